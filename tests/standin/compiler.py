@@ -9,7 +9,7 @@ import reflection
 import variants
 from control import INT64
 
-from numetal import CompileError, portable
+from numetal import Error, portable
 from numetal._types import Source
 
 NUMBER = struct.Struct("=Q")
@@ -60,7 +60,7 @@ load = lru_cache(maxsize=64)(Library)
 def answer(question, text, fast_math, *arguments):
     try:
         return ["ok", *getattr(load(text, fast_math), question.decode())(*arguments)]
-    except CompileError as error:
+    except Error as error:
         return ["error", str(error)]
 
 

@@ -12,12 +12,13 @@ from numetal.portable.constants import Values
 from numetal.portable.hidden_parameters import pass_scope_variables
 from numetal.portable.instrument import instrument
 from numetal.portable.ir import Module, round_up
+from numetal.portable.optimization import Optimization
 from numetal.portable.preprocess import preprocess
 from numetal.portable.reflection import Reflection, needed_capabilities, used_constants
 from numetal.portable.repairs import Repairs
 from numetal.portable.rewrite import Translation
 from numetal.portable.strictness_bfloat import refuse_implicit_bfloat
-from numetal.portable.target import ENTRY, Kernel, find_target, threadgroup_variables
+from numetal.portable.target import ENTRY, Binary, Kernel, find_target, threadgroup_variables
 from numetal.portable.tokens import Token
 
 # Given a real folder, clang would cut the part that it shares with a file's name off that name.
@@ -51,6 +52,8 @@ class Compiler:
     def _errors_restated(self) -> Iterator[None]:
         try:
             yield
+        except toolchain.CompilerCrash as crash:
+            raise CompileError(str(crash)) from None
         except CompileError as error:
             raise CompileError("\n".join(self._restate(str(error)))) from None
 
@@ -97,21 +100,43 @@ class Compiler:
             module = self._whole or self._compile([name], None)
             return used_constants(module, self._translation, self._translation.kernels[name])
 
-    def build(self, name: str, values: Values, checked: bool) -> tuple[Record, bytes, str]:
-        """The image's record, and the contents and suffix of its file."""
+    def build(
+        self,
+        name: str,
+        values: Values,
+        checked: bool,
+        optimization: Optimization = Optimization.FULL,
+    ) -> tuple[Record, bytes, str]:
+        """The image's record, and the contents and suffix of its file.
+
+        Its property "compiler_crashes" counts the levels, from `optimization` on, that crashed.
+        """
+        crashes: list[toolchain.CompilerCrash] = []
         with self._errors_restated():
-            kernel = self._lower(name, values, checked)
-            needs, checks = needed_capabilities(kernel.module), None
-            if checked:
-                kernel.module, checks = instrument(kernel.module, self._target.flags)
-            binary = self._target.finish(kernel)
+            for level in list(Optimization)[optimization:]:
+                kernel = self._lower(name, values, checked)
+                kernel.optimization = level
+                try:
+                    record, binary = self._finish(kernel)
+                except toolchain.CompilerCrash as crash:
+                    crashes.append(crash)
+                else:
+                    record["properties"]["compiler_crashes"] = len(crashes)
+                    return record, binary.data, binary.suffix
+            raise crashes[0]
+
+    def _finish(self, kernel: Kernel) -> tuple[Record, Binary]:
+        needs, checks = needed_capabilities(kernel.module), None
+        if kernel.checked:
+            kernel.module, checks = instrument(kernel.module, self._target.flags)
+        binary = self._target.finish(kernel)
         record = {
             "entry": binary.entry,
             "signature": kernel.signature,
             "properties": binary.properties | needs,
             "checks": checks,
         }
-        return record, binary.data, binary.suffix
+        return record, binary
 
     def _lower(self, name: str, values: Values, checked: bool) -> Kernel:
         translation, function = self._translation, self._translation.kernels[name]

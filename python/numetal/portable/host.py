@@ -10,6 +10,7 @@ from numetal.portable.inlining import mark_for_inlining
 from numetal.portable.instructions import parse_blocks
 from numetal.portable.ir import Module
 from numetal.portable.masked_stores import guard_masked_stores
+from numetal.portable.optimization import Optimization
 from numetal.portable.pure_loops import find_pure_loops
 from numetal.portable.regions import IDENTITIES, WAITS, Regions
 from numetal.portable.schedule import Schedule
@@ -43,6 +44,8 @@ _VECTORIZE = (
 _VECTOR_MATHS_SINCE = {"x86_64": (2, 35), "aarch64": (2, 41)}
 _WIDE_ALIGNMENT = re.compile(r"(= alloca .*)|\balign (?:16|32|64)\b")
 _EXPORTED = re.compile(r"^define (?:dso_local |internal )?")
+_BECOMES_LDEXP = re.compile(r"llvm\.(?:exp2|pow|ldexp)\.")
+_LEGAL_WIDTH = re.compile(r'("min-legal-vector-width"=)"\d+"')
 _LIBRARY_SYMBOL = re.compile(r"_ZNK?(?:5metal|9__numetal)")
 
 
@@ -82,6 +85,15 @@ def _look_up_threadgroup_variables(module: Module) -> None:
                 module.symbols[user] = f"{header}\n{look_up}\n{body}"
 
 
+def _allow_wide_ldexp(module: Module) -> None:
+    """LLVM 22 makes ldexp of exp2(float(n)) and pow(2, float(n)).
+
+    With AVX-512, it crashes on an ldexp of 16 lanes unless it may use the 512-bit registers.
+    """
+    if any(map(_BECOMES_LDEXP.match, module.symbols)):
+        module.preamble = [_LEGAL_WIDTH.sub(r'\1"512"', line) for line in module.preamble]
+
+
 def _machine_attributes(module: Module) -> str:
     """The entry's attributes that name the processor, for functions that are to inline it."""
     group = re.findall(r"#\d+", module.symbols[ENTRY].partition("\n")[0])[0]
@@ -92,6 +104,11 @@ def _machine_attributes(module: Module) -> str:
 def _is_flat(kernel: Kernel) -> bool:
     has_shared_memory = any(binding["kind"] == "threadgroup" for binding in kernel.signature)
     return kernel.inputs <= _FLAT_INPUTS and not has_shared_memory and not kernel.threadgroup_bytes
+
+
+def _is_tuned(kernel: Kernel) -> bool:
+    """Whether it gets the extra runs of LLVM that only a user's loops and guards gain from."""
+    return kernel.optimization is Optimization.FULL and not (kernel.builtin or kernel.checked)
 
 
 def _has_own_loop(module: Module) -> bool:
@@ -109,14 +126,18 @@ def _single_loop(module: Module, thread: str) -> str:
 
 class Target:
     def __init__(self, name: str) -> None:
-        self.flags = (*installation.host_flags(), "-fPIC")
+        self.flags = (*installation.cpu_flags(name), "-fPIC")
         self._processor, _, self._system = self.flags[0].removeprefix("--target=").partition("-")
 
     def finish(self, kernel: Kernel) -> Binary:
+        if "-march=x86-64-v4" in self.flags:
+            _allow_wide_ldexp(kernel.module)
         module, attributes = kernel.module, _machine_attributes(kernel.module)
         needs_group = not module.symbols.keys().isdisjoint((*WAITS, *IDENTITIES))
+        for_ir, for_code = kernel.optimization.for_ir, kernel.optimization.for_code
         # A built-in kernel that waits is one for GPUs. It is here to be tested, not to be timed.
-        level = "-O1" if kernel.builtin and needs_group else "-O2"
+        if kernel.optimization is Optimization.FULL and kernel.builtin and needs_group:
+            for_ir = for_code = ("-O1",)
         _forgive_misalignment(module)
         if self._processor == "x86_64":
             conversions.expand_float_to_integer(module)
@@ -125,8 +146,8 @@ class Target:
         mark_for_inlining(module, (*WAITS, *IDENTITIES))
         module.symbols[ENTRY] = _EXPORTED.sub("define internal ", module.symbols[ENTRY])
         thread = ENTRY
-        if needs_group or (_has_own_loop(module) and not (kernel.builtin or kernel.checked)):
-            module, thread = self._flatten(module, attributes, level), THREAD
+        if needs_group or (_is_tuned(kernel) and _has_own_loop(module)):
+            module, thread = self._flatten(module, attributes, for_ir), THREAD
             needs_group |= any(find_pure_loops(parse_blocks(module.symbols[THREAD]), module))
         if needs_group:
             regions = Regions(module, THREAD, attributes, kernel.max_group_size)
@@ -147,22 +168,21 @@ class Target:
             "max_group_size": kernel.max_group_size,
             "static_threadgroup_bytes": kernel.threadgroup_bytes,
         }
-        code = self._generate(module, kernel, level)
+        code = self._generate(module, kernel, for_code)
         return Binary(self._link(code), ".so", loops.RUN, properties)
 
-    def _generate(self, module: Module, kernel: Kernel, level: str) -> bytes:
+    def _generate(self, module: Module, kernel: Kernel, level: tuple[str, ...]) -> bytes:
         vector_maths = self._vector_maths()
         if vector_maths and self._processor == "x86_64":
             name_vector_variants(module)
-        flags = (*self.flags, level, *_UNROLLING, *_VECTORIZE, *vector_maths)
-        # Built-in kernels that are meant for the CPU have no guards, and are spared this run.
-        if "-march=x86-64-v3" in flags and not (kernel.builtin or kernel.checked):
+        flags = (*self.flags, *level, *_UNROLLING, *_VECTORIZE, *vector_maths)
+        if "-march=x86-64-v3" in flags and _is_tuned(kernel):
             module = Module(toolchain.compile_ir(str(module), (*flags, *_EMIT_IR)).decode())
             guard_masked_stores(module)
             flags += ("-Xclang=-disable-llvm-passes",)
         return toolchain.compile_ir(str(module), (*flags, "-c"))
 
-    def _flatten(self, module: Module, attributes: str, level: str) -> Module:
+    def _flatten(self, module: Module, attributes: str, level: tuple[str, ...]) -> Module:
         """Gives THREAD: the kernel with every wait inlined, and its variables in registers."""
         # LLVM must believe that a wait may change them.
         _declare_threadgroup_variables(module, "external")
@@ -172,7 +192,7 @@ class Target:
             f"define void @{THREAD}({loops.THREAD_PARAMETERS}) convergent {attributes} {{\nstart:\n"
             f"  call void @{ENTRY}({loops.THREAD_PARAMETERS})\n  ret void\n}}"
         )
-        flags = (*self.flags, level, *_UNROLLING, *_FLATTEN)
+        flags = (*self.flags, *level, *_UNROLLING, *_FLATTEN)
         return Module(toolchain.compile_ir(str(module), flags).decode())
 
     def _vector_maths(self) -> tuple[str, ...]:

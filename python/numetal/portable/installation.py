@@ -16,6 +16,7 @@ REMEDY = (
     "Run `pip install 'numetal[portable]'`, and unset NUMETAL_ZIG or set it to a zig 0.17 binary"
 )
 
+_SYSTEM = "apple-macos13" if sys.platform == "darwin" else "linux-gnu"
 _X86_LEVELS = {
     "x86-64-v4": ("AVX512F", "AVX512BW", "AVX512CD", "AVX512DQ", "AVX512VL"),
     "x86-64-v3": ("AVX2", "FMA3", "F16C"),
@@ -50,14 +51,21 @@ def zig() -> str:
 @functools.cache
 def host_flags() -> tuple[str, ...]:
     """Clang's name for this machine. A cache may be shared, so it is never just `native`."""
-    is_x86 = os.uname().machine == "x86_64"
-    system = "apple-macos13" if sys.platform == "darwin" else "linux-gnu"
-    if not is_x86:
-        return (f"--target=aarch64-{system}",)
+    if os.uname().machine != "x86_64":
+        return cpu_flags("aarch64")
     from numpy._core._multiarray_umath import __cpu_features__ as features
 
     level = next(name for name, needs in _X86_LEVELS.items() if all(map(features.get, needs)))
-    return (f"--target=x86_64-{system}", f"-march={level}")
+    return cpu_flags(level)
+
+
+def cpu_flags(target: str) -> tuple[str, ...]:
+    """For "host", or another processor under this system: "aarch64", or a level of x86-64."""
+    if target == "host":
+        return host_flags()
+    if target == "aarch64":
+        return (f"--target=aarch64-{_SYSTEM}",)
+    return (f"--target=x86_64-{_SYSTEM}", f"-march={target}")
 
 
 def _digest(paths: list[Path]) -> str:

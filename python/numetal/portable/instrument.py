@@ -13,26 +13,11 @@ from numetal.portable.checks import Checks, Site, tagged_pointer
 from numetal.portable.inlining import mark_for_inlining
 from numetal.portable.instrument_hooks import CONTEXT, HOOKS, definitions
 from numetal.portable.ir import SYMBOL, Module, closing_parenthesis, leading_type, split_list
+from numetal.portable.optimization import INLINE_ONLY
 from numetal.portable.target import ENTRY, THREADGROUP_PREFIX
 from numetal.portable.tokens import unescape
 
-# Clang cannot be given a list of passes to run, only one of passes to skip.
-_SKIPPED_PASSES = (
-    "simplifycfg,early-cse,ipsccp,globalopt,instcombine,inline,function-attrs,rpo-function-attrs,"
-    "libcalls-shrinkwrap,reassociate,licm,loop-instsimplify,loop-simplifycfg,loop-rotate,"
-    "simple-loop-unswitch,loop-idiom,indvars,loop-deletion,loop-unroll-full,memcpyopt,sccp,bdce,"
-    "deadargelim,float2int,loop-distribute,loop-vectorize,infer-alignment,loop-load-elim,"
-    "vector-combine,loop-unroll,alignment-from-assumptions,loop-sink,instsimplify,div-rem-pairs,"
-    "tailcallelim,rel-lookup-table-converter"
-)
-_INLINE_ONLY = (
-    "-O1",
-    "-S",
-    "-emit-llvm",
-    "-fno-discard-value-names",
-    "-mllvm",
-    f"-opt-disable={_SKIPPED_PASSES}",
-)
+_EMIT_IR = ("-S", "-emit-llvm", "-fno-discard-value-names")
 
 _ACTIONS = {
     "read": "reads",
@@ -70,7 +55,7 @@ _MANGLED_VARIABLE = re.compile(rf"(\d+)({THREADGROUP_PREFIX}.*)")
 def instrument(module: Module, flags: Sequence[str]) -> tuple[Module, Checks]:
     """The module, which has debug information, with its checks; and what findings need."""
     mark_for_inlining(module, everything=True)
-    inlined = toolchain.compile_ir(str(module), (*flags, *_INLINE_ONLY)).decode()
+    inlined = toolchain.compile_ir(str(module), (*flags, *INLINE_ONLY, *_EMIT_IR)).decode()
     module = Module(re.sub(r", !DIAssignID !\d+", "", inlined))
     checks = Checks(sites=[], variables=_tag_threadgroup_variables(module), cell_bytes=16)
     pending, seen = [ENTRY], {ENTRY}

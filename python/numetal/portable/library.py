@@ -1,20 +1,35 @@
 """A library of kernels, answered from the cache where possible."""
 
 import functools
+import math
 import os
+import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from numetal._types import Constant, Image, Source
 from numetal.portable import cache, installation
+from numetal.portable.optimization import Optimization
 
 if TYPE_CHECKING:
     from numetal.portable.compiler import Compiler
 
+# What looked like the compiler's own fault may have been the machine's, so a plainer build expires.
+_FALLBACK_SECONDS = 24 * 3600
+
 
 class Library:
-    def __init__(self, source: Source, target: str, builtin: bool) -> None:
+    """`target` is as for `target.find_target`. Kernels are built at `optimization`, or plainer."""
+
+    def __init__(
+        self,
+        source: Source,
+        target: str,
+        builtin: bool,
+        optimization: Optimization = Optimization.FULL,
+    ) -> None:
         self._source, self._target, self._builtin = source, target, builtin
+        self._optimization = optimization
         self._key = cache.key(
             source,
             installation.host_flags() if target == "host" else target,
@@ -44,13 +59,17 @@ class Library:
 
     def build(self, name: str, constants: dict[int, bytes], *, checked: bool = False) -> Image:
         """One kernel as machine code. The image serves every SIMD width."""
-        key = cache.key(self._key, "image", name, sorted(constants.items()), checked)
+        level = self._optimization
+        key = cache.key(self._key, "image", name, sorted(constants.items()), checked, level.name)
         record = cache.fetch(key)
-        if record is None:
+        if record is None or record.get("expires", math.inf) < time.time():
             values = [
                 (c, constants[c["index"]]) for c in self.constants(name) if c["index"] in constants
             ]
-            record = cache.store(key, *self._compiler.build(name, values, checked))
+            record, data, suffix = self._compiler.build(name, values, checked, level)
+            if record["properties"]["compiler_crashes"]:
+                record["expires"] = time.time() + _FALLBACK_SECONDS
+            record = cache.store(key, record, data, suffix)
         return Image(
             path=record["path"],
             entry=record["entry"],

@@ -12,6 +12,7 @@ from numetal.portable.ir import Module
 from numetal.portable.nvptx_entry import INITIALIZER, KERNEL, PURE, add_initializer, add_kernel
 from numetal.portable.nvptx_float_bits import keep_float_bits
 from numetal.portable.nvptx_reconvergence import may_run_ahead, reconverge
+from numetal.portable.optimization import Optimization
 from numetal.portable.target import Binary, Kernel
 
 # PTX for this architecture also runs on every later one.
@@ -122,17 +123,19 @@ class Target:
         properties = add_kernel(module, kernel)
         properties["prints"] = int("vprintf" in module.symbols)
 
-        if "llvm.global_ctors" in module.symbols or may_run_ahead(ir):
-            module = Module(self._compile(module, "-emit-llvm").decode())
+        level = kernel.optimization
+        # Unoptimised, each pointer would be kept in local memory, and lose its address space.
+        if "llvm.global_ctors" in module.symbols or may_run_ahead(ir) or level is Optimization.NONE:
+            module = Module(self._compile(module, *level.for_ir, "-emit-llvm").decode())
             # LLVM turns most initialisers into constants. A kernel of its own runs the others.
             add_initializer(module)
             if may_run_ahead(module.symbols[KERNEL]):
                 reconverge(module, KERNEL)
         properties["initializes"] = int(INITIALIZER in module.symbols)
-        ptx = keep_float_bits(self._compile(module).decode())
+        ptx = keep_float_bits(self._compile(module, *level.for_code).decode())
         return Binary(ptx.encode(), ".ptx", KERNEL, properties)
 
     def _compile(self, module: Module, *flags: str) -> bytes:
         if any(name.startswith("__nv_") for name in module.symbols):
             flags += ("-Xclang=-mlink-builtin-bitcode", f"-Xclang={libdevice()}")
-        return toolchain.compile_ir(str(module), (*self._machine, "-O2", "-S", *flags))
+        return toolchain.compile_ir(str(module), (*self._machine, "-S", *flags))

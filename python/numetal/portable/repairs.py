@@ -171,6 +171,11 @@ class Repairs:
                 source = source.replace(before, after)
             try:
                 output, log = toolchain.compile_msl(source.decode(), flags, action)
+            except toolchain.CompilerCrash as crash:
+                # Clang may have met it in recovering from an error that can be repaired.
+                if not any(_wraps(str(crash), source)):
+                    raise
+                output, log = None, str(crash)
             except CompileError as error:
                 output, log = None, str(error)
             if wraps := set(_wraps(log, source)):

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from numetal._types import Binding
 from numetal.portable.ir import Module
+from numetal.portable.optimization import Optimization
 
 ENTRY = "numetal_entry"
 # Part of the name of each global that holds a threadgroup variable. The variable's own follows.
@@ -26,6 +27,7 @@ class Kernel:
     threadgroup_bytes: int  # Of its threadgroup variables.
     builtin: bool
     checked: bool  # If so, the module is instrumented.
+    optimization: Optimization = Optimization.FULL
 
 
 @dataclass
@@ -47,5 +49,6 @@ def threadgroup_variables(module: Module) -> list[str]:
 
 
 def find_target(name: str) -> Target:
-    module = importlib.import_module(f"numetal.portable.{'host' if name == 'host' else 'nvptx'}")
-    return module.Target(name)
+    """An NVIDIA architecture such as "sm_90", or a name that `installation.cpu_flags` takes."""
+    module = "nvptx" if name.startswith("sm_") else "host"
+    return importlib.import_module(f"numetal.portable.{module}").Target(name)

@@ -1,6 +1,8 @@
 """Runs zig's clang. A user's text reaches it on standard input, never as an argument."""
 
 import os
+import re
+import signal
 import subprocess
 import threading
 from collections.abc import Sequence
@@ -53,14 +55,41 @@ FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
 # Clang adds the directories in these to its search path, whatever -nostdinc says.
 _INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}
 
+# What a program's own fault raises. Clang may catch these, and exit with 128 more.
+_FAULTS = {getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")}
+_GAVE_UP = re.compile(r"^fatal error: error in backend:|^LLVM ERROR:", re.MULTILINE)
+_OUT_OF_MEMORY = re.compile(r"^LLVM ERROR: out of memory|^libc\+\+abi: .*bad_alloc", re.MULTILINE)
+
 _preludes: dict[str, str] = {}
 _preludes_lock = threading.Lock()
+
+
+class CompilerCrash(CompileError):
+    """The compiler failed by a fault of its own, which a plainer build may avoid."""
+
+
+def _failure(status: int, log: str) -> Exception:
+    if _OUT_OF_MEMORY.search(log):
+        return DeviceError("the compiler ran out of memory; free some, and try again")
+    if -status in _FAULTS or status - 128 in _FAULTS or _GAVE_UP.search(log):
+        return CompilerCrash(
+            f"the compiler crashed with status {status}; simplify the kernel, and please report "
+            f"its source to numetal\n{log}".rstrip()
+        )
+    if status < 0 or status > 128:
+        return DeviceError(
+            f"the compiler was stopped from outside, by signal {abs(status) % 128}; "
+            "if the system was short of memory, free some, and try again"
+        )
+    return CompileError(log or f"the compiler failed with status {status}")
 
 
 def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
     """zig's output and its log. Raises CompileError with the log if it fails."""
     zig = installation.zig()
     environment = {name: os.environ[name] for name in os.environ.keys() - _INCLUDE_VARIABLES}
+    if arguments[0] == "clang":  # After a crash it would leave a report among the temporary files.
+        arguments = [*arguments, "-fno-crash-diagnostics"]
     try:
         done = subprocess.run(
             [zig, *arguments],
@@ -75,7 +104,7 @@ def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
         ) from error
     log = done.stderr.decode(errors="replace")
     if done.returncode:
-        raise CompileError(log or f"{zig} failed with status {done.returncode}")
+        raise _failure(done.returncode, log)
     return done.stdout, log
 
 
