@@ -45,7 +45,7 @@ struct Count {
   typedef Index State;
   typedef Position Result;
   static Index identity() { return 0; }
-  static Index start(bool value, Index) { return value ? 1 : 0; }
+  static Index start(bool_byte value, Index) { return convert<Index>(value); }
   static Index combine(Index a, Index b) { return a + b; }
   static Position finish(Index count, float) { return to_position(count); }
 };

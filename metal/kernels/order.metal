@@ -1,5 +1,5 @@
 // NumPy's sorting order as unsigned keys, computed from an element's bits: zeros of either sign
-// are equal, and so are all NaNs, which come last.
+// are equal, and so are all true bytes, and all NaNs, which come last.
 //
 // The host defines KIND. An element is WORDS of Word, the low one first, so none of this needs
 // 64-bit arithmetic.
@@ -12,6 +12,7 @@
 #define SIGNED 1
 #define FLOATING 2
 #define COMPLEX 3
+#define BOOLEAN 4
 
 #define WORD_BITS (8 * uint(sizeof(Word)))
 #define SIGN_BIT (1u << (WORD_BITS - 1))
@@ -32,6 +33,7 @@ inline uint floating_key(uint bits) {
 
 inline Key key_of(Bits bits) {
   const uint first = bits.items[0], last = bits.items[WORDS - 1];
+  if (KIND == BOOLEAN) return Key{uint(first != 0), 0};
   if (KIND == FLOATING) return Key{floating_key(first), 0};
   if (KIND == COMPLEX) {
     // Numbers, then those with a NaN imaginary part, then those with a NaN real part.

@@ -35,7 +35,7 @@ struct PackMover<T, N, true> {
     const Words words = *reinterpret_cast<device const Words*>(first);
     Pack<T, N> pack;
     _Pragma("clang loop unroll(full)") for (int i = 0; i < N; ++i) {
-      pack.items[i] = T(uchar(words.items[i / 4] >> (i % 4 * 8)));
+      pack.items[i] = convert<T>(uchar(words.items[i / 4] >> (i % 4 * 8)));
     }
     return pack;
   }
@@ -43,7 +43,7 @@ struct PackMover<T, N, true> {
   static void store(device T* first, Pack<T, N> pack) {
     Words words = {};
     _Pragma("clang loop unroll(full)") for (int i = 0; i < N; ++i) {
-      words.items[i / 4] |= Word(uint(uchar(pack.items[i])) << (i % 4 * 8));
+      words.items[i / 4] |= Word(uint(convert<uchar>(pack.items[i])) << (i % 4 * 8));
     }
     *reinterpret_cast<device Words*>(first) = words;
   }

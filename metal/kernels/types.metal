@@ -38,6 +38,12 @@ struct bfloat16_bits {
 
 inline float widen(bfloat16_bits x) { return as_type<float>(uint(x.bits) << 16); }
 
+// A bool in memory. Any byte but 0 is true, as in NumPy, whereas loading a `bool` from a byte above
+// 1 is undefined. So no built-in kernel has a pointer to `bool`.
+struct bool_byte {
+  uchar byte;
+};
+
 template <typename To>
 struct Converter {
   template <typename From>
@@ -61,6 +67,14 @@ struct Converter<bool> {
   static bool from(half x) { return (as_type<ushort>(x) & 0x7fffu) != 0u; }
   static bool from(complex64 z) { return is_nonzero(z.re) || is_nonzero(z.im); }
   static bool from(bfloat16_bits x) { return (x.bits & 0x7fffu) != 0u; }
+};
+
+template <>
+struct Converter<bool_byte> {
+  template <typename From>
+  static bool_byte from(From x) {
+    return bool_byte{uchar(Converter<bool>::from(x))};
+  }
 };
 
 template <>
@@ -96,6 +110,11 @@ struct Converter<bfloat16_bits> {
 template <typename To, typename From>
 inline To convert(From x) {
   return Converter<To>::from(x);
+}
+
+template <typename To>
+inline To convert(bool_byte x) {
+  return Converter<To>::from(x.byte != 0);
 }
 
 // N neighbours that move in one wide load or store.

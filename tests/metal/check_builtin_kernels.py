@@ -5,7 +5,7 @@
 
 At run time these kernels skip the checks, and the front end takes later C++ and MSL than the
 compiler of macOS 13 does. Here every warning is an error, and so is a file or a kernel of
-metal/kernels/ that is in none of the texts.
+metal/kernels/ that is in none of the texts, and memory that is taken for `bool`.
 """
 
 import re
@@ -16,9 +16,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from numetal import CompileError
-from numetal._types import Source
+from numetal._types import Source, Type
 from numetal.portable import strictness_ast
 from numetal.portable.compiler import Compiler
+from numetal.portable.reflection import Reflection
 from numetal.portable.rewrite import Translation
 from numetal.portable.tokens import Token, tokenize
 
@@ -40,6 +41,8 @@ _LATER_NAMES = {
     "4.0": re.compile(r"required_threads_per_threadgroup|user_annotation"),
 }
 _LATER_PRAGMA = re.compile(r"\s*#\s*pragma\s+METAL\s+fp\s+math_mode")
+_CAST_TO_BOOLS = re.compile(r"(?:ReinterpretCast|CStyleCast)Expr .*\bbool[234]?\b[^']*\*'")
+_NO_BOOLS = "an array's bool may be any byte, and loading one above 1 is undefined; use bool_byte"
 _RESERVED_NAME = re.compile(r"\b__(?!attribute__|restrict|VA_ARGS__)\w+")
 
 
@@ -78,6 +81,21 @@ def _written_faults(text: str) -> Iterator[tuple[Token, str]]:
             yield token, "this pragma needs MSL 3.2"
 
 
+def _holds_bool(type_: Type) -> bool:
+    parts = [member["type"] for member in type_.get("members", [])]
+    parts += [type_["element"]] if "element" in type_ else []
+    return type_.get("scalar") == "bool" or any(map(_holds_bool, parts))
+
+
+def _bool_parameters(compiler: Compiler) -> Iterator[tuple[Token, str]]:
+    translation = compiler._translation
+    module = compiler._whole or compiler._compile(translation.kernels, None)
+    for kernel in translation.kernels.values():
+        for binding in Reflection(module, translation, kernel).signature:
+            if _holds_bool(binding["type"]):
+                yield kernel.token, f"'{binding['name']}': {_NO_BOOLS}"
+
+
 def _dialect_faults(compiler: Compiler, text: str) -> list[str]:
     translation = compiler._translation
     action = ("-fsyntax-only", "-Xclang=-ast-dump", *_LATER_CXX_FLAGS)
@@ -87,6 +105,9 @@ def _dialect_faults(compiler: Compiler, text: str) -> list[str]:
     tree = strictness_ast._Tree(dump, {token.file for token in compiler._tokens})
     for found in re.finditer(rf"-({'|'.join(_LATER_NODES)}) 0x", dump):
         faults.append((tree.place(dump.count("\n", 0, found.start())), _LATER_NODES[found[1]]))
+    for found in _CAST_TO_BOOLS.finditer(dump):
+        faults.append((tree.place(dump.count("\n", 0, found.start())), _NO_BOOLS))
+    faults += _bool_parameters(compiler)
     log += "".join(token.diagnostic("error", message) + "\n" for token, message in faults)
     return [each for each in compiler._restate(log) if _HEXADECIMAL_FLOAT not in each]
 

@@ -46,6 +46,9 @@ def test_conservative_msl_passes():
         ("#if __METAL_VERSION__ < 310\n#error\n#endif", "", "'__METAL_VERSION__' differs"),
         ("", "x[i] = double(i);", "'double' is not supported"),
         ("", "x[i] = *(thread float*)x;", "warning: Metal may refuse a cast"),
+        ("kernel void f(device bool* mask) {}", "", "'mask': an array's bool may be any byte"),
+        ("struct S { bool b[2]; }; kernel void f(constant S& s) {}", "", "'s': an array's bool"),
+        ("", "x[i] = *reinterpret_cast<device bool*>(x);", "use bool_byte"),
     ],
 )
 def test_later_or_doubtful_msl_is_a_fault(before, body, fault):

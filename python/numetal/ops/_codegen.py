@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from numetal._array import Array
-from numetal.ops._dtypes import msl_type
+from numetal.ops._dtypes import BOOL, msl_type, stored_type
 from numetal.ops._expression import Call, Constant, Expression, Load, Position, Table
 from numetal.ops._strides import Shape
 
@@ -31,16 +31,26 @@ def _in_order(results: Sequence[Expression]) -> list[Expression]:
 
 
 def pointer_type(table: Table) -> str:
-    element = msl_type(table.dtype)
+    element = stored_type(table.dtype)
     if table.access == "atomic":
         return f"device atomic_{element}*"
     return f"device {element}*" if table.access == "write" else f"const device {element}*"
 
 
+def _stored(kind: str) -> str:
+    return stored_type(BOOL) if kind == msl_type(BOOL) else kind
+
+
+def _moved(value: str, kind: str, to: str) -> str:
+    """`value`, of one of a dtype's two types, as the other: that in memory or that in registers."""
+    return value if kind == _stored(kind) else f"convert<{to}>({value})"
+
+
 class Function(NamedTuple):
     """The function of one element, as a key for caches: it holds no array and no scalar's value.
 
-    Its values are numbered: the parameters, then the constants, then the steps.
+    Its values are numbered: the parameters, then the constants, then the steps. Parameters,
+    constants and results that it stores have the types of memory.
     """
 
     types: tuple[str, ...]
@@ -67,23 +77,29 @@ class Function(NamedTuple):
 
     def storing_source(self) -> str:
         """Defines `element`, whose last parameters receive the results."""
-        results = list(enumerate(self.results))
-        parameters = [f"thread {self.types[value]}& result{n}" for n, value in results]
-        stores = [f"result{n} = v{value};" for n, value in results]
+        parameters, stores = [], []
+        for n, value in enumerate(self.results):
+            kind = self.types[value]
+            parameters.append(f"thread {_stored(kind)}& result{n}")
+            stores.append(f"result{n} = {_moved(f'v{value}', kind, _stored(kind))};")
         return self._text("void", ["const thread Scalars& scalars", *parameters], stores)
 
     def _text(self, returns: str, last_parameters: list[str], ending: list[str]) -> str:
         declared = [f"{kind} v{number}" for number, kind in enumerate(self.types)]
         constants = range(self.parameter_count, self.parameter_count + self.constant_count)
-        body = [f"const {declared[number]} = scalars.v{number};" for number in constants]
+        given, body = [], []
+        for number, kind in enumerate(self.types[: constants.stop]):
+            given.append(f"{_stored(kind)} x{number}")
+            source = f"scalars.x{number}" if number in constants else f"x{number}"
+            body.append(f"{declared[number]} = {_moved(source, kind, kind)};")
         for number, (_, code, _, inputs) in enumerate(self.steps, constants.stop):
             body.append(f"const {declared[number]} = {code.format(*[f'v{n}' for n in inputs])};")
         headers = dict.fromkeys(["types.metal", *[header for _, _, header, _ in self.steps]])
-        parameters = ", ".join([*declared[: self.parameter_count], *last_parameters])
+        parameters = ", ".join([*given[: self.parameter_count], *last_parameters])
         lines = [
             *[f'#include "{header}"' for header in headers],
             "struct Scalars {",
-            *[f"  {declared[number]};" for number in constants],
+            *[f"  {given[number]};" for number in constants],
             "  uchar never_empty;",
             "};",
             f"inline {returns} element({parameters}) {{",

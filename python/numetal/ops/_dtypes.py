@@ -46,6 +46,11 @@ def msl_type(dtype: np.dtype) -> str:
     return name or "bfloat16_bits"
 
 
+def stored_type(dtype: np.dtype) -> str:
+    """The MSL name of a dtype in memory. types.metal says why a bool's is not `bool`."""
+    return "bool_byte" if dtype == BOOL else msl_type(dtype)
+
+
 def require_numeric(*dtypes: np.dtype) -> None:
     for dtype in dtypes:
         if dtype not in _MSL_TYPES:

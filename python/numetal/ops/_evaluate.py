@@ -7,7 +7,7 @@ from numetal import _core
 from numetal._array import Array
 from numetal._device import Device, resolve_device
 from numetal.ops._codegen import Program, pointer_type
-from numetal.ops._dtypes import INT64, msl_type
+from numetal.ops._dtypes import INT64, msl_type, stored_type
 from numetal.ops._expression import Expression, Load, Position, shared_device
 from numetal.ops._launches import WIDE_LOAD_BYTES, Buffer, plan_launch
 from numetal.ops._loops import Stream
@@ -52,7 +52,7 @@ def _run(
     binding = _Binding(program, shape, targets)
     streams = [binding.operand(node) for node in program.operands]
     streams += binding.results or [
-        Stream(msl_type(expressions[0].dtype), None, (0,) * len(shape), 0)
+        Stream(stored_type(expressions[0].dtype), None, (0,) * len(shape), 0)
     ]
     kernel, layout, grid = plan_launch(
         device, program.function, shape, tuple(streams), tuple(binding.buffers), binding.wide
@@ -98,7 +98,7 @@ class _Binding:
         return name
 
     def _stream(self, array: Array, address_space: str) -> Stream:
-        kind = msl_type(array.dtype)
+        kind = stored_type(array.dtype)
         span, start = span_and_start(array)
         return Stream(
             kind, self._bind(span, f"{address_space} {kind}*"), self._strides(array), start

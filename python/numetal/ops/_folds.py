@@ -15,6 +15,7 @@ from numetal.ops._dtypes import (
     as_dtype,
     msl_type,
     require_numeric,
+    stored_type,
 )
 
 
@@ -31,7 +32,7 @@ class Fold:
 
     @property
     def msl(self) -> str:
-        return self.template.format(total=msl_type(self.total), result=msl_type(self.result))
+        return self.template.format(total=msl_type(self.total), result=stored_type(self.result))
 
 
 def register_dtype(dtype: np.dtype) -> np.dtype:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from numetal.ops._strides import Shape
 from numetal.ops._walks import TILE, TILE_LANES, TILE_THREADS
 
-_BYTES = ("bool", "char", "uchar")
+_BYTES = ("bool_byte", "char", "uchar")
 
 
 class Stream(NamedTuple):
@@ -107,10 +107,13 @@ def tiled_kernel(loop: Loop, axes: int, staged: Sequence[int]) -> str:
         if n in staged:
             # The spare column puts the elements of each column in different banks. Bytes are
             # widened, since a cell is reached through two offsets.
-            cell = "int" if stream.type in _BYTES else stream.type
+            cell, element = stream.type, f"tile{n}[row][column]"
+            if stream.type in _BYTES:
+                cell, element = "int", f"convert<{stream.type}>({element})"
+                elements[n] = f"convert<int>({elements[n]})"
             text += f"  threadgroup {cell} tile{n}[{TILE}][{TILE + 1}];\n"
-            staging += f"      tile{n}[row][column] = {cell}({elements[n]});\n"
-            elements[n] = f"{stream.type}(tile{n}[row][column])"
+            staging += f"      tile{n}[row][column] = {elements[n]};\n"
+            elements[n] = element
     count = len(loop.operands)
     return f"""{text}
   const int across = int(lane % {TILE}u), down = int(lane / {TILE}u);

@@ -16,7 +16,7 @@ _DIGITS = 256
 _ITEMS = 13
 _TILE = _ITEMS * GROUP_SIZE
 _DIGIT_COST = 32  # For Grid.cost: an element and its position, read and written.
-_KINDS = {"b": "UNSIGNED", "u": "UNSIGNED", "i": "SIGNED", "f": "FLOATING", "c": "COMPLEX"}
+_KINDS = {"b": "BOOLEAN", "u": "UNSIGNED", "i": "SIGNED", "f": "FLOATING", "c": "COMPLEX"}
 
 
 def order_settings(dtype: np.dtype) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from numetal import _core
 from numetal._array import Array
 from numetal._device import Device
 from numetal.ops._builtin import BuiltinKernel, Grid, builtin_kernel
-from numetal.ops._dtypes import INT32, INT64, msl_type
+from numetal.ops._dtypes import BOOL, INT32, INT64, stored_type
 from numetal.ops._strides import INT32_REACH
 
 FIRST = 0  # The `first` of a divisible grid's layout, until the core cuts the grid.
@@ -35,7 +35,7 @@ class Templates:
         lines = ['#include "types.metal"', preamble]
         for key, value in {"Index": self.index, **settings}.items():
             if isinstance(value, np.dtype):
-                lines.append(f"typedef {msl_type(value)} {key};")
+                lines.append(f"typedef {stored_type(value)} {key};")
             else:
                 lines.append(f"#define {key} {int(value) if isinstance(value, bool) else value}")
         return builtin_kernel(self.device, "\n".join([*lines, f'#include "{file}"\n']), name)
@@ -76,5 +76,6 @@ def literal(device: Device, values: np.ndarray) -> Array:
 
 
 def host_values(array: Array) -> np.ndarray:
-    """An operand for one of the host's libraries."""
-    return array._download() if array.storage == "private" else array._host_view(False)
+    """An operand for one of the host's libraries. NumPy's sorts would tell true bytes apart."""
+    values = array._download() if array.storage == "private" else array._host_view(False)
+    return values.view(np.uint8) != 0 if array.dtype == BOOL else values

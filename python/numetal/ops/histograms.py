@@ -26,7 +26,7 @@ def _with_weights(x: Any, weights: Any) -> tuple[Array, Array | None]:
         if weights.shape != x.shape:
             raise ValueError(f"weights have shape {weights.shape}, but the data has {x.shape}")
     require_numeric(x.dtype)
-    return (_reinterpreted(x, _UINT8) if x.dtype == BOOL else x), weights
+    return (converted(x, _UINT8) if x.dtype == BOOL else x), weights
 
 
 def _reinterpreted(x: Array, dtype: np.dtype) -> Array:
