@@ -107,6 +107,12 @@ def devices() -> list[Device]:
     return list(_by_id().values())
 
 
+def find_device(id: str) -> Device | None:
+    """The device with this id, if the machine has it."""
+    known = _by_id()
+    return known.get(id, known.get(f"{id}:0"))
+
+
 def device(id: "Device | str | None" = None) -> Device:
     """The device with this id, or the current one."""
     if isinstance(id, Device):
@@ -119,7 +125,7 @@ def device(id: "Device | str | None" = None) -> Device:
     elif not isinstance(id, str):
         raise TypeError(f"a device is a Device or an id such as 'cpu', not {id!r}")
     known = _by_id()
-    found = next(iter(known.values()), None) if id is None else known.get(id, known.get(f"{id}:0"))
+    found = next(iter(known.values()), None) if id is None else find_device(id)
     if found is None:
         remedy = f"choose from {', '.join(known)}" if known else "this machine has none"
         if "cpu" not in known:
