@@ -97,8 +97,18 @@ inline uint lost_in_adding(uint a, uint b) {
   return isfinite(error) ? as_type<uint>(error) : 0;
 }
 
+// Whether the rounding errors have grown past a few units in the total's last place. They then move
+// to the first word. Left to grow, they would lose digits in their turn, and stall as it does.
+inline bool errors_are_large(uint2 total) {
+  return WEIGHTS == FLOAT_WEIGHTS &&
+         fabs(as_type<float>(total.y)) * 2097152.0f > fabs(as_type<float>(total.x));
+}
+
 inline uint2 add_totals(uint2 a, uint2 b) {
-  return uint2(add_words(a.x, b.x), add_words(a.y, add_words(b.y, lost_in_adding(a.x, b.x))));
+  const uint2 sum =
+      uint2(add_words(a.x, b.x), add_words(a.y, add_words(b.y, lost_in_adding(a.x, b.x))));
+  if (!errors_are_large(sum)) return sum;
+  return uint2(add_words(sum.x, sum.y), lost_in_adding(sum.x, sum.y));
 }
 
 template <typename Pointer>
@@ -117,7 +127,12 @@ template <typename Pointer>
 inline void add_atomically(Pointer total, uint2 amount) {
   const uint old = amount.x != 0 ? fetch_add_word(total, amount.x) : 0;
   const uint second = add_words(amount.y, lost_in_adding(old, amount.x));
-  if (second != 0) fetch_add_word(total + 1, second);
+  if (second == 0) return;
+  const uint errors = add_words(fetch_add_word(total + 1, second), second);
+  if (amount.x == 0 || !errors_are_large(uint2(add_words(old, amount.x), errors))) return;
+  // The exchange gives the errors to one thread alone, so nothing is added twice.
+  const uint moved = atomic_exchange_explicit(total + 1, 0u, memory_order_relaxed);
+  if (moved != 0) fetch_add_word(total + 1, lost_in_adding(fetch_add_word(total, moved), moved));
 }
 
 #endif
