@@ -1,6 +1,6 @@
 """The disk cache. An entry is a record, and perhaps a file. Each carries its own digest.
 
-Both appear by rename, so processes need no lock, and a damaged entry is a miss.
+Both appear by rename, so processes never wait for each other, and a damaged entry is a miss.
 """
 
 import contextlib
@@ -11,6 +11,8 @@ import os
 import sys
 from pathlib import Path
 from typing import Any
+
+from numetal.portable import eviction
 
 Record = dict[str, Any]
 
@@ -54,22 +56,42 @@ def _stand_by(unwritable: Path) -> Path:
     return Path(path)
 
 
+def _is_sound(path: Path, data: bytes) -> bool:
+    """Whether these contents match their digest, which also shows that we wrote them."""
+    if path.suffix != ".record":
+        return _digest(data) == path.stem
+    digest, _, text = data.partition(b"\n")
+    return digest == _digest(text).encode()
+
+
+def _read(path: Path) -> bytes:
+    with eviction.open_used(path) as file:
+        data = file.read()
+    if not _is_sound(path, data):
+        raise OSError(f"{path} is damaged")
+    return data
+
+
 def fetch(key: str) -> Record | None:
-    """The record, with the path of its file under "path"."""
+    """The record, with the path of its file under "path". Load that file promptly."""
     folder = directory()
     try:
-        digest, _, text = (folder / f"{key}.record").read_bytes().partition(b"\n")
-        if digest != _digest(text).encode():
-            return None
-        record = json.loads(text)
+        record = json.loads(_read(folder / f"{key}.record").partition(b"\n")[2])
         if "file" in record:
-            path = folder / record["file"]
-            if _digest(path.read_bytes()) != path.stem:
-                return None
+            _read(path := folder / record["file"])
             record["path"] = str(path)
     except OSError:
         return None
     return record
+
+
+def keep(path: str) -> bool:
+    """Counts as a use of a file that was fetched earlier. Returns whether it is still there."""
+    try:
+        with eviction.open_used(Path(path)):
+            return True
+    except OSError:
+        return False
 
 
 def _write(path: Path, data: bytes) -> None:
@@ -90,6 +112,9 @@ def _store_in(folder: Path, key: str, record: Record, data: bytes, suffix: str) 
         _write(folder / record["file"], data)
     text = json.dumps(record).encode()
     _write(folder / f"{key}.record", _digest(text).encode() + b"\n" + text)
+    if eviction.is_due(len(data), len(text)):
+        with contextlib.suppress(OSError):
+            eviction.trim(folder, _is_sound)
     return {**record, "path": str(folder / record["file"])} if data else record
 
 
