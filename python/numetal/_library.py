@@ -1,7 +1,9 @@
 """Libraries: MSL source, compiled for each device that runs it."""
 
+import functools
 import os
 import warnings
+import weakref
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,9 @@ from numetal._source import StrPath, make_source, read_source
 from numetal._types import Constant, Source
 
 KERNEL_FOLDER = Path(__file__).parent / "metal" / "kernels"
+# How many built-in kernels stay loaded for their next use, and how many specialisations of each
+# library. Beyond that, a kernel lasts as long as a program, a plan or queued work holds it.
+KEPT_KERNELS = 1024
 _PICKLE_VERSION = 1
 
 
@@ -109,7 +114,7 @@ class Library:
         return len(self._any_compiled().kernel_names)
 
     def __getitem__(self, name: str) -> Kernel:
-        if kernel := self._kernels.get((name,)):
+        if kernel := self._kernels.get(name):
             return kernel
         if name not in self._any_compiled().kernel_names:
             raise KeyError(f"no kernel {name!r}; the library has {', '.join(self) or 'none'}")
@@ -146,13 +151,19 @@ class Library:
         self._metallib = metallib
         self._builtin = builtin
         self._compiled: dict[str, _ByDriver | _ByFrontEnd] = {}
-        self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._kernels: dict[str, Kernel] = {}
+        self._specialized: weakref.WeakValueDictionary[tuple[Any, ...], Kernel]
+        self._specialized = weakref.WeakValueDictionary()
+        self._keep_recent = functools.lru_cache(KEPT_KERNELS)(lambda kernel: kernel)
 
     # Pickled kernels name this method.
     def _kernel(self, name: str, constant_bytes: dict[int, bytes]) -> Kernel:
+        if not constant_bytes:
+            return self._kernels.get(name) or self._kernels.setdefault(name, Kernel(self, name, {}))
         key = (name, *sorted(constant_bytes.items()))
-        return self._kernels.get(key) or self._kernels.setdefault(
-            key, Kernel(self, name, constant_bytes)
+        return self._keep_recent(
+            self._specialized.get(key)
+            or self._specialized.setdefault(key, Kernel(self, name, constant_bytes))
         )
 
     def _constants(self, name: str) -> list[Constant]:

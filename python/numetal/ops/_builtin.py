@@ -13,7 +13,7 @@ from numetal import _core
 from numetal._array import Array
 from numetal._device import Device
 from numetal._kernel import Kernel, Launch, Loaded, intercept
-from numetal._library import KERNEL_FOLDER, Library
+from numetal._library import KEPT_KERNELS, KERNEL_FOLDER, Library
 from numetal._source import make_builtin_source
 from numetal._types import Access, Binding
 from numetal.ops._dialects import for_device
@@ -66,7 +66,7 @@ def _slots(signature: list[Binding]) -> list[tuple[str, int, str]]:
     return [(binding["kind"], binding["index"], binding["access"]) for binding in signature]
 
 
-@functools.cache
+@functools.lru_cache(maxsize=KEPT_KERNELS)
 def _compiling(library: Library, device: Device) -> _core.BuiltinLibrary:
     return device._native.new_builtin_library(library._source.text)
 
@@ -115,14 +115,14 @@ class BuiltinKernel(Kernel):
         return pipeline
 
 
-@functools.cache
+@functools.lru_cache(maxsize=KEPT_KERNELS)
 def _library(text: str) -> Library:
     library = Library.__new__(Library)
     library._hold(make_builtin_source(text, KERNEL_FOLDER), builtin=True)
     return library
 
 
-@functools.cache
+@functools.lru_cache(maxsize=KEPT_KERNELS)
 def _kernel(text: str, name: str) -> BuiltinKernel:
     return BuiltinKernel(_library(text), name, {})
 

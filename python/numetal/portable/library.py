@@ -1,5 +1,6 @@
 """A library of kernels, answered from the cache where possible."""
 
+import collections
 import functools
 import math
 import os
@@ -16,6 +17,9 @@ if TYPE_CHECKING:
 
 # What looked like the compiler's own fault may have been the machine's, so a plainer build expires.
 _FALLBACK_SECONDS = 24 * 3600
+# A compiler's tokens far outweigh its kernels. Of the built-in libraries, only the latest keep one.
+_KEPT_COMPILERS = 16
+_with_compilers: collections.deque["Library"] = collections.deque()
 
 
 class Library:
@@ -47,6 +51,10 @@ class Library:
     def _compiler(self) -> "Compiler":
         from numetal.portable.compiler import Compiler
 
+        if self._builtin:
+            _with_compilers.append(self)
+            if len(_with_compilers) > _KEPT_COMPILERS:
+                vars(_with_compilers.popleft()).pop("_compiler", None)
         return Compiler(self._source, self._target, self._builtin)
 
     def constants(self, name: str) -> list[Constant]:
