@@ -1,5 +1,6 @@
 """Rewrites the valid MSL that clang refuses. Only types reveal it, so clang's errors find it."""
 
+import collections
 import itertools
 import re
 from collections.abc import Iterator, Sequence
@@ -36,6 +37,8 @@ _NESTED_TARGET = re.compile(r"call to '__set_\w+'|return value because function 
 _SHORT_LIST = re.compile(r"no matching constructor .*\bvec(?:tor)?<|no viable overloaded '='")
 _SWIZZLE = re.compile(rb"(\.|->)\s*([xyzw]{1,4}|[rgba]{1,4})[\s)]*\Z")
 _UPDATE_AFTER = re.compile(rb"\s*(?:(?:[-+*/%&|^]|<<|>>)=|\+\+|--)")
+# An error can hide the next, so a line may need several rounds. This many means that none helps.
+_MAX_ROUNDS_FOR_A_LINE = 32
 
 
 class _Wrap(NamedTuple):
@@ -154,6 +157,16 @@ def _replacements(wraps: set[_Wrap], text: bytes) -> Iterator[tuple[bytes, bytes
         yield text[start:end], _applied(run, text, start, end)
 
 
+def _endless(log: str, line: int) -> CompileError:
+    """Gives up on this line of the text, at the place that clang's log has for it."""
+    places = (place for place, ranges, _ in _ERROR.findall(log) if f"{{{line}:" in ranges)
+    file_and_line = next(places, "<source>:1:1:").rsplit(":", 2)[0]
+    return CompileError(
+        f"{file_and_line}:1: error: numetal cannot rewrite this line into C++ that clang accepts; "
+        "if it is valid MSL, split it into simpler statements on lines of their own"
+    )
+
+
 class Repairs:
     """Remembers what one source needed, so that its other kernels compile at the first attempt."""
 
@@ -165,7 +178,10 @@ class Repairs:
     ) -> tuple[str, str]:
         action = (*action, "-fdiagnostics-print-source-range-info")
         # Clang's columns count bytes.
-        source, pending = f"\n{text}\n".encode(errors="replace"), self._known.copy()
+        source = f"\n{text}\n".encode(errors="replace")
+        pending = self._known.copy()
+        learnt: list[tuple[bytes, bytes]] = []
+        rounds: collections.Counter[int] = collections.Counter()
         while True:
             for before, after in pending:
                 source = source.replace(before, after)
@@ -179,11 +195,16 @@ class Repairs:
             except CompileError as error:
                 output, log = None, str(error)
             if wraps := set(_wraps(log, source)):
+                rounds.update({source.count(b"\n", 0, wrap.start) + 1 for wrap in wraps})
+                [(line, count)] = rounds.most_common(1)
+                if count > _MAX_ROUNDS_FOR_A_LINE:
+                    raise _endless(log, line)
                 pending = list(_replacements(wraps, source))
-                self._known += pending
+                learnt += pending
                 # A template's every instantiation repeats its errors, which would hide the rest.
                 action = (*action, "-ferror-limit=0")
             elif output is None:
                 raise CompileError(_RANGES.sub("", log))
             else:
+                self._known += learnt
                 return output, _RANGES.sub("", log)
