@@ -97,7 +97,7 @@ def test_missing_libdevice_names_the_remedy(monkeypatch, tmp_path):
 
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     monkeypatch.setattr(nvptx.importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(nm.DeviceError, match=r"numetal\[cuda\]"):
+    with pytest.raises(nm.DeviceError, match="pip install 'nvidia-nvvm"):
         nvptx.libdevice()
 
 

@@ -23,7 +23,7 @@ kernel void k(device int* out, uint t [[thread_index_in_threadgroup]]) {
 }"""
 EXPECTED = [9, 204, 1, 200]
 # Patterns for the arguments of a run on IR. Only a run that merely inlines has -opt-disable.
-FULL, ANY_OPTIMISER, EVERY_RUN = "*-O2*", "*-O2*|*-O1\\ -fno-vectorize*", "*"
+FULL, ANY_OPTIMISER, EVERY_RUN = "*-O2*", "*-O2*|*-O1\\ -fno-vectorize*", "clang*"
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ class Compiler:
         # Every kernel, with the function constants unset.
         self._whole: Module | None = None
         with self._errors_restated():
-            expanded = preprocess(source, self._flags)
+            expanded = preprocess(source)
             self._warnings = self._restate(expanded.log)
             self._tokens, self._directives = expanded.tokens, expanded.directives
             self._translation = Translation(

@@ -8,13 +8,13 @@ import sys
 from pathlib import Path
 
 from numetal._errors import DeviceError
+from numetal._extras import INSTALL_COMPILER
 
 _PACKAGE = Path(__file__).parent
 STDLIB = (_PACKAGE.parent / "metal" / "stdlib").resolve()
 
-REMEDY = (
-    "Run `pip install 'numetal[portable]'`, and unset NUMETAL_ZIG or set it to a zig 0.17 binary"
-)
+ZIG_VERSION = "0.17"
+REMEDY = f"Run `{INSTALL_COMPILER}`, and unset NUMETAL_ZIG or set it to a zig {ZIG_VERSION} binary"
 
 _SYSTEM = "apple-macos13" if sys.platform == "darwin" else "linux-gnu"
 _X86_LEVELS = {

@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 
 from numetal._errors import DeviceError
+from numetal._extras import INSTALL_LIBDEVICE
 from numetal.portable import toolchain
 from numetal.portable.inlining import mark_for_inlining
 from numetal.portable.ir import Module
@@ -87,7 +88,7 @@ def libdevice() -> Path:
         if (path := root / "nvvm" / "libdevice" / "libdevice.10.bc").is_file():
             return path
     raise DeviceError(
-        "this kernel's maths functions need NVIDIA's libdevice: run `pip install 'numetal[cuda]'`, "
+        f"this kernel's maths functions need NVIDIA's libdevice: run `{INSTALL_LIBDEVICE}`, "
         "or set CUDA_HOME to a CUDA toolkit"
     )
 

@@ -1,7 +1,6 @@
 """Expands macros and conditionals, where a source has any, so that rewriting sees every kernel."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from numetal._types import Source
@@ -10,7 +9,8 @@ from numetal.portable.syntax import ADDRESS_SPACES
 from numetal.portable.tokens import Token, tokenize
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
-_GUARD = re.compile(r"^#ifndef (\w+)\n#define \1$", re.MULTILINE)
+# A name that starts with an underscore may be one of the target's macros.
+_GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
 # The prelude has included the whole standard library, so none of these changes any token.
 _INERT = re.compile(r"(?:pragma|line|endif)\b|include\s*<metal_stdlib>")
 _UNDEF = re.compile(r"^\s*#\s*(?:undef|define)\s+(\w+)", re.MULTILINE)
@@ -26,13 +26,13 @@ class Preprocessed:
 
 def _needs_expanding(text: str) -> bool:
     """Most small sources do not, which saves a run of clang. Columns count bytes, hence ASCII."""
-    if not text.isascii() or "\\\n" in text:
+    if not text.isascii() or "\\\n" in text or "__cplusplus" in text:
         return True
     unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
     return not all(map(_INERT.match, _DIRECTIVE.findall(unguarded)))
 
 
-def preprocess(source: Source, flags: Sequence[str]) -> Preprocessed:
+def preprocess(source: Source) -> Preprocessed:
     text = source.text
     if not source.defines and not _needs_expanding(text):
         return Preprocessed(text, *tokenize(text))
@@ -40,7 +40,7 @@ def preprocess(source: Source, flags: Sequence[str]) -> Preprocessed:
     keywords = "".join(f"#undef {keyword}\n" for keyword in sorted(ADDRESS_SPACES))
     definitions = "".join(f"#define {name} {value}\n" for name, value in source.defines)
     text = f'{keywords}#line 1 "<defines>"\n{definitions}#line 1 "<source>"\n{text}\n'
-    output, log = toolchain.expand_macros(text, flags)
+    output, log = toolchain.expand_macros(text, source.fast_math)
     # A macro of the prelude's that the user undefined must not come back to life.
     dead = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
     output = "".join(f"#undef {name}\n" for name in dead if name != "defined") + output

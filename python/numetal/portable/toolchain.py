@@ -1,5 +1,6 @@
 """Runs zig's clang. A user's text reaches it on standard input, never as an argument."""
 
+import functools
 import os
 import re
 import signal
@@ -32,10 +33,20 @@ _LANGUAGE = (
     "-Xclang=-cl-single-precision-constant",
     "-Xclang=-ffloat16-excess-precision=none",
     "-Xclang=-fbfloat16-excess-precision=none",
+    "-D__AIR64__",
+    "-D__APPLE__",
+    "-D__MACH__",
     "-D__METAL__",
     "-D__METAL_MACOS__",
     "-D__METAL_VERSION__=320",
     f"-isystem{installation.STDLIB}",
+)
+# A source is preprocessed for no real processor or system, and as the C++ that MSL is based on. So
+# its conditions go the same way on every device, while the prelude, compiled apart, sees the truth.
+_AS_ON_A_GPU = (
+    *("--target=spir64", "-std=c++14", "-fno-trigraphs"),
+    *(f"-U{name}" for name in ("__ELF__", "__SPIR", "__SPIR__", "__SPIR64", "__SPIR64__")),
+    *(f"-U{name}" for name in ("__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION")),
 )
 _DIAGNOSTICS = (
     "-fno-caret-diagnostics",
@@ -59,6 +70,8 @@ _INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}
 _FAULTS = {getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")}
 _GAVE_UP = re.compile(r"^fatal error: error in backend:|^LLVM ERROR:", re.MULTILINE)
 _OUT_OF_MEMORY = re.compile(r"^LLVM ERROR: out of memory|^libc\+\+abi: .*bad_alloc", re.MULTILINE)
+
+_VERSION_SECONDS = 60  # In case NUMETAL_ZIG names a program that never ends.
 
 _preludes: dict[str, str] = {}
 _preludes_lock = threading.Lock()
@@ -84,24 +97,49 @@ def _failure(status: int, log: str) -> Exception:
     return CompileError(log or f"the compiler failed with status {status}")
 
 
-def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
-    """zig's output and its log. Raises CompileError with the log if it fails."""
-    zig = installation.zig()
+def _start(
+    zig: str, arguments: Sequence[str], text: str = "", timeout: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
     environment = {name: os.environ[name] for name in os.environ.keys() - _INCLUDE_VARIABLES}
-    if arguments[0] == "clang":  # After a crash it would leave a report among the temporary files.
-        arguments = [*arguments, "-fno-crash-diagnostics"]
     try:
-        done = subprocess.run(
+        return subprocess.run(
             [zig, *arguments],
             input=text.encode(errors="replace"),
             capture_output=True,
             cwd=installation.STDLIB,
             env=environment,
+            timeout=timeout,
         )
-    except OSError as error:
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it does not answer"
         raise DeviceError(
-            f"cannot run the compiler {zig}: {error.strerror}. {installation.REMEDY}"
+            f"cannot run the compiler {zig}: {reason}. {installation.REMEDY}"
         ) from error
+
+
+@functools.lru_cache(maxsize=8)
+def _check_version(identity: tuple[str, int]) -> None:
+    """Our passes read and write the IR of one LLVM, and with another might go wrong in silence."""
+    zig, _ = identity
+    done = _start(zig, ["version"], timeout=_VERSION_SECONDS)
+    answer = done.stdout.decode(errors="replace").strip()
+    version = re.fullmatch(r"(\d+\.\d+)\.\d+(-\S+)?", answer)
+    if done.returncode or not version:
+        fault = f"{zig} is not a working zig: `{zig} version` gave {answer[:80]!r}"
+        fault += f" and status {done.returncode}"
+    elif version[1] != installation.ZIG_VERSION or version[2]:
+        fault = f"{zig} is zig {answer}, not a release of {installation.ZIG_VERSION}"
+    else:
+        return
+    raise DeviceError(f"cannot compile for the CPU or CUDA: {fault}. {installation.REMEDY}")
+
+
+def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
+    """zig's output and its log. Raises CompileError with the log if it fails."""
+    _check_version(installation.compiler_identity())
+    if arguments[0] == "clang":  # After a crash it would leave a report among the temporary files.
+        arguments = [*arguments, "-fno-crash-diagnostics"]
+    done = _start(installation.zig(), arguments, text)
     log = done.stderr.decode(errors="replace")
     if done.returncode:
         raise _failure(done.returncode, log)
@@ -119,7 +157,7 @@ def _prelude(flags: Sequence[str], action: Sequence[str], suffix: str) -> str:
     identity = installation.compiler_identity(), installation.stdlib_digest()
     key = cache.key(command, identity)
     with _preludes_lock:
-        if not os.path.exists(_preludes.get(key, "")):
+        if key not in _preludes or not cache.keep(_preludes[key]):
             record = cache.fetch(key) or cache.store(key, {}, run(command)[0], suffix)
             _preludes[key] = record["path"]
         return _preludes[key]
@@ -131,8 +169,9 @@ def _run_on_msl(text: str, flags: Sequence[str]) -> tuple[str, str]:
     return output.decode(errors="replace"), log
 
 
-def expand_macros(text: str, flags: Sequence[str]) -> tuple[str, str]:
+def expand_macros(text: str, fast_math: bool) -> tuple[str, str]:
     """The preprocessor's output and log. It knows the prelude's macros, and none of its code."""
+    flags = _AS_ON_A_GPU + (FAST_MATH if fast_math else ())
     macros = _prelude(flags, ["-E", "-dM"], ".h")
     options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined", "-imacros", macros]
     return _run_on_msl(text, [*flags, *options])
