@@ -8,6 +8,7 @@ import pytest
 
 import numetal as nm
 from frontend.support import HEADER, library, output_of
+from metal.support import needs_standin, run_python
 from numetal import portable
 from numetal._types import Source
 from numetal.portable import installation, toolchain
@@ -139,3 +140,24 @@ def test_powers_of_two_are_optimised_for_avx512(power):
 def test_powers_of_two_of_small_integers(real_device):
     exponents = np.arange(-14, 16, dtype=np.int8).repeat(3)
     np.testing.assert_array_equal(nm.exp2(nm.asarray(exponents)), np.exp2(exponents), strict=True)
+
+
+@needs_standin
+def test_the_stand_ins_compiler_outlives_a_kill_and_a_crash(tmp_path):
+    zig, killed = tmp_path / "zig", tmp_path / "killed"
+    action = f'[ -e "{killed}" ] && exit 139; touch "{killed}"; kill -KILL $$'
+    case = f'case "$*" in *-O2*-x\\ ir*) {action};; esac'
+    zig.write_text(f'#!/bin/sh\n{case}\nexec "{installation.zig()}" "$@"\n')
+    zig.chmod(0o700)
+    program = f"""if True:
+        import numetal as nm
+        kernel, out = nm.Library({HEADER + SOURCE!r}).k, nm.asarray([0] * 4, nm.int32)
+        try:
+            kernel(out, threads=4)
+        except nm.Error as error:
+            print(error)
+        kernel(out, threads=4)
+        print(nm.device().id, out.tolist())"""
+    variables = {"NUMETAL_ZIG": str(zig), "NUMETAL_CACHE_DIR": str(tmp_path)}
+    done = run_python("-c", program, gpus="apple", **variables)
+    assert "signal 9" in done.stdout and f"metal:0 {EXPECTED}" in done.stdout, done.stderr
