@@ -10,6 +10,7 @@ import numpy as np
 from numetal import _core
 from numetal._device import Device, resolve_device
 from numetal._errors import ArgumentError
+from numetal._host_data import plain_array
 
 if TYPE_CHECKING:
     from numetal._array import Array
@@ -49,7 +50,8 @@ _FORMATS = {
 
 _ADD_ALPHA = (
     "Metal has no three-channel format, so add alpha, for example with "
-    "np.dstack([rgb, np.full(rgb.shape[:2], 255, rgb.dtype)]), and use an rgba format"
+    "np.insert(np.asarray(rgb), 3, opaque, axis=-1), where opaque is 255 for 8 bits or 1 for "
+    "floats, and use an rgba format"
 )
 
 
@@ -111,7 +113,7 @@ class Texture:
         if isinstance(array, _core.ArrayBase):
             device = device or array.device
         else:
-            array = np.asarray(array)
+            array = plain_array(array)
         has_channels = _format_named(format).channels > 1 or _is_rgb(array, kind)
         texture = cls.__new__(cls)
         shape = array.shape[:-1] if has_channels else array.shape
@@ -156,7 +158,8 @@ class Texture:
     def write(self, array: "np.ndarray | Array") -> None:
         """Replace all of its stored values."""
         if not isinstance(array, _core.ArrayBase):
-            array = np.asarray(array)
+            array = plain_array(array)
+            array = array.astype(array.dtype.newbyteorder("="), copy=False)
         self._check_pixels(array)
         if isinstance(array, np.ndarray):
             self._native.upload(np.ascontiguousarray(array))

@@ -89,8 +89,13 @@ def as_dtype(spec: Any) -> np.dtype:
             f"Metal has no {dtype}, and numetal never narrows it silently; "
             f"pass dtype=nm.{remedy}, as in nm.asarray(x, dtype=nm.{remedy})"
         )
-    if not dtype.isnative:
-        raise TypeError(f"dtype {dtype} has a foreign byte order; pass dtype={dtype.name!r}")
+    if not dtype.isnative and (dtype.names or dtype.kind in "iufc") and not dtype.hasobject:
+        native = dtype.newbyteorder("=")
+        spelling = native if native.names else repr(str(native))
+        raise TypeError(
+            f"dtype {dtype} has a foreign byte order, which no device has; pass "
+            f"dtype={spelling}, to which host data is converted"
+        )
     if not dtype.names or dtype.hasobject or not dtype.itemsize:
         raise TypeError(
             f"an Array cannot hold dtype {dtype}; it holds bool, integers, float16, float32, "

@@ -1,22 +1,23 @@
 """`random.Generator`. See random.metal."""
 
 import math
-import operator
 import struct
 import threading
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from numetal import _core
 from numetal._array import Array
 from numetal._device import Device, resolve_device
+from numetal._errors import ArgumentError
+from numetal._host_data import refuse_masked
 from numetal.ops import elementwise, reductions
+from numetal.ops._axes import as_axis
 from numetal.ops._builtin import Grid
 from numetal.ops._copy import converted, deliver
 from numetal.ops._dtypes import FLOAT32, INT32, INT64, as_dtype
-from numetal.ops._strides import Shape, as_shape, common_shape
+from numetal.ops._strides import Shape, as_integer, as_shape, common_shape
 from numetal.ops._templates import FIRST, Templates, ceil_div
 from numetal.ops.compaction import flatnonzero
 from numetal.ops.creation import asarray
@@ -64,6 +65,7 @@ class Generator:
     """
 
     def __init__(self, seed: Any = None) -> None:
+        refuse_masked(seed)
         if not isinstance(seed, np.random.SeedSequence):
             seed = np.random.SeedSequence(seed)
         self._key = int(seed.generate_state(1, np.uint64)[0])
@@ -156,7 +158,7 @@ class Generator:
         if dtype.kind not in "biu":
             raise TypeError(f"integers needs an integer dtype, not {dtype}")
         low, high = (0, low) if high is None else (low, high)
-        first, last = operator.index(low), operator.index(high) - (not endpoint)
+        first, last = as_integer(low), as_integer(high) - (not endpoint)
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
         result = _core.empty(resolve_device(device)._native, _shape(size), dtype)
         if result.size and first > last:
@@ -175,7 +177,7 @@ class Generator:
                 self.integers(2**64, size=max(int(x), 0), dtype=np.uint64, device=device)
             )
         x = asarray(x, device=device)
-        axis = normalize_axis_index(axis, x.ndim)
+        axis = as_axis(axis, x.ndim)
         return gather(x, self.permutation(x.shape[axis], device=device), axis)
 
     def shuffle(self, x: Array, axis: int = 0) -> None:
@@ -198,9 +200,9 @@ class Generator:
         """A sample of the slices of `a` along `axis`, or of `arange(a)`, with probabilities `p`."""
         device, shape = _device_of(device, a, p), _shape(size)
         if (a.ndim if isinstance(a, Array) else np.ndim(a)) == 0:
-            return self._choose(operator.index(a), shape, replace, p, device)
+            return self._choose(_population(a), shape, replace, p, device)
         a = asarray(a, device=device)
-        axis = normalize_axis_index(axis, a.ndim)
+        axis = as_axis(axis, a.ndim)
         return gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis)
 
     def _choose(
@@ -229,6 +231,14 @@ class Generator:
             waits = -elementwise.log1p(-self.random(population, device=device))
             order = argsort(elementwise.log(waits) - elementwise.log(p))
         return reshape(order[:wanted].copy(), shape)
+
+
+def _population(a: Any) -> int:
+    refuse_masked(a)
+    try:
+        return as_integer(a)
+    except TypeError:
+        raise ArgumentError(f"choice takes an integer, or an array with axes, not {a!r}") from None
 
 
 def _probabilities(p: Array, population: int) -> Array:

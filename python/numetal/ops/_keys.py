@@ -7,6 +7,7 @@ import numpy as np
 
 import numetal
 from numetal._array import Array
+from numetal._host_data import plain_array
 from numetal.ops._dtypes import BOOL, as_dtype
 from numetal.ops._expression import Expression, index_dtype, shared_device, untraceable
 from numetal.ops._gather import Pick, Selection, check_host_range, check_index, check_range
@@ -35,10 +36,12 @@ def _entry(item: Any) -> Any:
         untraceable("indexing by an array")
     if isinstance(item, list | tuple) and shared_device(*leaves(item)):
         item = numetal.asarray(item)
-    if not isinstance(item, Array | np.ndarray):
+    if isinstance(item, np.ndarray):
+        item = plain_array(item)
+    elif not isinstance(item, Array):
         if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_):
             return operator.index(item)
-        item = np.asarray(item)
+        item = plain_array(item)
         item = item if item.size else item.astype(np.intp)
     if item.dtype.kind not in "biu":
         raise IndexError(f"only {_VALID} are valid indices, not values of {item.dtype}")
@@ -83,9 +86,16 @@ def _field(x: Array, name: str) -> Array:
         error = ValueError if x.dtype.names else IndexError
         raise error(f"dtype {x.dtype} has no field of name {name!r}")
     dtype, offset = x.dtype.fields[name][:2]  # type: ignore[index]
+    try:
+        scalar = as_dtype(dtype.base)
+    except TypeError:
+        raise TypeError(
+            f"field {name!r} has dtype {dtype.base}, which an Array cannot have; read it on the "
+            f"host, with np.array(a)[{name!r}]"
+        ) from None
     strides = np.empty(dtype.shape, dtype.base).strides
     start = x._offset + (offset if x.size else 0)
-    return x._view(x.shape + dtype.shape, x.strides + strides, start, as_dtype(dtype.base))
+    return x._view(x.shape + dtype.shape, x.strides + strides, start, scalar)
 
 
 def parse(x: Array, key: Any) -> Key:

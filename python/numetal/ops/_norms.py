@@ -7,6 +7,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._array import Array
+from numetal._host_data import refuse_masked
 from numetal.ops import elementwise, reductions
 from numetal.ops._copy import converted
 from numetal.ops._dtypes import BOOL, FLOAT32, require_numeric
@@ -49,6 +50,7 @@ def norm(
 ) -> Array:
     """A vector norm along one axis, or a matrix norm over two. By default, the root of the sum of
     all the squares."""
+    refuse_masked(ord)
     x = as_array(x)
     require_numeric(x.dtype)
     axes = reductions.reduced_axes(axis, x.ndim)

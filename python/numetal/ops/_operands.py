@@ -8,6 +8,7 @@ import numetal
 from numetal import _core
 from numetal._array import Array
 from numetal._device import Device, resolve_device
+from numetal._host_data import plain_array
 from numetal.ops._dtypes import as_dtype, is_double, narrowed
 from numetal.ops._expression import Constant, Expression, Load, cast, shared_device, untraceable
 from numetal.ops._strides import is_aligned
@@ -25,18 +26,27 @@ def leaves(value: Any) -> list[Any]:
     return [leaf for item in value for leaf in leaves(item)]
 
 
+def refuse_huge_integers(data: np.ndarray, value: Any) -> None:
+    """NumPy makes objects of those past 64 bits. `data` is what it made of `value`."""
+    is_python = isinstance(value, int | list | tuple)
+    if data.dtype == object and is_python and all(isinstance(item, int) for item in data.flat):
+        for item in data.flat:
+            if not -(2**63) <= item < 2**64:
+                raise OverflowError(f"Python integer {item} is out of bounds for int64")
+
+
 def host_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
     """Host data as an ndarray of a dtype that an Array can have."""
     if dtype is not None:
-        return np.asarray(value, dtype)
-    data = np.asarray(value)
+        return plain_array(value, dtype)
+    data = plain_array(value)
     if is_double(data.dtype):
         # Python's floats and NumPy's scalars default to float32. Only whole arrays are refused.
         is_python = isinstance(value, list | tuple | float | complex)
         if is_python and not any(is_double(np.asarray(leaf).dtype) for leaf in leaves(value)):
             return data.astype(narrowed(data.dtype))
-    elif data.dtype.hasobject and isinstance(value, int):
-        raise OverflowError(f"Python integer {value} is out of bounds for int64")
+    else:
+        refuse_huge_integers(data, value)
     return data.astype(as_dtype(data.dtype.newbyteorder("=")), copy=False)
 
 

@@ -2,12 +2,14 @@
 
 import math
 import operator
+import sys
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from numetal._array import Array
+from numetal._host_data import refuse_masked
 
 Shape = tuple[int, ...]
 
@@ -15,17 +17,35 @@ Shape = tuple[int, ...]
 INT32_REACH = 2**31 - 2**20
 
 
+def as_integer(value: Any) -> int:
+    refuse_masked(value)
+    return operator.index(value)
+
+
 def as_integers(value: Any) -> Shape:
     """An integer or a sequence of them, as a tuple."""
+    refuse_masked(value)
     if isinstance(value, tuple | list | range) or getattr(value, "shape", ()) != ():
         return tuple(map(operator.index, value))
     return (operator.index(value),)
+
+
+def as_counts(value: Any) -> Shape:
+    """As `as_integers`, where NumPy takes bools for 0 and 1."""
+    refuse_masked(value)
+    if isinstance(value, Array | np.ndarray | np.generic) and value.dtype.kind in "biu":
+        value = value.tolist()
+    if isinstance(value, tuple | list):
+        value = [item.item() if getattr(item, "shape", None) == () else item for item in value]
+    return as_integers(value)
 
 
 def as_shape(value: Any) -> Shape:
     shape = as_integers(value)
     if any(extent < 0 for extent in shape):
         raise ValueError(f"negative dimensions are not allowed: {shape}")
+    if math.prod(filter(None, shape)) > sys.maxsize:
+        raise ValueError(f"array is too big: the size of shape {shape} does not fit in 63 bits")
     return shape
 
 

@@ -42,7 +42,8 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
             raise TypeError("where= needs out=, which gives the other elements; or use nm.where")
         mask, old = as_operands(where, out, device=result.device)
         require_storable(result.dtype, out.dtype)
-        result = select(typed(mask, BOOL), cast(result, out.dtype), typed(old, out.dtype))
+        dtype = out.dtype.newbyteorder("=")
+        result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
 
 

@@ -9,11 +9,13 @@ from numetal import _core
 from numetal._array import Array
 from numetal._core import Planned
 from numetal._device import Device, resolve_device
+from numetal._errors import ArgumentError
+from numetal._host_data import plain_array, refuse_masked
 from numetal.ops._copy import assign, converted, copy_of
 from numetal.ops._dtypes import FLOAT32, as_dtype
 from numetal.ops._expression import Call, Constant, Expression, shared_device, untraceable
 from numetal.ops._operands import as_array, host_array, leaves, upload
-from numetal.ops._strides import as_shape
+from numetal.ops._strides import as_integer, as_shape
 
 __all__ = [
     "array",
@@ -34,6 +36,7 @@ __all__ = [
 ]
 
 DeviceLike = Device | str | None
+_MOST_AXES = 64
 
 
 def asarray(
@@ -87,7 +90,12 @@ def _from_array(
 
 
 def _adopt(obj: Any, dtype: np.dtype | None, device: DeviceLike, storage: str | None) -> Array:
-    data = np.asarray(obj, dtype, copy=False)
+    data = plain_array(obj, dtype, copy=False)
+    if not data.dtype.isnative:
+        raise ArgumentError(
+            f"memory of dtype {data.dtype} is big-endian, so no device can use it in place; "
+            "drop copy=False, and it is converted"
+        )
     as_dtype(data.dtype)
     if storage not in (None, "shared"):
         raise ValueError(f"adopted memory has shared storage, not {storage!r}; drop copy=False")
@@ -105,6 +113,8 @@ def array(
     storage: str | None = None,
 ) -> Array:
     """As `asarray`, but copying by default, and with at least `ndmin` axes."""
+    if as_integer(ndmin) > _MOST_AXES:
+        raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MOST_AXES} axes")
     result = asarray(obj, dtype, device=device, copy=copy, storage=storage)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
@@ -130,6 +140,7 @@ def copy(a: Any, order: str = "C") -> Any:
 def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> None:
     """Broadcast `src` into `dst`, which may be an ndarray."""
     if isinstance(dst, np.ndarray):
+        refuse_masked(dst, src)
         np.copyto(dst, src._snapshot() if isinstance(src, Array) else src, casting)
         return
     source = numetal.result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
@@ -200,6 +211,7 @@ def _like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
     if isinstance(x, Array | Expression):
         device = x.device if device is None else device
     else:
+        x = np.asarray(x) if isinstance(x, np.ndarray) else x  # A mask does not matter here.
         x = host_array(x, None if dtype is None else as_dtype(dtype))
     return {
         "shape": x.shape if shape is None else shape,

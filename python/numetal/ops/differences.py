@@ -1,14 +1,13 @@
 """Differences between neighbours."""
 
-import operator
 from typing import Any
-
-from numpy.lib.array_utils import normalize_axis_index
 
 from numetal._array import Array
 from numetal._core import Planned
+from numetal.ops._axes import as_axis
 from numetal.ops._dtypes import BOOL
 from numetal.ops._operands import as_array
+from numetal.ops._strides import as_integer
 from numetal.ops.indexing import along
 from numetal.ops.joining import concat
 from numetal.ops.shapes import broadcast_to
@@ -19,17 +18,17 @@ __all__ = ["diff"]
 @Planned
 def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """x[i + 1] - x[i] along an axis, n times over, after joining `prepend` and `append` on."""
-    x, n = as_array(x), operator.index(n)
+    x, n = as_array(x), as_integer(n)
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n}")
     if not n:
         return x
-    axis = normalize_axis_index(axis, x.ndim)
+    axis = as_axis(axis, x.ndim)
     if prepend is not None or append is not None:
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         parts = [as_array(part, x.device) for part in (prepend, x, append) if part is not None]
         x = concat([part if part.ndim else broadcast_to(part, edge) for part in parts], axis)
-    for _ in range(n):
+    for _ in range(min(n, x.shape[axis] + 1)):  # By then it is empty.
         later, earlier = along(x, axis, 1, None), along(x, axis, None, -1)
         x = later != earlier if x.dtype == BOOL else later - earlier
     return x

@@ -77,6 +77,8 @@ class FloatInfo:
 
 
 def _dtype_of(value: Any) -> np.dtype:
+    if isinstance(value, np.ndarray) and not value.dtype.isnative:
+        return as_dtype(value.dtype.newbyteorder("="))  # As `asarray` would convert it.
     return as_dtype(value.dtype if isinstance(value, Array | Expression | np.ndarray) else value)
 
 
@@ -137,6 +139,11 @@ def astype(x: Any, dtype: Any, /, *, copy: builtins.bool = True, device: Any = N
 
 
 def reinterpret(x: Array, dtype: Any) -> Array:
+    if not np.dtype(dtype).isnative:
+        raise TypeError(
+            f"an Array cannot be viewed as {np.dtype(dtype)}, which is big-endian; to read such "
+            "bytes, convert them on the host with nm.asarray(np.array(a).view(dtype))"
+        )
     dtype = as_dtype(dtype)
     if dtype.itemsize == x.itemsize:
         return x._view(x.shape, x.strides, x._offset, dtype)

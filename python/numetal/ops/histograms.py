@@ -1,17 +1,18 @@
 """`histogram` and `bincount`."""
 
-import operator
 from typing import Any
 
 import numpy as np
 
 from numetal import _core
 from numetal._array import Array
+from numetal._host_data import refuse_masked
 from numetal.ops import reductions
 from numetal.ops._binning import Thresholds, count
 from numetal.ops._copy import converted
 from numetal.ops._dtypes import BOOL, FLOAT32, INT64, narrowed, require_numeric
 from numetal.ops._operands import as_array, as_arrays
+from numetal.ops._strides import as_integer
 from numetal.ops._templates import literal
 
 __all__ = ["bincount", "histogram"]
@@ -41,6 +42,7 @@ def _edges(x: Array, bins: Any, limits: Any) -> np.ndarray:
     """NumPy's edges, which depend on the data only through its dtype and its extremes."""
     if isinstance(bins, str):
         raise ValueError(f"bins={bins!r} is not supported; give a number of bins, or their edges")
+    refuse_masked(bins, limits)
     bins, sample = _on_host(bins), np.empty(0, x.dtype)
     if limits is not None:
         limits = tuple(map(_on_host, limits))
@@ -93,7 +95,9 @@ def _count_values(x: Array, bins: int, weights: Array | None) -> Array:
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     """How often each non-negative integer occurs, or its total weight as float32."""
     x, weights = _with_weights(x, weights)
-    minlength = operator.index(minlength)
+    minlength = as_integer(minlength)
+    if not -(2**63) <= minlength < 2**63:
+        raise OverflowError(f"minlength must fit in int64, but is {minlength}")
     if x.ndim != 1:
         raise ValueError(f"bincount needs a 1-D array, not one of shape {x.shape}; use ravel")
     if minlength < 0:
@@ -115,7 +119,10 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     unsigned = _reinterpreted(x, np.dtype(f"u{x.itemsize}"))
     greatest = int(reductions.max(unsigned))
     if greatest > np.iinfo(x.dtype).max:
-        raise ValueError("bincount cannot count negative values; subtract the minimum first")
+        raise ValueError(
+            "bincount cannot count negative values; subtract the minimum first, as in "
+            "x.astype(nm.int64) - x.min()"
+        )
     if 8 * greatest >= x.device._traits.max_buffer_bytes or greatest >= 2**32 - 1:
         raise ValueError(f"a value of {greatest} needs too many bins; use nm.unique_counts")
     return _count_values(unsigned, max(greatest + 1, minlength), weights)

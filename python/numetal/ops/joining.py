@@ -2,20 +2,19 @@
 
 import itertools
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 import numetal
 from numetal._array import Array
 from numetal._core import Planned
+from numetal.ops._axes import as_axes, as_axis
 from numetal.ops._copy import assign, copy_of, deliver
 from numetal.ops._dtypes import as_dtype
 from numetal.ops._operands import as_array, as_arrays, promoted_dtype
-from numetal.ops._strides import as_integers, as_shape
+from numetal.ops._strides import as_counts, as_shape
 from numetal.ops.creation import empty
 from numetal.ops.indexing import along, gather
 from numetal.ops.ranges import arange
@@ -48,6 +47,9 @@ __all__ = [
     "vstack",
 ]
 
+# Each view takes hundreds of bytes, so a list of more would only exhaust memory slowly.
+_MOST_SECTIONS = 2**31
+
 
 @Planned
 def concat(
@@ -62,7 +64,7 @@ def concat(
     first = parts[0]
     if not first.ndim:
         raise ValueError("zero-dimensional arrays cannot be concatenated")
-    axis = normalize_axis_index(axis, first.ndim)
+    axis = as_axis(axis, first.ndim)
     before, after = first.shape[:axis], first.shape[axis + 1 :]
     for part in parts:
         if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
@@ -123,26 +125,35 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
     return tuple(moved[position, ...] for position in range(len(moved)))
 
 
+def _sections(number: Any) -> int:
+    (sections,) = as_counts(number)
+    if sections <= 0:
+        raise ValueError(f"the number of sections must be positive, not {sections}")
+    return sections
+
+
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views that cut an axis at the given indices, or into that many nearly equal sections."""
     x = as_array(ary)
-    axis = normalize_axis_index(axis, x.ndim)
+    axis = as_axis(axis, x.ndim)
     if numetal.ndim(indices_or_sections):
-        cuts = as_integers(indices_or_sections)
-    elif (sections := operator.index(indices_or_sections)) > 0:
+        cuts = as_counts(indices_or_sections)
+    else:
+        sections = _sections(indices_or_sections)
+        if sections > _MOST_SECTIONS:
+            raise MemoryError(f"a list of {sections} arrays does not fit in memory; ask for fewer")
         each, longer = divmod(x.shape[axis], sections)
         cuts = tuple(n * each + min(n, longer) for n in range(1, sections))
-    else:
-        raise ValueError(f"the number of sections must be positive, not {sections}")
     return [along(x, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
 
 
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """As `array_split`, but sections must be equal."""
-    parts = array_split(ary, indices_or_sections, axis)
-    if not numetal.ndim(indices_or_sections) and parts[0].shape != parts[-1].shape:
-        raise ValueError("array split does not result in an equal division")
-    return parts
+    x = as_array(ary)
+    extent = x.shape[as_axis(axis, x.ndim)]
+    if not numetal.ndim(indices_or_sections) and extent % _sections(indices_or_sections):
+        raise ValueError("array split does not result in an equal division; use array_split")
+    return array_split(x, indices_or_sections, axis)
 
 
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
@@ -155,10 +166,17 @@ def hsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
     return split(ary, indices_or_sections, 1 if numetal.ndim(ary) > 1 else 0)
 
 
+def _repetitions(value: Any) -> tuple[int, ...]:
+    counts = as_counts(value)
+    if any(not -(2**63) <= count < 2**63 for count in counts):
+        raise OverflowError(f"a number of repetitions must fit in int64, but got {value}")
+    return as_shape(counts)
+
+
 @Planned
 def tile(x: Any, /, reps: Any) -> Array:
     """x as a whole, repeated along each axis."""
-    x, counts = as_array(x), as_shape(reps)
+    x, counts = as_array(x), _repetitions(reps)
     extents = (1,) * (len(counts) - x.ndim) + x.shape
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, extents, strict=True))
     spaced = reshape(x, [n for extent in extents for n in (1, extent)])
@@ -171,11 +189,11 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
     """Each element along an axis `repeats` times: one count for all, or one for each."""
     x = as_array(x)
     if axis is None or not x.ndim:
-        x, axis = reshape(x, -1), axis or 0
-    axis = normalize_axis_index(axis, x.ndim)
+        x, axis = reshape(x, -1), 0 if axis is None else axis
+    axis = as_axis(axis, x.ndim)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if numetal.size(repeats) == 1:
-        (count,) = as_shape(repeats)
+        (count,) = _repetitions(repeats)
         copies = broadcast_to(expand_dims(x, axis + 1), (*before, extent, count, *after))
         return reshape(copies, (*before, extent * count, *after), copy=True)
 
@@ -184,9 +202,11 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
         return copy_of(x)
     if counts.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
-    if counts.min() < 0:
-        raise ValueError("repeats may not contain negative values")
     ends = numetal.cumsum(counts, dtype=np.int64)
+    if numetal.minimum(counts.astype(np.int64, copy=False), ends).min() < 0:
+        if counts.min() < 0:
+            raise ValueError("repeats may not contain negative values")
+        raise ValueError("array is too big: the sum of the repeats does not fit in 63 bits")
     places = arange(ends[-1, ...], device=x.device)
     return gather(x, numetal.searchsorted(ends, places, side="right"), axis)
 
@@ -197,9 +217,9 @@ def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
     x = as_array(x)
     if axis is None:
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)
-    axes = normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
+    axes = as_axes(axis, x.ndim, allow_duplicate=True)
     totals = [0] * x.ndim
-    for distance, place in np.broadcast(np.array(as_integers(shift), object), axes):
+    for distance, place in np.broadcast(np.array(as_counts(shift), object), axes):
         totals[place] += distance
 
     pieces = []

@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal._array import Array
 from numetal._core import Planned
+from numetal._host_data import plain_array
 from numetal.ops._copy import copy_of
 from numetal.ops._evaluate import evaluate
 from numetal.ops._expression import Expression, index_along
@@ -37,7 +38,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
 
     `mode` is "constant", "edge", "empty", "reflect", "symmetric" or "wrap".
     """
-    x, widths = as_array(array), np.asarray(pad_width)
+    x, widths = as_array(array), plain_array(pad_width)
     if mode not in _MODES:
         raise ValueError(f"mode {mode!r} is not supported; choose from {', '.join(_MODES)}")
     if widths.size and widths.dtype.kind not in "iu":
@@ -47,7 +48,7 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
     if not x.ndim:
         return copy_of(x)
     margins = np.broadcast_to(widths, (x.ndim, 2)).tolist()
-    values = np.broadcast_to(np.asarray(constant_values), (x.ndim, 2)).tolist()
+    values = np.broadcast_to(plain_array(constant_values), (x.ndim, 2)).tolist()
 
     shape = [extent + sum(margin) for extent, margin in zip(x.shape, margins, strict=True)]
     result = empty(shape, x.dtype, device=x.device)

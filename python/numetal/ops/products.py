@@ -1,15 +1,14 @@
 """Products and sums of vectors, matrices and tensors."""
 
 import math
-import operator
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from numetal import _core
 from numetal._array import Array
+from numetal.ops._axes import as_axes, as_axis
 from numetal.ops._copy import converted, deliver
 from numetal.ops._dtypes import FLOAT32, require_numeric
 from numetal.ops._evaluate import evaluate
@@ -17,7 +16,7 @@ from numetal.ops._expression import cast
 from numetal.ops._folds import register_dtype
 from numetal.ops._matmul import for_library, multiply, sum_of_products
 from numetal.ops._operands import as_arrays, lazy, promoted_dtype
-from numetal.ops._strides import common_shape
+from numetal.ops._strides import as_integer, common_shape
 from numetal.ops._templates import literal
 from numetal.ops.creation import ascontiguousarray
 from numetal.ops.elementwise import conj
@@ -68,12 +67,12 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     lists of axes."""
     a, b = _promoted(x1, x2)
     if not isinstance(axes, Sequence):
-        number = operator.index(axes)
+        number = as_integer(axes)
         if not 0 <= number <= min(a.ndim, b.ndim):
             raise ValueError(f"cannot sum over {number} axes of shapes {a.shape} and {b.shape}")
         axes = range(a.ndim - number, a.ndim), range(number)
     first, second = axes
-    summed_a, summed_b = normalize_axis_tuple(first, a.ndim), normalize_axis_tuple(second, b.ndim)
+    summed_a, summed_b = as_axes(first, a.ndim), as_axes(second, b.ndim)
     extents = [a.shape[i] for i in summed_a]
     if extents != [b.shape[i] for i in summed_b]:
         raise ValueError(
@@ -106,7 +105,7 @@ def outer(a: Any, b: Any, out: Array | None = None) -> Array:
 @_core.Planned
 def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """The dot product along `axis`, of the conjugate of `x1` with `x2`."""
-    a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in _promoted(x1, x2))
+    a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: vectors of length {a.shape[-1]} and {b.shape[-1]} do not fit")
     return deliver(sum_of_products(conj(lazy(a)) if a.dtype.kind == "c" else a, b, -1), out)

@@ -1,7 +1,6 @@
 """Arrays whose values follow from their indices."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
@@ -9,10 +8,12 @@ import numpy as np
 import numetal
 from numetal._array import Array
 from numetal._core import Planned
+from numetal._host_data import refuse_masked
 from numetal.ops._dtypes import FLOAT32, INT64, as_dtype, require_numeric
 from numetal.ops._evaluate import evaluate
 from numetal.ops._expression import Call, Expression, cast, index_along, select
 from numetal.ops._operands import as_array, lazy, typed
+from numetal.ops._strides import as_integer, as_shape
 from numetal.ops._ufuncs import apply
 from numetal.ops.creation import DeviceLike, copy, zeros
 from numetal.ops.shapes import broadcast_to, diagonal, reshape
@@ -34,6 +35,7 @@ __all__ = [
 
 def _number(value: Any) -> Any:
     """A scalar of any library as Python's."""
+    refuse_masked(value)
     if numetal.ndim(value):
         raise TypeError(f"a range's limits are scalars, not of shape {numetal.shape(value)}")
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
@@ -60,7 +62,7 @@ def arange(
     whole = all(isinstance(number, int) for number in (start, stop, step))
     dtype = as_dtype((INT64 if whole else FLOAT32) if dtype is None else dtype)
     count = max(0, -((start - stop) // step) if whole else math.ceil((stop - start) / step))
-    index = index_along((count,), 0)
+    index = index_along(as_shape(count), 0)
     if dtype.kind not in "iu":
         return evaluate(cast(_line(index, start, step), dtype), device)
     # As in NumPy, the first two values set the step, and the rest wrap around.
@@ -71,12 +73,12 @@ def arange(
 
 
 def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression, Any]:
-    start, stop, num = _number(start), _number(stop), operator.index(num)
+    start, stop, num = _number(start), _number(stop), as_integer(num)
     if num < 0:
         raise ValueError(f"the number of samples, {num}, must not be negative")
     intervals = num - 1 if endpoint else num
     step = (stop - start) / max(intervals, 1)
-    index = index_along((num,), 0)
+    index = index_along(as_shape(num), 0)
     values = _line(index, start.real, step.real)
     if isinstance(step, complex):
         parts = [values, _line(index, start.imag, step.imag)]
@@ -114,6 +116,7 @@ def logspace(
     device: DeviceLike = None,
 ) -> Array:
     """`base` to the powers `linspace(start, stop, num, endpoint)`."""
+    refuse_masked(base)
     values = base ** _spaced(start, stop, num, endpoint)[0]
     return evaluate(values if dtype is None else cast(values, as_dtype(dtype)), device)
 
@@ -145,7 +148,7 @@ def diag(v: Any, k: int = 0) -> Array:
         return diagonal(v, k)
     if v.ndim != 1:
         raise ValueError(f"diag takes an array of 1 or 2 axes, not {v.ndim}")
-    result = zeros((v.size + abs(k),) * 2, v.dtype, device=v.device)
+    result = zeros((v.size + abs(as_integer(k)),) * 2, v.dtype, device=v.device)
     diagonal(result, k)[...] = v
     return result
 
@@ -158,8 +161,8 @@ def trace(
 
 
 def _on_or_below(rows: int, columns: int, k: int) -> Expression:
-    shape = (operator.index(rows), operator.index(columns))
-    return index_along(shape, 1) - index_along(shape, 0) <= operator.index(k)
+    shape = as_shape((rows, columns))
+    return index_along(shape, 1) - index_along(shape, 0) <= as_integer(k)
 
 
 def tri(
@@ -189,7 +192,7 @@ def tril(x: Any, /, k: int = 0) -> Array:
 @Planned
 def triu(x: Any, /, k: int = 0) -> Array:
     """A copy with zeros below the k-th diagonal of the last two axes."""
-    return _triangle(x, k - 1, lower=False)
+    return _triangle(x, as_integer(k) - 1, lower=False)
 
 
 def meshgrid(*arrays: Any, indexing: str = "xy", sparse: bool = False) -> tuple[Array, ...]:

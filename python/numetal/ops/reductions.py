@@ -2,15 +2,15 @@
 
 import builtins
 import math
-import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 
 from numetal import _core
 from numetal._array import Array
+from numetal._host_data import refuse_masked
 from numetal.ops import _folds
+from numetal.ops._axes import as_axes, as_axis, unless_scalar
 from numetal.ops._copy import deliver
 from numetal.ops._dtypes import BOOL, FLOAT32, INT64, UINT32, as_dtype, require_numeric
 from numetal.ops._expression import Expression
@@ -39,7 +39,7 @@ Axes = int | tuple[int, ...] | None
 
 
 def reduced_axes(axis: Axes, ndim: int) -> tuple[int, ...]:
-    return tuple(range(ndim)) if axis is None else normalize_axis_tuple(axis, ndim)
+    return tuple(range(ndim)) if axis is None else as_axes(axis, ndim)
 
 
 def _count(x: Expression, axis: Axes) -> int:
@@ -47,7 +47,8 @@ def _count(x: Expression, axis: Axes) -> int:
 
 
 def _reduce(x: Expression, fold: Fold, axis: Axes, out: Array | None, keepdims: bool) -> Array:
-    return deliver(reduce(x, fold, reduced_axes(axis, x.ndim), keepdims), out)
+    axes = reduced_axes(unless_scalar(axis, x.ndim), x.ndim)
+    return deliver(reduce(x, fold, axes, keepdims), out)
 
 
 @_core.Planned
@@ -79,7 +80,7 @@ def prod(
 
 
 def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, largest: bool) -> Array:
-    if _count(x, axis) == 0:
+    if _count(x, unless_scalar(axis, x.ndim)) == 0:
         name = "maximum" if largest else "minimum"
         raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
     return _reduce(x, _folds.extreme(x.dtype, largest=largest), axis, out, keepdims)
@@ -103,7 +104,7 @@ amin, amax = min, max
 def _extreme_position(
     x: Expression, axis: int | None, out: Array | None, keepdims: bool, largest: bool
 ) -> Array:
-    axis = None if axis is None else operator.index(axis)
+    axis = None if unless_scalar(axis, x.ndim) is None else as_axis(axis, x.ndim)
     if _count(x, axis) == 0:
         raise ValueError(f"attempt to get {'argmax' if largest else 'argmin'} of an empty sequence")
     return _reduce(x, _folds.extreme_position(x.dtype, largest=largest), axis, out, keepdims)
@@ -173,6 +174,7 @@ def mean(
 def _spread(
     x: Expression, axis: Axes, dtype: Any, ddof: float, correction: float | None, root: bool
 ) -> Fold:
+    refuse_masked(ddof, correction)
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously")
     result = _inexact_dtype(x.dtype, dtype)

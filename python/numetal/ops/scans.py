@@ -4,12 +4,11 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from numpy.lib.array_utils import normalize_axis_index
-
 from numetal import _core
 from numetal._array import Array
 from numetal._device import Device
 from numetal.ops import _folds
+from numetal.ops._axes import as_axis
 from numetal.ops._builtin import GROUP_SIZE, groups, runs
 from numetal.ops._copy import deliver
 from numetal.ops._folds import Fold
@@ -101,8 +100,10 @@ def _cumulative(name: str, x: Any, axis: int | None, dtype: Any, include_initial
     (x,) = as_arrays(x)
     if axis is None and x.ndim > 1:
         raise ValueError("for an array of more than one dimension, the axis argument is required")
+    if isinstance(axis, tuple) and len(axis) == 1:
+        (axis,) = axis
     shape = x.shape or (1,)
-    axis = normalize_axis_index(0 if axis is None else axis, len(shape))
+    axis = as_axis(0 if axis is None else axis, len(shape))
     fold = _folds.arithmetic(name, x.dtype, dtype)
     before, after = shape[:axis], shape[axis + 1 :]
     lines = reshape(ascontiguousarray(x), (math.prod(before), shape[axis], math.prod(after)))

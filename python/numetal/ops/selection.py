@@ -1,7 +1,6 @@
 """Elementwise functions that choose between values, round them or compare them loosely."""
 
 import builtins
-import operator
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 import numetal
 from numetal._array import Array
 from numetal._core import Planned
+from numetal._host_data import refuse_masked
 from numetal.ops._dtypes import BOOL, FLOAT32
 from numetal.ops._expression import Call, Expression, cast, select
 from numetal.ops._operands import (
@@ -20,6 +20,7 @@ from numetal.ops._operands import (
     promoted_dtype,
     typed,
 )
+from numetal.ops._strides import as_integer
 from numetal.ops._ufuncs import apply, finish, same_number
 
 __all__ = [
@@ -83,9 +84,10 @@ def clip(
 @Planned
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Any:
     """x to a number of decimal places, ties to even."""
-    value, decimals = lazy(x), operator.index(decimals)
+    value, decimals = lazy(x), as_integer(decimals)
     if value.dtype.kind in "iu":
-        result = value if decimals >= 0 else _round_integer(value, 10**-decimals)
+        # Every integer is nearer to 0 than to 10**20.
+        result = value if decimals >= 0 else _round_integer(value, 10 ** min(-decimals, 20))
     elif decimals == 0:
         result = apply("rint", value)
     elif decimals > 0:
@@ -159,6 +161,7 @@ def nan_to_num(
     neginf: float | None = None,
 ) -> Any:
     """x with NaN replaced by `nan`, and infinities by default by the largest finite numbers."""
+    refuse_masked(nan, posinf, neginf)
     result = value = lazy(x)
 
     def replaced(part: Expression) -> Expression:

@@ -1,19 +1,20 @@
 """Other views of the same elements. Only a reshape that no strides can express copies."""
 
 import math
-import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from numetal._array import Array
 from numetal._core import Planned
+from numetal.ops._axes import as_axes, as_axis, unless_scalar
 from numetal.ops._copy import copy_of
 from numetal.ops._expression import Expression
 from numetal.ops._operands import as_array, as_arrays
 from numetal.ops._strides import (
     Shape,
+    as_counts,
+    as_integer,
     as_integers,
     as_shape,
     broadcast_strides,
@@ -60,9 +61,11 @@ def ndim(a: Any) -> int:
     return len(shape(a))
 
 
-def size(a: Any, axis: int | None = None) -> int:
-    """The number of elements, in all or along one axis."""
-    return math.prod(shape(a)) if axis is None else shape(a)[axis]
+def size(a: Any, axis: Any = None) -> int:
+    """The number of elements, in all or along some axes."""
+    extents = shape(a)
+    axes = range(len(extents)) if axis is None else as_axes(axis, len(extents))
+    return math.prod(extents[each] for each in axes)
 
 
 def _resolved(requested: Shape, count: int) -> Shape:
@@ -128,7 +131,7 @@ def _with_axes(x: Array, axes: Any) -> Array:
 def permute_dims(x: Any, /, axes: Any = None) -> Array:
     """A view with the axes in the given order; by default, reversed."""
     x = as_array(x)
-    order = range(x.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, x.ndim)
+    order = range(x.ndim)[::-1] if axes is None else as_axes(axes, x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"axes {axes} do not match an array of {x.ndim} axes")
     return _with_axes(x, order)
@@ -142,7 +145,7 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
     a = as_array(a)
     order = list(range(a.ndim))
-    first, second = normalize_axis_index(axis1, a.ndim), normalize_axis_index(axis2, a.ndim)
+    first, second = as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
     order[first], order[second] = second, first
     return _with_axes(a, order)
 
@@ -158,8 +161,8 @@ def matrix_transpose(x: Any, /) -> Array:
 def moveaxis(x: Any, source: Any, destination: Any) -> Array:
     """A view with some axes in new places, and the rest in their old order."""
     x = as_array(x)
-    sources = normalize_axis_tuple(source, x.ndim, "source")
-    places = normalize_axis_tuple(destination, x.ndim, "destination")
+    sources = as_axes(source, x.ndim, "source")
+    places = as_axes(destination, x.ndim, "destination")
     if len(sources) != len(places):
         raise ValueError("source and destination must name the same number of axes")
     moved = dict(zip(places, sources, strict=True))
@@ -172,7 +175,7 @@ def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     """A view with new axes of extent 1."""
     x = as_array(x)
     count = x.ndim + len(as_integers(axis))
-    added = normalize_axis_tuple(axis, count)
+    added = as_axes(axis, count)
     return x[(*[None if place in added else slice(None) for place in range(count)], ...)]
 
 
@@ -181,7 +184,8 @@ def squeeze(x: Any, /, axis: Any = None) -> Array:
     """A view without the given axes of extent 1; by default, without any."""
     x = as_array(x)
     units = [place for place, extent in enumerate(x.shape) if extent == 1]
-    dropped = units if axis is None else normalize_axis_tuple(axis, x.ndim)
+    axis = unless_scalar(axis, x.ndim)
+    dropped = units if axis is None else as_axes(axis, x.ndim)
     if not set(dropped) <= set(units):
         raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its extent is not 1")
     return _with_axes(x, [place for place in range(x.ndim) if place not in dropped])
@@ -225,7 +229,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
 def flip(x: Any, /, axis: Any = None) -> Array:
     """A view that runs backward along the given axes; by default, along all."""
     x = as_array(x)
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
     return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)], ...)]
 
 
@@ -242,8 +246,9 @@ def fliplr(m: Any) -> Array:
 def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     """A view turned by k quarters, from the first of `axes` toward the second."""
     turned = as_array(m)[...]
-    first, second = normalize_axis_tuple(axes, turned.ndim)
-    for _ in range(k % 4):
+    first, second = as_axes(axes, turned.ndim)
+    (turns,) = as_counts(k)
+    for _ in range(turns % 4):
         turned = swapaxes(flip(turned, second), first, second)
     return turned
 
@@ -251,7 +256,7 @@ def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
 @Planned
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A view whose last axis runs along a diagonal of two axes."""
-    matrices, offset = moveaxis(a, (axis1, axis2), (-2, -1)), operator.index(offset)
+    matrices, offset = moveaxis(a, (axis1, axis2), (-2, -1)), as_integer(offset)
     corner = matrices[..., max(-offset, 0) :, max(offset, 0) :]
     shape = (*corner.shape[:-2], min(corner.shape[-2:]))
     return corner._view(shape, (*corner.strides[:-2], sum(corner.strides[-2:])), corner._offset)

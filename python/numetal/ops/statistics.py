@@ -7,6 +7,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._array import Array
+from numetal._host_data import plain_array
 from numetal.ops._copy import deliver
 from numetal.ops._dtypes import FLOAT32, require_numeric
 from numetal.ops._evaluate import evaluate
@@ -71,10 +72,11 @@ def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
 
 
 def _quantiles(a: Any, q: Any, whole: int, axis: Axes, method: str, keepdims: bool) -> Array:
-    x, fractions = as_array(a), np.array(q, np.float64) / whole
+    x, fractions = as_array(a), plain_array(q, np.float64, copy=True) / whole
     require_numeric(x.dtype)
     if x.dtype.kind in "bc":
-        raise TypeError(f"quantiles need real numbers, not {x.dtype}; use astype(nm.float32)")
+        remedy = "use astype(nm.float32)" if x.dtype.kind == "b" else "take nm.real or nm.abs first"
+        raise TypeError(f"quantiles need real numbers, not {x.dtype}; {remedy}")
     if method not in _METHODS:
         raise ValueError(f"method must be one of {_METHODS}, not {method!r}")
     if not np.all((fractions >= 0) & (fractions <= 1)):

@@ -1,0 +1,59 @@
+"""Host data as plain ndarrays, refusing the containers whose meaning `np.asarray` would drop."""
+
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from numetal._errors import ArgumentError
+
+_FLAT = {bool, int, float, complex, np.ndarray, str, bytes, bytearray, memoryview, range}
+
+
+def _any_set(mask: np.ndarray) -> bool:
+    """The mask of records has a field for each of theirs."""
+    names = mask.dtype.names
+    return any(_any_set(mask[name]) for name in names) if names else bool(mask.any())
+
+
+def is_masked(value: Any) -> bool:
+    """By its members, which imports nothing and finds Astropy's masked arrays too."""
+    has_mask = isinstance(value, np.ndarray) and hasattr(value, "filled") and hasattr(value, "mask")
+    return has_mask and _any_set(np.asarray(value.mask))
+
+
+def refuse_masked(*values: Any) -> None:
+    """Raise if anything is masked in these values, or in sequences of them at any depth."""
+    if "numpy.ma" in sys.modules:  # Until then, no masked array exists.
+        _refuse_masked_among(values)
+
+
+def _refuse_masked_among(values: Sequence[Any]) -> None:
+    kinds = set(map(type, values)) - _FLAT
+    if not any(issubclass(kind, np.ndarray | Sequence) for kind in kinds):
+        return
+    for value in values:
+        if isinstance(value, Sequence):
+            if not isinstance(value, str | bytes | bytearray | memoryview | range):
+                _refuse_masked_among(value)
+        elif is_masked(value):
+            raise ArgumentError(
+                "got an array with masked elements, but numetal has no masks; pass its "
+                "filled(value), or its .data to use the values under the mask"
+            )
+
+
+def plain_array(value: Any, dtype: Any = None, *, copy: bool | None = None) -> np.ndarray:
+    """`np.asarray`, for what a caller passes."""
+    if type(value) is np.ndarray:
+        return np.asarray(value, dtype, copy=copy)
+    refuse_masked(value)
+    if hasattr(value, "toarray") and not hasattr(value, "__array__"):
+        raise ArgumentError(
+            f"numetal has no sparse arrays; pass this {type(value).__name__}'s toarray()"
+        )
+    data = np.asanyarray(value, dtype, copy=copy)
+    if data is not value:
+        refuse_masked(data)  # An `__array__` method may return one, as netCDF's variables do.
+    return np.asarray(data)
