@@ -1,0 +1,338 @@
+"""Makes a kernel and its inputs from a seed.
+
+The model runs each statement as it is made. One that is undefined or unspecified for these inputs
+is dropped, so a kernel has one right result, bit for bit, and needs no guards to have it.
+"""
+
+import contextlib
+import random
+
+import numpy as np
+
+from random_kernels import control, cooperation, memory, values
+from random_kernels.expressions import Expressions, call, cast, literal
+from random_kernels.program import Expression, Program, Statement, Variable, run
+from random_kernels.state import State, Unspecified
+from random_kernels.values import BOOL, FLOATS, INTEGERS, UINT, Type
+
+# So many seeds in a row agree on whether products may be fused, and can share a source.
+BATCH = 16
+_MOST_OUTPUTS = 12
+_DEEPEST = 3
+_BARRIER = Statement("threadgroup_barrier(mem_flags::mem_threadgroup);", cooperation.barrier)
+
+
+def generate(seed):
+    with np.errstate(all="ignore"):
+        return _Generator(seed).program()
+
+
+class _Generator:
+    def __init__(self, seed):
+        self._seed, self._rng = seed, random.Random(seed)
+        rng = self._rng
+        self._threads, self._group_size = rng.randint(66, 140), rng.choice([32, 40, 64, 64, 96])
+        self._values = Expressions(rng, self._leaf)
+        self._state = State(self._threads, self._group_size, seed // BATCH % 4 == 3, {})
+        self._variables, self._counters, self._jumps = {}, [], ("return",)
+        # What leaves may read: "anything", or only "registers", or only what is "uniform".
+        self._reach, self._depth, self._nesting = "anything", rng.randint(1, 3), 0
+
+        def sometimes(chance, weight):
+            return weight if rng.random() < chance else 0
+
+        cooperates = rng.random() < 0.35
+        self._forms = {
+            self._assignment: 5,
+            self._output: 3,
+            self._array_store: sometimes(0.3, 3),
+            self._partial_store: sometimes(0.3, 3),
+            self._branch: sometimes(0.7, 2),
+            self._switch: sometimes(0.15, 1),
+            self._loop: sometimes(0.5, 2),
+            self._register_loop: sometimes(0.25, 2),
+            self._jump: sometimes(0.6, 1),
+            self._exchange: sometimes(0.7 * cooperates, 3),
+            self._simd_call: sometimes(0.7 * cooperates, 4),
+        }
+        self._positions = ["i", "t", "lane", "group"] if cooperates else ["i"]
+        self._inputs = [
+            self._buffer(rng.choice(["const device"] * 4 + ["constant"])) for _ in "abc"
+        ]
+        self._locals = [self._local(self._values.any_type()) for _ in range(rng.randint(1, 5))]
+        self._arrays = [self._array() for _ in range(2 if self._forms[self._array_store] else 0)]
+        self._words = []
+        if self._forms[self._partial_store]:
+            words = Type("ulong", 2)
+            self._words = [rng.choice([self._local(words), self._buffer("device", words)])]
+
+    @property
+    def _state(self):
+        return self._values.state
+
+    @_state.setter
+    def _state(self, state):
+        self._values.state = state
+
+    def program(self):
+        body = []
+        if self._forms[self._exchange]:
+            body += self._tried(self._shared_memory)
+        for each in self._locals:
+            body += self._tried(lambda each=each: [self._set(memory.whole(each), "")])
+        body += self._block(self._rng.choice([2, 4, 6, 10]))
+        for each in [*self._locals, *self._words]:
+            if not each.is_buffer:
+                body.append(self._stored(memory.whole(each).value))
+        for each in self._arrays:
+            if not each.is_buffer:
+                body += self._tried(lambda each=each: [self._stored(self._element(each).value)])
+        variables, may_fuse = tuple(self._variables.values()), self._state.may_fuse
+        return Program(
+            self._seed, self._threads, self._group_size, may_fuse, variables, tuple(body)
+        )
+
+    def _declare(self, name, type_, declaration, initial, is_buffer=False):
+        self._variables[name] = Variable(name, type_, declaration, initial, is_buffer)
+        self._state.memory[name] = initial
+        return self._variables[name]
+
+    def _buffer(self, space, type_=None, length=()):
+        type_ = type_ or self._values.any_type()
+        name = f"{'out' if space == 'device' else 'in'}{len(self._variables)}"
+        may_pack = type_.lanes == 3 and type_.scalar not in ("bool", "long", "ulong")
+        packed = "packed_" if may_pack and self._rng.random() < 0.5 else ""
+        shape = self._threads, *length, type_.lanes
+        initial = values.sample(self._values.numbers, type_.dtype, shape)
+        return self._declare(name, type_, f"{space} {packed}{type_}* {name}", initial, True)
+
+    def _local(self, type_):
+        name, start = f"v{len(self._variables)}", self._values.literal(type_)
+        return self._declare(name, type_, f"{type_} {name} = {start};", start.evaluate(self._state))
+
+    def _array(self):
+        type_, length = self._values.any_type(), self._rng.randint(2, 5)
+        if self._rng.random() < 0.3:
+            return self._buffer("device", type_, (length,))
+        name, items = (
+            f"a{len(self._variables)}",
+            [self._values.literal(type_) for _ in range(length)],
+        )
+        initial = np.stack([each.evaluate(self._state) for each in items], 1)
+        declaration = f"{type_} {name}[{length}] = {{{', '.join(map(str, items))}}};"
+        return self._declare(name, type_, declaration, initial)
+
+    def _element(self, array):
+        return memory.element(array, self._values.index(array.initial.shape[1]))
+
+    def _part(self):
+        type_ = self._values.any_type(self._rng.choice([1, 1, 1, 2, 4]), (*INTEGERS, *FLOATS))
+        type_ = type_ if type_.size <= 16 else Type(type_.scalar)
+        return memory.part(self._words[0], type_, self._values.index(16 // type_.size))
+
+    def _leaf(self, type_):
+        rng, kind = self._rng, self._rng.random()
+        if self._counters and kind < 0.12:
+            return memory.whole(rng.choice(self._counters)).value
+        if self._reach == "uniform":
+            if "group" in self._positions and kind < 0.5:
+                return memory.position("group")
+            return memory.gather(rng.choice(self._inputs), literal(UINT, rng.randrange(9)))
+        if kind > 0.94:
+            return memory.position(rng.choice(self._positions))
+        choices = self._locals
+        if self._reach == "anything":
+            if kind > 0.9:
+                return memory.gather(rng.choice(self._inputs), self._values.index(self._threads))
+            if kind > 0.8 and self._arrays:
+                return self._element(rng.choice(self._arrays)).value
+            if 0.7 < kind < 0.8 and self._words:
+                return self._part().value
+            # A variable that is still a constant would let most of the kernel fold away.
+            choices = [v for v in choices if self._state.memory[v.name] is not v.initial]
+            choices += self._inputs
+        weights = [4 if each.type.scalar == type_.scalar else 1 for each in choices]
+        return memory.whole(rng.choices(choices, weights)[0]).value
+
+    @contextlib.contextmanager
+    def _with(self, **settings):
+        before = {name: getattr(self, name) for name in settings}
+        for name, value in settings.items():
+            setattr(self, name, value)
+        try:
+            yield
+        finally:
+            for name, value in before.items():
+                setattr(self, name, value)
+
+    def _tried(self, form):
+        """The statements that `form` makes, having run them. None if it has no luck."""
+        for _ in range(4):
+            with contextlib.suppress(Unspecified):
+                with self._with(_state=self._state.copy()):
+                    statements = form()
+                state = self._state.copy()
+                state.memory = {n: v.initial for n, v in self._variables.items()} | state.memory
+                run(state, statements)
+                if state.active.any() or not self._state.active.any():
+                    self._state = state
+                    return statements
+        return []
+
+    def _block(self, count):
+        forms = dict(self._forms)
+        if self._reach == "registers":
+            forms = {self._assignment: 4, self._jump: 1, self._branch: 1, self._loop: 0.3}
+        if self._nesting >= _DEEPEST:
+            forms |= dict.fromkeys([self._branch, self._switch, self._loop, self._register_loop], 0)
+        chosen = self._rng.choices(list(forms), list(forms.values()), k=count)
+        return tuple(statement for form in chosen for statement in self._tried(form))
+
+    def _inner_block(self, mask=True, **settings):
+        state = self._state.copy()
+        state.active = state.active & mask
+        with self._with(_state=state, _nesting=self._nesting + 1, **settings):
+            return self._block(self._rng.randint(1, 4 - self._nesting // 2))
+
+    def _make(self, type_):
+        return self._values.make(type_, self._rng.randint(1, self._depth))
+
+    def _deciding(self, make):
+        """An expression that steers control. Barriers need some that a whole group agrees on."""
+        is_uniform = self._rng.random() < (0.6 if self._forms[self._exchange] else 0.15)
+        with self._with(_reach="uniform" if is_uniform else self._reach):
+            return make()
+
+    def _condition(self):
+        for _ in range(4):
+            condition = self._deciding(lambda: self._make(BOOL))
+            taken = condition.evaluate(self._state)[self._state.active]
+            if taken.any() and not taken.all():
+                break
+        return condition
+
+    def _set(self, place, symbol=None):
+        if symbol is None:
+            if place.type.lanes > 1 and self._rng.random() < 0.3:
+                lanes = range(place.type.lanes)
+                place = place.lanes(self._rng.sample(lanes, self._rng.choice(lanes) + 1))
+            is_compound = place.type.scalar != "bool" and self._rng.random() < 0.5
+            symbol = self._values.symbol(place.type) if is_compound else ""
+        return place.assign(self._make(place.type), symbol)
+
+    def _stored(self, x):
+        return memory.whole(self._buffer("device", x.type)).assign(x)
+
+    def _assignment(self):
+        return [self._set(memory.whole(self._rng.choice(self._locals)))]
+
+    def _output(self):
+        if sum(each.is_output for each in self._variables.values()) >= _MOST_OUTPUTS:
+            return self._assignment()
+        narrow = Type(self._rng.choice(INTEGERS[:4]), self._values.any_type().lanes)
+        x = self._make(narrow if self._rng.random() < 0.3 else self._values.any_type())
+        return [self._stored(x)]
+
+    def _array_store(self):
+        return [self._set(self._element(self._rng.choice(self._arrays)))]
+
+    def _partial_store(self):
+        return [self._set(self._part())]
+
+    def _jump(self):
+        word = self._rng.choice([*self._jumps, *self._jumps[1:] * 2])
+        return [control.jump(word, self._condition())]
+
+    def _branch(self):
+        condition = self._condition()
+        taken = condition.evaluate(self._state)[:, 0]
+        masks = [taken, ~taken][: self._rng.randint(1, 2)]
+        return [control.branch(condition, *map(self._inner_block, masks))]
+
+    def _switch(self):
+        count = self._rng.randint(2, 4)
+        selector = self._deciding(lambda: self._values.index(count + 1, 1))
+        # Whether the lanes that fall into a case meet those that start there is left open.
+        may_fall = not self._forms[self._simd_call] and not self._forms[self._exchange]
+        falls = [may_fall and self._rng.random() < 0.3 for _ in range(count)]
+        return [control.switch(selector, falls, *(self._inner_block() for _ in falls))]
+
+    def _loop(self):
+        type_ = Type(self._rng.choice(["int", "uint", "uint", "ushort", "char", "ulong"]))
+        name, zeros = f"k{len(self._variables)}", np.zeros((self._threads, 1), type_.dtype)
+        most = 6 if self._counters else self._rng.choice([4, 8, 20])
+        end = cast(self._deciding(lambda: self._values.index(most, 1)), type_.scalar)
+        counter = self._declare(name, type_, f"{type_} {name} = 0, {name}_end;", zeros)
+        jumps = "return", "break", "continue"
+        body = self._inner_block(_counters=[*self._counters, counter], _jumps=jumps)
+        return [control.loop(self._rng.choice(list(control.LOOPS)), name, end, body)]
+
+    def _register_loop(self):
+        """The CPU runs a loop that touches no memory for several threads at a time."""
+        with self._with(_reach="registers"):
+            return self._loop()
+
+    def _shared_memory(self):
+        type_, name = self._values.any_type(), cooperation.SHARED
+        zeros = np.zeros((self._threads, type_.lanes), type_.dtype)
+        self._declare(name, type_, f"threadgroup {type_} {name}[{self._group_size}];", zeros)
+        start = cast(memory.position("t"), type_.scalar)
+        return [self._write_shared(call(type_, type_, lambda _, x: x, start)), _BARRIER]
+
+    def _write_shared(self, x):
+        return Statement(f"{cooperation.SHARED}[t] = {{}};", cooperation.write_shared, (x,))
+
+    def _kept(self, x):
+        """Adds `x` to a variable, so that it outlives later waits, or else stores it."""
+        target = self._rng.choice(self._locals)
+        if target.type.lanes != x.type.lanes and x.type.lanes > 1:
+            if sum(each.is_output for each in self._variables.values()) >= _MOST_OUTPUTS:
+                raise Unspecified
+            return self._stored(x)
+        x = call(target.type, target.type, lambda _, v: v, cast(x, target.type.scalar))
+        symbols = ["", "+"] if target.type.scalar in FLOATS else ["", "^"]
+        return memory.whole(target).assign(x, self._rng.choice(symbols))
+
+    def _exchange(self):
+        type_, template = self._variables[cooperation.SHARED].type, "shared[{} % size]"
+        read = Expression(type_, template, cooperation.read_shared, (self._make(UINT),))
+        before = [_BARRIER] if self._state.read_by_others.any() or self._counters else []
+        return [*before, self._write_shared(self._make(type_)), _BARRIER, self._kept(read)]
+
+    def _simd_call(self):
+        rng = self._rng
+        prefix = rng.choice(["simd", "simd", "quad"])
+        span, kind = cooperation.SPANS[prefix], rng.random()
+        type_ = self._values.any_type(among=(*INTEGERS[:6], "half", "float"))
+        if kind < 0.1:
+            template = f"uint({prefix}_vote::vote_t({prefix}_ballot({{}})))"
+            operands = (self._condition(),)
+            x = Expression(UINT, template, lambda s, p: cooperation.ballot(s, span, p), operands)
+        elif kind < 0.55:
+            names = ["min", "max", "any", "all"]
+            if type_.scalar in INTEGERS:  # The order of a float's sum is left open.
+                names += ["and", "or", "xor", "sum", "prefix_inclusive_sum", "prefix_exclusive_sum"]
+            name = rng.choice(names)
+            x = self._condition() if name in ("any", "all") else self._make(type_)
+            x = call(
+                x.type, f"{prefix}_{name}", lambda s, v: cooperation.reduce(s, span, name, v), x
+            )
+        else:
+            moves = ["xor", "up", "down", "rotate_up", "rotate_down"]
+            name = rng.choice(
+                ["shuffle", "broadcast", "broadcast_first", *(f"shuffle_{m}" for m in moves)]
+            )
+            lane = (
+                self._values.index(span)
+                if name == "shuffle"
+                else literal(UINT, rng.randrange(span))
+            )
+            x = Expression(
+                type_,
+                f"{prefix}_{name}({{}})"
+                if name == "broadcast_first"
+                else f"{prefix}_{name}({{}}, {{}})",
+                lambda s, v, k: cooperation.shuffle(s, span, name, v, k),
+                (self._make(type_), lane),
+            )
+        return [self._kept(x)]
