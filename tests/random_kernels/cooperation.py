@@ -78,13 +78,14 @@ def barrier(state):
 def write_shared(state, x):
     state.require(~state.read_by_others)
     state.written = state.written | state.active
+    state.ever_written = state.ever_written | state.active
     state.assign(SHARED, x)
 
 
 def read_shared(state, index):
     source = state.thread - state.local + index[:, 0] % state.group_size
     is_other = source != state.thread
-    state.require(~(is_other & state.written[source]))
+    state.require(state.ever_written[source] & ~(is_other & state.written[source]))
     is_read = np.isin(state.thread, source[is_other & state.active])
     state.read_by_others = state.read_by_others | is_read
     return state.memory[SHARED][source]

@@ -118,9 +118,8 @@ class Expressions:
     def index(self, count, depth=0):
         if self._rng.random() < 0.3:
             return literal(UINT, self._rng.randrange(count))
-        return Expression(
-            UINT, f"({{}} % {count}u)", lambda _, v: v % count, (self.make(UINT, depth),)
-        )
+        x = self.make(UINT, depth)
+        return Expression(UINT, f"({{}} % {count}u)", lambda _, v: v % count, (x,), is_bounded=True)
 
     def _operand(self, type_, depth):
         if self._rng.random() < 0.35:

@@ -261,7 +261,7 @@ class _Generator:
         type_ = Type(self._rng.choice(["int", "uint", "uint", "ushort", "char", "ulong"]))
         name, zeros = f"k{len(self._variables)}", np.zeros((self._threads, 1), type_.dtype)
         most = 6 if self._counters else self._rng.choice([4, 8, 20])
-        end = cast(self._deciding(lambda: self._values.index(most, 1)), type_.scalar)
+        end = self._deciding(lambda: self._values.index(most, 1))
         counter = self._declare(name, type_, f"{type_} {name} = 0, {name}_end;", zeros)
         jumps = "return", "break", "continue"
         body = self._inner_block(_counters=[*self._counters, counter], _jumps=jumps)

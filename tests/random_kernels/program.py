@@ -27,6 +27,7 @@ class Expression:
     model: Callable  # Of the state, and the operands' values.
     operands: tuple = ()
     is_literal: bool = False
+    is_bounded: bool = False  # An index or a count, which no other value may stand in for.
 
     def __str__(self):
         return self.template.format(*self.operands)

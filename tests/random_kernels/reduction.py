@@ -20,7 +20,9 @@ def _descendants(x):
 def _with_simpler_operand(node):
     for at, operand in enumerate(node.operands):
         inner = (x for x in _descendants(operand) if x.type == operand.type and not x.is_literal)
-        for simpler in itertools.chain(inner, _with_simpler_operand(operand)):
+        for simpler in itertools.chain(
+            () if operand.is_bounded else inner, _with_simpler_operand(operand)
+        ):
             yield replace(node, operands=_put(node.operands, at, simpler))
 
 

@@ -26,6 +26,7 @@ class State:
         self.left = {"return": nobody, "break": nobody, "continue": nobody}
         # The threads whose element of threadgroup memory was touched since the last barrier.
         self.written = self.read_by_others = nobody
+        self.ever_written = nobody
 
     def copy(self):
         other = copy.copy(self)
