@@ -12,7 +12,7 @@ from numetal import _core
 from numetal._device import Device
 from numetal._errors import ArgumentError, DeviceError
 from numetal._layout import dtype_of, logical_shape, mismatch, msl_name, resources_in
-from numetal._packing import Refusal, describe, fields_of, pack_elements
+from numetal._packing import Refusal, describe, fields_of, pack_elements, unmasked
 from numetal._staging import Staging
 from numetal._texture import Sampler, Texture
 from numetal._types import Binding, Type
@@ -26,7 +26,9 @@ class ThreadgroupMemory:
 
     def __post_init__(self) -> None:
         if not isinstance(self.count, int | np.integer) or not 0 <= self.count < 2**32:
-            raise ArgumentError(f"ThreadgroupMemory takes a count from 0 up, not {self.count!r}")
+            raise ArgumentError(
+                f"ThreadgroupMemory takes an int from 0 to 2**32 - 1, not {self.count!r}"
+            )
         object.__setattr__(self, "count", operator.index(self.count))
 
 
@@ -83,6 +85,7 @@ def to_native(argument: Any, device: Device) -> Any:
     return argument
 
 
+_COPY_BACK = ", and assign that back afterwards"
 _WANTED = {
     "buffer": "an array or a value",
     "texture": "an nm.Texture",
@@ -134,6 +137,7 @@ class Converter:
             return value.count * max(type["size"], 1)
         if kind != "buffer" or isinstance(value, _core.Packed):
             return value
+        value = unmasked(value, name)
         is_array = isinstance(value, _core.ArrayBase | np.ndarray)
         is_table = any(resources_in(type))
         if is_array and not is_table and (writable or not _is_one_padded_value(type, value)):
@@ -160,7 +164,7 @@ class Converter:
         return Table(count, data, entries) if is_table else _core.Packed(data)
 
     def _array(self, type: Type, writable: bool, array: Any, name: str) -> _core.ArrayBase:
-        if reason := mismatch(type, array.dtype, array.shape):
+        if reason := mismatch(type, array, name):
             raise Refusal(name, reason)
         if isinstance(array, np.ndarray):
             return self._ndarray(type, writable, array, name)
@@ -168,7 +172,7 @@ class Converter:
             raise Refusal(
                 name,
                 f"takes a contiguous array, but got strides {array.strides} for shape "
-                f"{array.shape}; pass nm.ascontiguousarray() of it",
+                f"{array.shape}; pass nm.ascontiguousarray() of it" + _COPY_BACK * writable,
             )
         bound = _Bound(name, array, writable)
         self._bound.append(bound)
@@ -191,7 +195,7 @@ class Converter:
             raise Refusal(
                 name,
                 f"is written, but got a {fault} ndarray; pass a writable, C-contiguous one, such "
-                "as its copy()",
+                "as its copy()" + _COPY_BACK * array.flags.writeable,
             )
         array = np.ascontiguousarray(array)
         bound = _Bound(name, array, writable)

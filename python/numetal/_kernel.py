@@ -3,12 +3,12 @@
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
-from numetal import _core
+from numetal import _bools, _core
 from numetal._arguments import Converter, device_of, kind_of, to_native
 from numetal._completion import Completion
 from numetal._device import Device, resolve_device
@@ -41,8 +41,21 @@ class Launch:
     cost_each: int = 0
     first_at: int | None = None
     in_place: bool = False
+    # Whether an array of a user's supplies a bool, whose byte may be neither 0 nor 1.
+    binds_bools: bool = False
+
+    def validate(self) -> Completion:
+        """An empty launch runs nothing, but is refused for whatever the real one would be."""
+        return replace(self, grid=(0, 0, 0), binds_bools=False).run()
+
+    def with_normal_bools(self, normalizer: _bools.Normalizer) -> "Launch":
+        arguments = _bools.normalized(self.signature, self.arguments, normalizer)
+        return replace(self, arguments=arguments, binds_bools=False)
 
     def run(self) -> Completion:
+        if self.binds_bools and 0 not in self.grid:
+            self.validate()
+            return self.with_normal_bools(_bools.normalize).run()
         pipeline = self.kernel._loaded_on(self.device).pipeline
         arguments = [to_native(argument, self.device) for argument in self.arguments]
         return pipeline.launch(
@@ -71,6 +84,7 @@ class Loaded(NamedTuple):
     pipeline: _core.Pipeline
     signature: list[Binding]
     can_write: bool
+    reaches_bools: bool = False
 
 
 class Kernel(_core.Launcher):
@@ -161,14 +175,17 @@ class Kernel(_core.Launcher):
             binding["kind"] != "threadgroup" and parameter_from(binding).writable
             for binding in signature
         )
-        return self._loaded.setdefault(device, Loaded(pipeline, signature, can_write))
+        reaches_bools = any(_bools.reaches_bools(binding["type"]) for binding in signature)
+        return self._loaded.setdefault(
+            device, Loaded(pipeline, signature, can_write, reaches_bools)
+        )
 
     def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Completion:
         """What `__call__` does when it has not seen such a call before."""
         sizes = self._launch_size(named)
         values = (*args, *named.values())
         device = device_of(values) or resolve_device()
-        pipeline, signature, can_write = self._loaded_on(device)
+        pipeline, signature, can_write, reaches_bools = self._loaded_on(device)
         given = self._match(signature, args, named)
 
         with Staging(device) as staging:
@@ -190,15 +207,17 @@ class Kernel(_core.Launcher):
                     KernelWarning,
                     stacklevel=2,
                 )
+            binds_bools = reaches_bools and _bools.binds_bools(signature, arguments)
+            launch = Launch(self, device, signature, arguments, *sizes, binds_bools=binds_bools)
             try:
-                completion = intercept(Launch(self, device, signature, arguments, *sizes))
+                completion = intercept(launch)
             except KernelFault:
                 staging.write_back()  # The checker has run the whole launch.
                 raise
             if converter.uses_ndarrays:
                 completion.wait()
                 staging.write_back()
-        if can_write and not converter.uses_ndarrays:
+        if can_write and not converter.uses_ndarrays and not binds_bools:
             self._remember(pipeline, [(*each, to_native(each[1], device)) for each in given])
         return completion
 

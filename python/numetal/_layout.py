@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 
@@ -113,12 +114,14 @@ def writes_through(type: Type) -> bool:
     )
 
 
-def mismatch(type: Type, dtype: np.dtype, shape: tuple[int, ...]) -> str | None:
+def mismatch(type: Type, array: Any, name: str) -> str | None:
     """Why an array cannot stand for elements of this type, with the remedy. None if it can."""
+    dtype = array.dtype
     if type["kind"] == "opaque" or (type["kind"] == "numeric" and msl_name(type) == "char"):
         return None
     if dtype.names is not None:
-        return _record_mismatch(type, dtype)
+        return _record_mismatch(type, dtype, name)
+    declared = type
     # Metal reports an atomic as a struct of one member, so any such struct counts as its member.
     while type["kind"] == "structure" and len(type["members"]) == 1:
         if type["members"][0]["type"]["size"] != type["size"]:
@@ -127,17 +130,35 @@ def mismatch(type: Type, dtype: np.dtype, shape: tuple[int, ...]) -> str | None:
 
     wanted = dtype_of(type)
     if wanted.base.names is not None:
-        return (
-            f"takes {msl_name(type)}, but got an array of {dtype}; make records of "
-            "kernel.dtype(), or astype or view it as that dtype"
-        )
+        remedy = _fill_records(declared, name)
+        if dtype == np.uint8 and not dtype_of(declared).shape:
+            remedy += ", or if these are the records' bytes, view them as that dtype"
+        return f"takes {msl_name(type)}, but got an array of {dtype}; {remedy}"
     if dtype != wanted.base:
+        remedy = f"convert it with astype({_spelling(wanted.base)})"
+        if dtype.kind == "c" and wanted.base == np.float32:
+            remedy = "pass its real and imaginary parts with astype(nm.complex64).view(nm.float32)"
+        elif dtype == np.uint8:
+            remedy += f", or if these are the values' bytes, use view({_spelling(wanted.base)})"
         return (
             f"takes {msl_name(type)}, whose dtype is {wanted.base}, but got an array of "
-            f"{dtype}; convert it with astype(nm.{wanted.base}), or reinterpret its bytes with "
-            f"view(nm.{wanted.base})"
-        ).replace("nm.bfloat16", "ml_dtypes.bfloat16")
-    return _shape_mismatch(type, wanted.shape, shape)
+            f"{dtype}{'' if dtype.isnative else ', which is big-endian'}; {remedy}"
+        )
+    return _shape_mismatch(type, wanted.shape, array.shape)
+
+
+def _spelling(scalar: np.dtype) -> str:
+    return f"{'ml_dtypes' if scalar.name == 'bfloat16' else 'nm'}.{scalar}"
+
+
+def _element_dtype(type: Type, name: str) -> str:
+    """Python for it. `Kernel.dtype` does not know the members of an argument buffer."""
+    return f"kernel.dtype({name!r})" if name.isidentifier() else f"np.dtype({dtype_of(type)})"
+
+
+def _fill_records(type: Type, name: str) -> str:
+    """`astype` would pair fields by position, and `view` would keep their bytes as they are."""
+    return f"make np.zeros(count, {_element_dtype(type, name)}) and assign each field by name"
 
 
 def _shape_mismatch(type: Type, wanted: tuple[int, ...], shape: tuple[int, ...]) -> str | None:
@@ -153,7 +174,7 @@ def _shape_mismatch(type: Type, wanted: tuple[int, ...], shape: tuple[int, ...])
         return None
     remedy = "reshape it"
     if padded:
-        remedy = "pad it as kernel.dtype() shows"
+        remedy = f"pad it to last axes of {wanted}"
         if innermost["columns"] == 1:
             remedy = f"declare packed_{msl_name(innermost)} in the kernel, or {remedy}"
     return (
@@ -162,22 +183,26 @@ def _shape_mismatch(type: Type, wanted: tuple[int, ...], shape: tuple[int, ...])
     )
 
 
-def _record_mismatch(type: Type, dtype: np.dtype) -> str | None:
+def _record_mismatch(type: Type, dtype: np.dtype, name: str) -> str | None:
     if dtype == dtype_of(type):
         return None
-    remedy = "convert the records with astype(kernel.dtype()), or view them as that dtype"
+    wanted = dtype_of(type).base
+    if wanted.names:
+        remedy = _fill_records(type, name)
+    else:
+        remedy = f"pass a field, or several stacked, as a contiguous array of {wanted}"
     if dtype.itemsize != type["size"]:
         return (
             f"takes {msl_name(type)} of {type['size']} bytes, but got records of "
             f"{dtype.itemsize} bytes, {dtype}; {remedy}"
         )
     present = list(_host_scalars(dtype, np.zeros(1, int)))
-    for name, scalar, offsets in _msl_scalars(type, "", np.zeros(1, int)):
+    for path, scalar, offsets in _msl_scalars(type, "", np.zeros(1, int)):
         available = [found for kind, found in present if kind == scalar]
         absent = offsets[~np.isin(offsets, np.concatenate(available) if available else [])]
         if absent.size:
             return (
-                f"takes {msl_name(type)}, whose member '{name.lstrip('.')}' is {scalar} at byte "
+                f"takes {msl_name(type)}, whose member '{path.lstrip('.')}' is {scalar} at byte "
                 f"{absent[0]}, but got records of {dtype}; {remedy}"
             )
     return None

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from numetal import _core
+from numetal._host_data import is_masked
 from numetal._layout import RESOURCE_KINDS, dtype_of, logical_shape, msl_name, scalar_dtype
 from numetal._types import Type
 
@@ -36,6 +37,17 @@ def describe(value: object) -> str:
     return text if len(text) <= 40 else f"a {type(value).__name__}"
 
 
+def unmasked(value: Any, name: str) -> Any:
+    """The value, or a plain ndarray for one of a subclass."""
+    if is_masked(value):
+        raise Refusal(
+            name,
+            "got an array with masked elements, but a kernel sees no mask; pass its "
+            "filled(value), or its .data to use the values under the mask",
+        )
+    return np.asarray(value) if isinstance(value, np.ndarray) else value
+
+
 def fields_of(value: Any) -> Mapping[str, Any] | None:
     """The members of a dict, dataclass, named tuple or NumPy record; None for anything else."""
     if isinstance(value, Mapping):
@@ -58,6 +70,8 @@ def _depth(value: Any) -> float:
     """How deep sequences nest. An empty one is no elements of any type."""
     if not _is_sequence(value):
         return 0
+    if isinstance(value, np.ndarray) and value.size:
+        return value.ndim
     return 1 + _depth(value[0]) if len(value) else math.inf
 
 
@@ -109,13 +123,14 @@ class _Packer:
         self._on_resource = on_resource
 
     def put(self, type: Type, value: Any, offset: int, name: str) -> None:
-        kind = type["kind"]
+        kind, value = type["kind"], unmasked(value, name)
         if kind in RESOURCE_KINDS:
             self._on_resource(type, value, offset, name)
         elif isinstance(value, _core.ArrayBase) and kind != "structure":
             raise _refusal(type, value, name, "this is a plain value, so pass its tolist()")
         elif isinstance(value, np.ndarray) and value.dtype == np.float64 and value.ndim > 0:
-            raise _refusal(type, value, name, "Metal has no float64, so use astype(nm.float32)")
+            remedy = "Metal has no float64, so use astype(nm.float32), or nm.int64 for integers"
+            raise _refusal(type, value, name, remedy)
         elif kind == "numeric":
             self._put_numbers(type, value, offset, name)
         elif kind == "structure":
@@ -170,7 +185,7 @@ def _has_shape(value: Any, shape: tuple[int, ...]) -> bool:
 
 
 def _number_bytes(type: Type, number: Any, name: str) -> bytes:
-    scalar = type["scalar"]
+    scalar, number = type["scalar"], unmasked(number, name)
     is_numpy_scalar = isinstance(number, np.generic | np.ndarray) and number.ndim == 0
     plain = number.item() if is_numpy_scalar else number
     if not isinstance(plain, int | float):

@@ -83,7 +83,7 @@ def test_a_fault_survives_pickling(lib):
 
 def test_without_a_compiler_it_names_what_to_install(monkeypatch):
     monkeypatch.setattr(portable, "available", lambda: False)
-    with pytest.raises(nm.DeviceError, match=r"numetal\[portable\]"), nm.check():
+    with pytest.raises(nm.DeviceError, match="ziglang"), nm.check():
         pass
 
 

@@ -70,7 +70,7 @@ def floats(count):
 def test_three_floats_are_not_a_float3(lib):
     points, out = np.arange(12, dtype=np.float32).reshape(4, 3), floats(4)
     for given in (points, nm.asarray(points), nm.asarray(points.ravel())):
-        with pytest.raises(nm.ArgumentError, match=r"'sum3'.*'v'.*packed_float3.*kernel\.dtype"):
+        with pytest.raises(nm.ArgumentError, match=r"'sum3'.*'v'.*packed_float3.*pad it"):
             lib.sum3(given, out, threads=4)
     lib.sum_packed(nm.asarray(points), out, threads=4)
     assert out.tolist() == [3, 12, 21, 30]
@@ -137,7 +137,7 @@ def test_a_wrong_dtype_is_refused_and_nothing_runs(device):
     basics().scale_add(good, 0.0, out, out, threads=4)
     dispatches = device.stats().dispatches
     for wrong in (np.ones(4), np.ones(4, ">f4"), good.view(nm.int32)):
-        with pytest.raises(nm.ArgumentError, match=r"'a' takes float.*astype.*view") as caught:
+        with pytest.raises(nm.ArgumentError, match=r"'a' takes float.*astype") as caught:
             basics().scale_add(wrong, 2.0, good, out, threads=4)
         assert isinstance(caught.value, TypeError) and isinstance(caught.value, ValueError)
     assert device.stats().dispatches == dispatches

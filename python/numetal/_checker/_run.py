@@ -1,16 +1,17 @@
 """One launch under the checker."""
 
-import dataclasses
 import weakref
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from numetal import _core, portable
+from numetal import _bools, _core, portable
 from numetal._checker._findings import findings_of
 from numetal._checker._mirror import Mirror
+from numetal._checker._written import note_of, note_of_copy
 from numetal._completion import Completion
 from numetal._errors import DeviceError, KernelFault
-from numetal._kernel import Kernel, Launch
-from numetal._types import Binding
+from numetal._extras import INSTALL_COMPILER
+from numetal._kernel import Kernel, Launch, interceptor
+from numetal._types import Binding, Type
 from numetal.portable.checks import Checks, Site
 
 
@@ -27,15 +28,16 @@ def require_compiler() -> None:
     if not portable.available():
         raise DeviceError(
             "the checker runs kernels on the CPU, which needs a compiler; install it with "
-            "pip install 'numetal[portable]'"
+            + INSTALL_COMPILER
         )
 
 
 def run_checked(launch: Launch) -> Completion:
-    # An empty launch runs nothing, but is refused for whatever the real one would be.
-    nothing = dataclasses.replace(launch, grid=(0, 0, 0)).run()
+    nothing = launch.validate()
     if 0 in launch.grid:
         return nothing
+    if launch.binds_bools:
+        launch = launch.with_normal_bools(_normalize_unseen)
     kernel, device = launch.kernel, launch.device
     program, signature, checks = _checked(kernel, kernel._simd_width(device))
 
@@ -61,6 +63,19 @@ def run_checked(launch: Launch) -> Completion:
         sites = [Site(*site) for site in checks["sites"]]
         raise KernelFault(findings_of(faults, sites, mirror.regions, kernel))
     return device.completion()
+
+
+def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
+    """This is no work of the kernel's, so what was unwritten stays so, and is not reported."""
+    note = note_of(array) if in_place else note_of_copy(array)
+    token = interceptor.set(Launch.run)
+    try:
+        result = _bools.normalize(array, type, in_place)
+    finally:
+        interceptor.reset(token)
+    if note is not None and (in_place or result is not array):
+        result._note = note
+    return result
 
 
 def _checked(kernel: Kernel, simd_width: int) -> _Checked:

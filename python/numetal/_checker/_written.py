@@ -11,6 +11,18 @@ from typing import Any
 import numpy as np
 
 
+def note_of(array: Any) -> bytes | None:
+    """None if all of its buffer counts as written."""
+    return b"" if array._unwritten and array._note is None else array._note
+
+
+def note_of_copy(array: Any) -> bytes | None:
+    if (note := note_of(array)) is None:
+        return None
+    flags = np.unpackbits(np.frombuffer(note, np.uint8))
+    return np.packbits(flags[array._offset : array._offset + array.nbytes]).tobytes()
+
+
 @dataclass
 class _Buffer:
     array: Any
@@ -23,11 +35,11 @@ class Knowledge:
     def __init__(self, arrays: Iterable[Any]) -> None:
         self._buffers: list[_Buffer] = []
         for array in arrays:
-            if not array._unwritten and array._note is None:
+            if (note := note_of(array)) is None:
                 continue
             buffer = self._find(array)
             if buffer is None:
-                buffer = _Buffer(array, np.unpackbits(np.frombuffer(array._note or b"", np.uint8)))
+                buffer = _Buffer(array, np.unpackbits(np.frombuffer(note, np.uint8)))
                 self._buffers.append(buffer)
             if (missing := array._offset + array.nbytes - buffer.flags.size) > 0:
                 buffer.flags = np.concatenate([buffer.flags, np.zeros(missing, np.uint8)])
