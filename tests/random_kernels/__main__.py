@@ -64,12 +64,16 @@ class LongRun:
         """Returns the first seed that is still to do."""
         job = [start, stop, self._options.targets, self._deadline, self._options.reduce]
         command = [sys.executable, "-m", "random_kernels.worker", json.dumps(job)]
-        seed, target = start, self._options.targets[0]
+        seed, target, verdict = start, self._options.targets[0], "none begun"
         with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as worker:
-            for seed, target, verdict, report in map(json.loads, worker.stdout):  # noqa: B007
+            for line in worker.stdout:
+                seed, target, verdict, report = json.loads(line)
                 if verdict:
                     self._note(target, verdict, report)
         if not worker.returncode:
+            return stop
+        if verdict:
+            self._note(target, "died", f"A process died between checks of seeds {start}:{stop}")
             return stop
         report = f"Seed {seed} died on {target}, with status {worker.returncode}\n"
         self._note(target, "died", report + source([generate(seed)]))

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import traceback
 from typing import NamedTuple
 
 import numpy as np
@@ -37,6 +38,10 @@ def _difference(program, results):
             )
 
 
+def _described(error):
+    return f"{error!r:.1500}\n" + "".join(traceback.format_tb(error.__traceback__)[-2:])
+
+
 def judge(program, target, batch=None):
     try:
         results, crashes = (batch or Batch([program])).run(program, target)
@@ -44,7 +49,7 @@ def judge(program, target, batch=None):
         if isinstance(error, nm.DeviceError):  # A lost context would fail all that follow.
             raise
         # One kernel's error may have stopped the whole batch.
-        return judge(program, target) if batch else Outcome("failed", f"{error!r:.1500}")
+        return judge(program, target) if batch else Outcome("failed", _described(error))
     if results is not None and (difference := _difference(program, results)):
         return Outcome("differed", difference)
     if crashes:

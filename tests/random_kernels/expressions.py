@@ -136,7 +136,7 @@ class Expressions:
             if type_.lanes > 1:
                 b = self._operand(Type(type_.scalar), depth)
             elif type_.scalar != "bfloat":
-                among = INTEGERS if type_.scalar in INTEGERS else (*INTEGERS, "half", "float")
+                among = (*INTEGERS, "half", "float") if type_.scalar in FLOATS else INTEGERS
                 b = self._operand(self.any_type(1, among), depth)
         return binary(symbol, a, b)
 
