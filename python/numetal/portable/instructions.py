@@ -118,8 +118,10 @@ class Block:
 
 
 def parse_blocks(function: str) -> dict[str, Block]:
-    """The function's arguments and first block must have names. All else is given one."""
+    """The function's arguments must have names. All else is given one."""
     body = function.partition("\n")[2].removesuffix("}")
+    if body.startswith(" "):  # A first block with no name has no label either.
+        body = "0:\n" + body
     body = re.sub(r"\n    (?=i\d)|\n  (?=\])", " ", body)  # The cases of a switch.
     body = re.sub(r"(?<=%)(?=\d)|^(?=\d)", "unnamed.", body, flags=re.MULTILINE)
     blocks: list[Block] = []
