@@ -56,7 +56,7 @@ _ADD_ALPHA = (
 
 
 def _format_named(name: str) -> _Format:
-    if name in _FORMATS:
+    if isinstance(name, str) and name in _FORMATS:
         return _FORMATS[name]
     if isinstance(name, str) and name.replace("rgb", "rgba") in _FORMATS:
         raise ArgumentError(f"there is no format {name!r}: {_ADD_ALPHA}")
@@ -64,7 +64,7 @@ def _format_named(name: str) -> _Format:
 
 
 def _checked_axes(shape: Any, kind: str) -> dict[str, int]:
-    if kind not in _LIMITS:
+    if not isinstance(kind, str) or kind not in _LIMITS:
         raise ArgumentError(f"a texture's kind is one of {', '.join(_LIMITS)}, not {kind!r}")
     limits = _LIMITS[kind]
     extents = tuple(shape) if isinstance(shape, Sequence) else (shape,)
@@ -204,6 +204,7 @@ class Texture:
         self._format, self._kind, self._device = format, kind, device
         self._pixels = (*self.shape, channels) if channels > 1 else self.shape
         pixel_format = _ENCODINGS.index(encoding), channels, bits, format.startswith("bgra")
+        storage = None if storage is None else str(storage)
         self._native = _core.Texture(
             device._native, kind, *pixel_format, self.extent, self.layers, storage
         )
@@ -224,7 +225,7 @@ class Texture:
 
 
 def _is_rgb(array: Any, kind: str) -> bool:
-    return array.ndim == len(_LIMITS.get(kind, ())) + 1 and array.shape[-1] == 3
+    return array.ndim == len(_LIMITS.get(str(kind), ())) + 1 and array.shape[-1] == 3
 
 
 @dataclass(frozen=True)

@@ -129,7 +129,7 @@ class Checker {
   void check_length(size_t length, const Type& type, const Place& place) const {
     if (length == 0 || length >= type.size) return;
     refuse(place, "takes at least " + to_string(type.size) + " bytes, but got " +
-                      to_string(length) + "; build the argument with kernel.dtype()");
+                      to_string(length) + "; build the argument with kernel.dtype(name)");
   }
 
   void check_buffer(const BufferView& view, const Type& type, Access access, const Place& place) {
@@ -198,6 +198,10 @@ class Checker {
     }
     const Size3& grid = launch_.size.grid;
     const std::optional<Size3>& group = launch_.size.group_size;
+    // In floating point, since the exact product can wrap around.
+    const double threads = double(grid.x) * grid.y * grid.z *
+                           (launch_.size.whole_groups && group ? double(group->volume()) : 1);
+    if (threads >= 0x1p63) refuse("a launch has fewer than 2**63 threads in all; ask for fewer");
     if (!group) return;
     const uint32_t limit = pipeline_.max_group_size;
     if (std::max({group->x, group->y, group->z}) > limit || group->volume() > limit) {

@@ -93,3 +93,18 @@ def test_precise_maths_is_the_default(device):
     x = np.array([50], np.float32)
     library(SOURCE).saturate(x, threads=1)
     assert x[0] == 1
+
+
+@pytest.mark.parametrize(
+    "sizes",
+    [
+        {"threads": (2**32 - 1,) * 3},
+        {"groups": (2**31, 2**31, 4), "group_size": 1},
+        {"groups": (2**20, 2**20, 2**20), "group_size": (2, 2, 2)},
+    ],
+)
+def test_a_grid_whose_size_would_wrap_around_is_refused(device, sizes):
+    kernel, x = library(SOURCE).saturate, nm.zeros(1)
+    kernel(x, **dict.fromkeys(sizes, 1))  # The next call would be replayed.
+    with pytest.raises(nm.ArgumentError, match=r"fewer than 2\*\*63 threads"):
+        kernel(x, **sizes)

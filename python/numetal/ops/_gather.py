@@ -135,9 +135,14 @@ def scatter(selection: Selection, values: Array, distinct: bool) -> None:
 def accumulate(selection: Selection, values: Array) -> None:
     """Add `values`, of the selection's shape and dtype, once for each time a place is named."""
     dtype = values.dtype
-    if dtype not in NUMERIC or dtype.itemsize < 4 or not is_aligned(selection.source):
-        raise TypeError(f"add.at needs an aligned array of 32- or 64-bit numbers, not of {dtype}")
+    if dtype not in NUMERIC or dtype.itemsize < 4:
+        raise TypeError(f"add.at needs an array of 32- or 64-bit numbers, not of {dtype}")
     if not values.size:
+        return
+    if not is_aligned(selection.source):  # Atomics need whole, aligned words.
+        aligned = selection.source.copy()
+        accumulate(selection._replace(source=aligned), values)
+        selection.source[...] = aligned
         return
     has_float_atomics = dtype.kind in "fc" and values.device._traits.float_atomics
     word = FLOAT32 if has_float_atomics else UINT32

@@ -1,5 +1,6 @@
 """Arithmetic on shapes and strides."""
 
+import itertools
 import math
 import operator
 import sys
@@ -57,6 +58,9 @@ def common_shape(*shapes: Shape) -> Shape:
         return np.broadcast_shapes(*shapes)
     except ValueError:
         listed = " ".join(map(str, shapes))
+        axes = itertools.zip_longest(*map(reversed, shapes), fillvalue=1)
+        if all(len(set(extents) - {1}) <= 1 for extents in axes):
+            raise ValueError(f"array is too big: the broadcast of shapes {listed}") from None
         raise ValueError(f"operands could not be broadcast together with shapes {listed}") from None
 
 

@@ -55,6 +55,7 @@ def asarray(
     shared storage, or raises ValueError. `storage` is "shared", "managed" or "private".
     """
     dtype = None if dtype is None else as_dtype(dtype)
+    storage = None if storage is None else str(storage)
     if isinstance(obj, Array):
         return _from_array(obj, obj.dtype if dtype is None else dtype, device, copy, storage)
     if isinstance(obj, Expression):
@@ -154,6 +155,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     writable, and otherwise copied."""
     if isinstance(x, Array):
         return asarray(x, device=device, copy=copy)
+    refuse_masked(x)
     data = np.from_dlpack(x)
     if copy is None:
         copy = not (data.flags.writeable and resolve_device(device)._traits.wraps_host_memory)
@@ -164,6 +166,7 @@ def _allocate(
     allocator: Any, shape: Any, dtype: Any, device: DeviceLike, storage: str | None
 ) -> Array:
     dtype = FLOAT32 if dtype is None else as_dtype(dtype)
+    storage = None if storage is None else str(storage)
     return allocator(resolve_device(device)._native, as_shape(shape), dtype, storage)
 
 
