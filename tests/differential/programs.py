@@ -1,0 +1,117 @@
+"""Runs the program of a seed, and if it fails, shrinks it to a script that shows why."""
+
+import collections
+import contextlib
+import math
+import multiprocessing
+import time
+from concurrent.futures import ProcessPoolExecutor
+
+import numpy as np
+
+import numetal as nm
+from differential import steps
+from differential.comparison import NAME, PRELUDE, Comparison, Mismatch
+from differential.writer import NoStep, Writer
+
+STEPS = 60
+_MOST_VALUES = 12
+
+
+def _next_line(writer, kinds):
+    names = writer.comparison.names
+    while True:
+        (kind,) = writer.choices(list(kinds), list(kinds.values()))
+        if not 3 <= len(names) <= _MOST_VALUES:
+            kind = steps.create if len(names) < 3 else steps.drop
+        with contextlib.suppress(NoStep), np.errstate(all="ignore"):
+            return kind.__name__, kind(writer)
+
+
+def run_seed(seed, theme, comparison, tally):
+    """Raises Mismatch. `tally` counts the steps that ran, by kind."""
+    writer = Writer(seed, theme, comparison)
+    # Each program leans on some kinds and lacks others, which reaches further than an even mix.
+    kinds = {kind: weight * writer.choice([0, 1, 1, 3]) for kind, weight in steps.KINDS.items()}
+    for _ in range(STEPS):
+        name, line = _next_line(writer, kinds)
+        tally[name if comparison.run(line) else "skipped"] += 1
+    for line in steps.ending(writer):
+        comparison.run(line)
+    tally["refused"] += comparison.refusals
+
+
+def replay(lines):
+    """How the lines fail, or None."""
+    comparison = Comparison()
+    try:
+        for line in lines:
+            with contextlib.suppress(NameError):  # Shrinking took what the line needs.
+                comparison.run(line)
+    except Mismatch as mismatch:
+        return mismatch
+    return None
+
+
+def on_device(device_id, function, *args):
+    with nm.device(device_id):
+        return function(*args)
+
+
+def in_new_process(device_id, function, *args):
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(on_device, device_id, function, *args).result()
+
+
+def shrink(lines, mismatch, attempt):
+    """Leaves out ever shorter runs of lines, while the rest fail in the same way."""
+    size = len(lines)
+    while size:
+        size, before = (size + 1) // 2, len(lines)
+        for start in reversed(range(0, len(lines), size)):
+            fewer = lines[:start] + lines[start + size :]
+            if _is_whole(fewer) and (found := attempt(fewer)) and found.kind == mismatch.kind:
+                lines, mismatch = fewer, found
+        if size == 1 and len(lines) == before:
+            break
+    return lines, mismatch
+
+
+def _is_whole(lines):
+    made = {line.partition(" = ")[0] for line in lines}
+    return all(name in made for line in lines for name in NAME.findall(line))
+
+
+def report(seed, lines, mismatch, *, alone=True):
+    """A script. With `alone`, one that is known to fail in a process of its own, if any does."""
+    device_id = nm.device().id
+
+    def afresh(lines):
+        return in_new_process(device_id, replay, lines)
+
+    fewer, found = shrink(lines, mismatch, replay)
+    note = ""
+    # This process keeps the plans and the pool that earlier lines left.
+    if alone and not afresh(fewer):
+        if afresh(lines):
+            _, found = shrink(lines, mismatch, afresh)
+        else:
+            note = "# It passes alone: it needs the programs before it, or another timing.\n"
+    body = "".join(f"    {line}\n" for line in found.lines)
+    title = f"# Seed {seed} on {device_id}: {mismatch.kind}\n"
+    return f"{title}{note}{PRELUDE}\nwith nm.device({device_id!r}):\n{body}"
+
+
+def run_seeds(seeds, theme, most_failures=1, deadline=math.inf, *, alone=True):
+    """The tally of steps, and a script for each failure."""
+    tally, scripts = collections.Counter(), []
+    for seed in seeds:
+        comparison = Comparison()
+        tally["programs"] += 1
+        try:
+            run_seed(seed, theme, comparison, tally)
+        except Mismatch as mismatch:
+            scripts.append(report(seed, comparison.lines, mismatch, alone=alone))
+        if len(scripts) == most_failures or time.time() > deadline:
+            break
+    return tally, scripts
