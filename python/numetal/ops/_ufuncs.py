@@ -17,6 +17,7 @@ from numetal.ops._dtypes import (
     require_numeric,
     require_storable,
 )
+from numetal.ops._exact import exact_pair
 from numetal.ops._expression import Call, Constant, Expression, cast, select
 from numetal.ops._formulas import COMPARISONS, HEADERS, formula_for
 from numetal.ops._operands import Operand, as_operands, typed
@@ -35,8 +36,16 @@ def finish(result: Expression, arguments: tuple[Any, ...], out: Any = None) -> A
 
 
 def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any) -> Any:
-    operands = as_operands(*arguments, device=_device_of(out))
-    result = apply(name, *operands, dtype=None if dtype is None else as_dtype(dtype))
+    operands, tie_breaker = arguments, None
+    if name in COMPARISONS and _has_numbers_to_split(arguments):
+        pair = exact_pair(*arguments)
+        operands, tie_breaker = (pair.left, pair.right), pair.tie_breaker
+    values = as_operands(*operands, device=_device_of(out))
+    result = apply(name, *values, dtype=None if dtype is None else as_dtype(dtype))
+    if tie_breaker is not None:
+        (sign,) = as_operands(tie_breaker, device=result.device)
+        is_tie = apply("equal", *values) | apply("isnan", sign)
+        result = select(is_tie, apply(name, sign, 0), result)
     if where is not True:
         if out is None:
             raise TypeError("where= needs out=, which gives the other elements; or use nm.where")
@@ -45,6 +54,13 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
         dtype = out.dtype.newbyteorder("=")
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
+
+
+def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:
+    """One Python number against an array is left to `_threshold`, which costs a kernel nothing."""
+    return any(isinstance(x, list | tuple | range) for x in arguments) or all(
+        isinstance(x, int | float) for x in arguments
+    )
 
 
 def _device_of(out: Any) -> Any:

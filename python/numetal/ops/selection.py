@@ -9,10 +9,10 @@ import numetal
 from numetal._array import Array
 from numetal._core import Planned
 from numetal._host_data import refuse_masked
-from numetal.ops._dtypes import BOOL, FLOAT32
+from numetal.ops._dtypes import BOOL, FLOAT32, UINT32, UINT64
+from numetal.ops._exact import Pair, exact_pair
 from numetal.ops._expression import Call, Expression, cast, select
 from numetal.ops._operands import (
-    Operand,
     as_array,
     as_arrays,
     as_operands,
@@ -183,20 +183,34 @@ def nan_to_num(
 
 
 def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Expression:
+    pair = exact_pair(a, b)
+    if _is_integer(pair.left) and _is_integer(pair.right):
+        return _integer_closeness(pair, rtol, atol)
     x, y, relative, absolute = as_operands(a, b, rtol, atol)
     dtype = promoted_dtype(x, y, 1.0)
     left, right = typed(x, dtype), typed(y, dtype)
     tolerance = absolute + relative * abs(right)
-    if promoted_dtype(x, y).kind in "iu":
-        return _gap(x, y) <= tolerance
     near = ((abs(left - right) <= tolerance) & apply("isfinite", right)) | (left == right)
     return near | (apply("isnan", left) & apply("isnan", right)) if equal_nan else near
 
 
-def _gap(x: Operand, y: Operand) -> Expression:
-    """|x - y| for integers, exactly: float32 cannot tell large neighbours apart."""
-    difference = apply("maximum", x, y) - apply("minimum", x, y)
-    return cast(cast(difference, np.dtype(f"u{difference.dtype.itemsize}")), FLOAT32)
+def _is_integer(x: Any) -> bool:
+    return isinstance(dtype := getattr(x, "dtype", None), np.dtype) and dtype.kind in "iu"
+
+
+def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
+    """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
+    with np.errstate(over="ignore"):
+        rests = [np.asarray(0 if r is None else r, FLOAT32) for r in (pair.rest, pair.right_rest)]
+    operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
+    x, y, rest, right_rest, relative, absolute = operands
+    unsigned = UINT64 if 8 in (x.dtype.itemsize, y.dtype.itemsize) else UINT32
+    wrapped = cast(x, unsigned) - cast(y, unsigned)
+    exact = select(x >= y, cast(wrapped, FLOAT32), -cast(-wrapped, FLOAT32))
+    # With opposite signs nothing cancels, and the gap may need 65 bits.
+    gap = select((x < 0) == (y < 0), exact, cast(x, FLOAT32) - cast(y, FLOAT32)) + rest
+    tolerance = absolute + relative * abs(cast(y, FLOAT32) + right_rest)
+    return (abs(gap) <= tolerance) & apply("isfinite", rest)
 
 
 @Planned
@@ -212,8 +226,9 @@ def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool
 
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and elements."""
-    left, right = map(lazy, as_arrays(a1, a2))
-    if left.shape != right.shape:
+    pair = exact_pair(a1, a2)
+    left, right = map(lazy, as_arrays(pair.left, pair.right))
+    if left.shape != right.shape or pair.rest is not None:
         return False
     same = same_number(left, right)
     if equal_nan:

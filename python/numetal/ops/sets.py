@@ -11,6 +11,7 @@ from numetal._array import Array
 from numetal.ops import reductions
 from numetal.ops._dtypes import BOOL, INT64
 from numetal.ops._evaluate import evaluate
+from numetal.ops._exact import exact_pair
 from numetal.ops._operands import as_array, as_arrays, lazy
 from numetal.ops._ufuncs import same_number
 from numetal.ops.compaction import flatnonzero
@@ -139,11 +140,14 @@ def unique_values(x: Any, /) -> Array:
 
 def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`."""
-    elements, candidates = as_arrays(x1, x2)
+    left, right, left_rest, right_rest = exact_pair(x1, x2)
+    elements, candidates = as_arrays(left, right if right_rest is None else right[right_rest == 0])
     if candidates.size == 0:
         return full(elements.shape, invert, dtype=BOOL, device=elements.device)
     candidates = sort(candidates, axis=None)
     # Leaving the last one out of the search keeps every position in range.
     nearest = gather(candidates, searchsorted(candidates[:-1], elements), 0)
     found = same_number(lazy(nearest), lazy(elements))
+    if left_rest is not None:
+        found = found & (left_rest == 0)
     return evaluate(~found if invert else found)

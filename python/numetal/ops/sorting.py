@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from numetal import _core
@@ -11,7 +12,8 @@ from numetal._array import Array
 from numetal.ops._builtin import Grid
 from numetal.ops._copy import converted
 from numetal.ops._dtypes import INT64
-from numetal.ops._operands import as_array, as_arrays, promoted_dtype
+from numetal.ops._exact import exact_pair
+from numetal.ops._operands import as_array, as_arrays, promoted_dtype, upload
 from numetal.ops._sort import argsort_rows, order_settings, sort_rows
 from numetal.ops._templates import FIRST, Templates
 from numetal.ops.creation import ascontiguousarray
@@ -76,23 +78,35 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     """Where each of `x2` would go in the sorted 1-D array `x1`: before or after its equals."""
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    table, values = as_arrays(x1, x2)
+    pair, right = exact_pair(x1, x2), side == "right"
+    table, values = as_arrays(pair.left, pair.right)
     if table.ndim != 1:
         raise ValueError(f"searchsorted needs a 1-D sorted array, not one of shape {table.shape}")
+    device, ties, goes_after = table.device, "BY_SIDE", None
+    if (rest := pair.rest) is not None:
+        ties = "BY_VALUE" if pair.left_rest is None else "BY_ELEMENT"
+        after = rest <= 0 if right else rest < 0
+        goes_after = upload(after | np.isnan(rest) if ties == "BY_VALUE" else after, device)
     if sorter is not None:
         table, sorter = as_arrays(table, sorter)
         if sorter.shape != table.shape:
             raise ValueError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
         table = take(table, sorter)
-    device = table.device
+        goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
     if table.size == 0 or values.size == 0:
         return _core.zeros(device._native, values.shape, INT64)
     dtype = promoted_dtype(table, values)
+    if dtype.kind == "f" and {table.dtype.kind, values.dtype.kind} == {"i", "u"}:
+        # No dtype holds both uint64 and signed integers, so the values go to the table's.
+        dtype, ties, limits = table.dtype, "BY_VALUE", np.iinfo(table.dtype)
+        goes_after = values >= limits.min if right else values > limits.max
+        values = values.clip(limits.min, limits.max)
     templates = Templates.reaching(device, table.size)
-    kernel = templates.kernel("search.metal", "search_sorted", **order_settings(dtype))
+    kernel = templates.kernel("search.metal", "search_sorted", TIES=ties, **order_settings(dtype))
     positions = _core.empty(device._native, values.shape, INT64)
     operands = [ascontiguousarray(converted(x, dtype)) for x in (table, values)]
-    layout = templates.pack((FIRST, table.size, side == "right"))
+    operands += [] if goes_after is None else [goes_after]
+    layout = templates.pack((FIRST, table.size, right))
     grid = Grid(values.size, _PROBE_COST * table.size.bit_length(), group_size=None)
     kernel.launch(grid, operands, [positions], [layout])
     return positions
