@@ -17,6 +17,7 @@ from numetal.ops._expression import Expression
 from numetal.ops._folds import Fold
 from numetal.ops._operands import lazy
 from numetal.ops._reduce import reduce
+from numetal.ops._widening import deliver_total, widened
 
 __all__ = [
     "all",
@@ -51,6 +52,12 @@ def _reduce(x: Expression, fold: Fold, axis: Axes, out: Array | None, keepdims: 
     return deliver(reduce(x, fold, axes, keepdims), out)
 
 
+def _total(
+    name: str, x: Expression, axis: Axes, dtype: Any, out: Array | None, keepdims: bool
+) -> Array:
+    return deliver_total(name, x.dtype, dtype, out, lambda f: _reduce(x, f, axis, None, keepdims))
+
+
 @_core.Planned
 def sum(
     x: Any,
@@ -61,8 +68,7 @@ def sum(
     keepdims: bool = False,
 ) -> Array:
     """The sum. Integers are added in 64 bits unless `dtype` is given, and float16 in float32."""
-    x = lazy(x)
-    return _reduce(x, _folds.arithmetic("Sum", x.dtype, dtype), axis, out, keepdims)
+    return _total("Sum", lazy(x), axis, dtype, out, keepdims)
 
 
 @_core.Planned
@@ -75,8 +81,7 @@ def prod(
     keepdims: bool = False,
 ) -> Array:
     """The product, with the same dtypes as `sum`."""
-    x = lazy(x)
-    return _reduce(x, _folds.arithmetic("Product", x.dtype, dtype), axis, out, keepdims)
+    return _total("Product", lazy(x), axis, dtype, out, keepdims)
 
 
 def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, largest: bool) -> Array:
@@ -144,10 +149,10 @@ def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Ar
     return _reduce(lazy(x), Fold("Count", BOOL, UINT32, INT64), axis, None, keepdims)
 
 
-def _inexact_dtype(source: np.dtype, requested: Any) -> np.dtype:
+def _inexact_dtype(source: np.dtype, requested: Any, out: Array | None) -> np.dtype:
     require_numeric(source)
     if requested is None:
-        return source if source.kind in "fc" else FLOAT32
+        return widened(source, out) if source.kind in "fc" else FLOAT32
     dtype = as_dtype(requested)
     if dtype.kind not in "fc":
         raise TypeError(f"an average cannot be computed in {dtype}; pass dtype=nm.float32")
@@ -165,19 +170,25 @@ def mean(
 ) -> Array:
     """The arithmetic mean. That of integers is float32."""
     x = lazy(x)
-    result = _inexact_dtype(x.dtype, dtype)
+    result = _inexact_dtype(x.dtype, dtype, out)
     total = _folds.register_dtype(result)
     fold = Fold("Mean<{total}, {result}>", total, total, result, _count(x, axis))
     return _reduce(x, fold, axis, out, keepdims)
 
 
 def _spread(
-    x: Expression, axis: Axes, dtype: Any, ddof: float, correction: float | None, root: bool
+    x: Expression,
+    axis: Axes,
+    dtype: Any,
+    out: Array | None,
+    ddof: float,
+    correction: float | None,
+    root: bool,
 ) -> Fold:
     refuse_masked(ddof, correction)
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously")
-    result = _inexact_dtype(x.dtype, dtype)
+    result = _inexact_dtype(x.dtype, dtype, out)
     if dtype is None:
         result = np.finfo(result).dtype
     total = x.dtype if x.dtype.kind == "c" else FLOAT32
@@ -201,7 +212,8 @@ def var(
 ) -> Array:
     """The variance, divided by the count less `ddof`, which the array API calls `correction`."""
     x = lazy(x)
-    return _reduce(x, _spread(x, axis, dtype, ddof, correction, root=False), axis, out, keepdims)
+    fold = _spread(x, axis, dtype, out, ddof, correction, root=False)
+    return _reduce(x, fold, axis, out, keepdims)
 
 
 @_core.Planned
@@ -218,4 +230,5 @@ def std(
 ) -> Array:
     """The standard deviation: the square root of `var`."""
     x = lazy(x)
-    return _reduce(x, _spread(x, axis, dtype, ddof, correction, root=True), axis, out, keepdims)
+    fold = _spread(x, axis, dtype, out, ddof, correction, root=True)
+    return _reduce(x, fold, axis, out, keepdims)

@@ -7,14 +7,13 @@ from typing import Any
 from numetal import _core
 from numetal._array import Array
 from numetal._device import Device
-from numetal.ops import _folds
 from numetal.ops._axes import as_axis
 from numetal.ops._builtin import GROUP_SIZE, groups, runs
-from numetal.ops._copy import deliver
 from numetal.ops._folds import Fold
 from numetal.ops._operands import as_arrays, lazy
 from numetal.ops._reduce import reduce
 from numetal.ops._templates import FIRST, Templates, ceil_div, full_load
+from numetal.ops._widening import deliver_total
 from numetal.ops.creation import ascontiguousarray
 from numetal.ops.shapes import ravel, reshape
 
@@ -96,7 +95,9 @@ def _scan(x: Array, fold: Fold, lead: int) -> Array:
     return result
 
 
-def _cumulative(name: str, x: Any, axis: int | None, dtype: Any, include_initial: bool) -> Array:
+def _cumulative(
+    name: str, x: Any, axis: int | None, dtype: Any, out: Array | None, include_initial: bool
+) -> Array:
     (x,) = as_arrays(x)
     if axis is None and x.ndim > 1:
         raise ValueError("for an array of more than one dimension, the axis argument is required")
@@ -104,13 +105,16 @@ def _cumulative(name: str, x: Any, axis: int | None, dtype: Any, include_initial
         (axis,) = axis
     shape = x.shape or (1,)
     axis = as_axis(0 if axis is None else axis, len(shape))
-    fold = _folds.arithmetic(name, x.dtype, dtype)
     before, after = shape[:axis], shape[axis + 1 :]
     lines = reshape(ascontiguousarray(x), (math.prod(before), shape[axis], math.prod(after)))
-    result = _scan(lines, fold, lead=int(include_initial))
-    if include_initial:
-        result[:, :1] = name == "Product"
-    return reshape(result, (*before, result.shape[1], *after))
+
+    def compute(fold: Fold) -> Array:
+        result = _scan(lines, fold, lead=int(include_initial))
+        if include_initial:
+            result[:, :1] = name == "Product"
+        return reshape(result, (*before, result.shape[1], *after))
+
+    return deliver_total(name, x.dtype, dtype, out, compute)
 
 
 @_core.Planned
@@ -124,7 +128,7 @@ def cumulative_sum(
     include_initial: bool = False,
 ) -> Array:
     """The running sum along `axis`, after a zero if `include_initial`. Its dtype is `sum`'s."""
-    return deliver(_cumulative("Sum", x, axis, dtype, include_initial), out)
+    return _cumulative("Sum", x, axis, dtype, out, include_initial)
 
 
 @_core.Planned
@@ -138,7 +142,7 @@ def cumulative_prod(
     include_initial: bool = False,
 ) -> Array:
     """The running product along `axis`, after a one if `include_initial`."""
-    return deliver(_cumulative("Product", x, axis, dtype, include_initial), out)
+    return _cumulative("Product", x, axis, dtype, out, include_initial)
 
 
 @_core.Planned

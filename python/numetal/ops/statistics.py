@@ -15,6 +15,7 @@ from numetal.ops._expression import cast
 from numetal.ops._operands import as_array, lazy
 from numetal.ops._strides import Shape
 from numetal.ops._templates import literal
+from numetal.ops._widening import widened
 from numetal.ops.indexing import gather
 from numetal.ops.reductions import Axes, mean, reduced_axes
 from numetal.ops.selection import where
@@ -55,7 +56,8 @@ def median(
     """The middle value, or the mean of the middle two. It is NaN if any value is."""
     columns, shape = _sorted_columns(as_array(a), axis, keepdims)
     length = len(columns)
-    middle = mean(columns[max(length - 1, 0) // 2 : length // 2 + 1], axis=0)
+    pair = lazy(columns[max(length - 1, 0) // 2 : length // 2 + 1])
+    middle = mean(cast(pair, widened(pair.dtype, out)), axis=0)
     return deliver(reshape(evaluate(_unless_nan(middle, columns)), shape), out)
 
 
@@ -71,7 +73,9 @@ def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
     return cast(where(offset < 0, above, below) + (above - below) * offset, dtype)
 
 
-def _quantiles(a: Any, q: Any, whole: int, axis: Axes, method: str, keepdims: bool) -> Array:
+def _quantiles(
+    a: Any, q: Any, whole: int, axis: Axes, out: Array | None, method: str, keepdims: bool
+) -> Array:
     x, fractions = as_array(a), plain_array(q, np.float64, copy=True) / whole
     require_numeric(x.dtype)
     if x.dtype.kind in "bc":
@@ -91,8 +95,10 @@ def _quantiles(a: Any, q: Any, whole: int, axis: Axes, method: str, keepdims: bo
         if method == "midpoint":
             places = (np.floor(places) + np.ceil(places)) / 2
         keeps_dtype = x.dtype.kind == "f" and isinstance(q, int | float)
-        values = _interpolate(columns, places, x.dtype if keeps_dtype else FLOAT32)
-    return reshape(evaluate(_unless_nan(values, columns)), np.shape(fractions) + shape)
+        values = _interpolate(columns, places, widened(x.dtype, out) if keeps_dtype else FLOAT32)
+    return deliver(
+        reshape(evaluate(_unless_nan(values, columns)), np.shape(fractions) + shape), out
+    )
 
 
 @_core.Planned
@@ -109,7 +115,7 @@ def quantile(
 
     `method` is "linear", "lower", "higher", "nearest" or "midpoint".
     """
-    return deliver(_quantiles(a, q, 1, axis, method, keepdims), out)
+    return _quantiles(a, q, 1, axis, out, method, keepdims)
 
 
 @_core.Planned
@@ -123,4 +129,4 @@ def percentile(
     keepdims: bool = False,
 ) -> Array:
     """As `quantile`, with `q` from 0 to 100."""
-    return deliver(_quantiles(a, q, 100, axis, method, keepdims), out)
+    return _quantiles(a, q, 100, axis, out, method, keepdims)

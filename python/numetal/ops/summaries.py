@@ -8,9 +8,11 @@ import numpy as np
 from numetal import _core
 from numetal._array import Array
 from numetal.ops import reductions
-from numetal.ops._dtypes import FLOAT32
+from numetal.ops._copy import converted, deliver
+from numetal.ops._dtypes import FLOAT32, as_dtype
 from numetal.ops._expression import Expression
 from numetal.ops._operands import as_arrays, lazy
+from numetal.ops._widening import widened
 from numetal.ops.reductions import Axes, reduced_axes
 from numetal.ops.selection import where
 from numetal.ops.shapes import expand_dims, permute_dims
@@ -23,20 +25,35 @@ def _without_nan(x: Expression, replacement: float) -> Any:
 
 
 @_core.Planned
-def nansum(x: Any, /, axis: Axes = None, dtype: Any = None, *, keepdims: bool = False) -> Array:
+def nansum(
+    x: Any,
+    /,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array:
     """The sum, with NaN counted as zero."""
-    return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, keepdims=keepdims)
+    return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
 
 
 @_core.Planned
-def nanmean(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def nanmean(
+    x: Any,
+    /,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array:
     """The mean of the elements that are not NaN."""
     x = lazy(x)
-    if x.dtype.kind not in "fc":
-        return reductions.mean(x, axis, keepdims=keepdims)
-    total = nansum(x, axis, np.promote_types(x.dtype, FLOAT32), keepdims=keepdims)
+    result = widened(x.dtype, out) if dtype is None else as_dtype(dtype)
+    if x.dtype.kind not in "fc" or result.kind not in "fc":
+        return reductions.mean(x, axis, dtype, out, keepdims)
+    total = nansum(x, axis, np.promote_types(result, FLOAT32), keepdims=keepdims)
     count = reductions.sum(x == x, axis, FLOAT32, keepdims=keepdims)
-    return (total / count).astype(x.dtype, copy=False)
+    return deliver(converted(total / count, result), out)
 
 
 def _extreme(
@@ -49,22 +66,26 @@ def _extreme(
 
 
 @_core.Planned
-def nanmin(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element that is not NaN."""
-    return _extreme(reductions.min, lazy(x), np.inf, axis, keepdims)
+    return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
 
 
 @_core.Planned
-def nanmax(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element that is not NaN."""
-    return _extreme(reductions.max, lazy(x), -np.inf, axis, keepdims)
+    return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
 
 
 @_core.Planned
-def ptp(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
+def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element less the least."""
     x = lazy(x)
-    return reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
+    x = x.astype(widened(x.dtype, out))
+    span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
+    if x.dtype.kind == "i" and isinstance(out, Array | np.ndarray):
+        span = span.view(f"u{span.itemsize}")  # It may have wrapped, and `out` may have room.
+    return deliver(span, out)
 
 
 @_core.Planned
