@@ -27,7 +27,8 @@ inline uint4 random_bits(constant Stream& stream, uint place) {
 inline float fraction_of(uint bits) { return float(int(bits >> 8)) * (1.0f / 16777216.0f); }
 
 struct Scaling {
-  float offset, scale, limit;
+  float offset, scale;
+  float least, most;  // Of a uniform draw, which rounding could take out of its interval.
 };
 
 kernel void random_uniform(device Pack<float, 4>* results, constant Stream& stream,
@@ -36,7 +37,8 @@ kernel void random_uniform(device Pack<float, 4>* results, constant Stream& stre
   const uint4 bits = random_bits(stream, place);
   UNROLL for (int i = 0; i < 4; ++i) {
     const float value = fma(fraction_of(bits[i]), scaling.scale, scaling.offset);
-    results[place].items[i] = value < scaling.limit ? value : scaling.limit;
+    results[place].items[i] =
+        value < scaling.least ? scaling.least : (value < scaling.most ? value : scaling.most);
   }
 }
 

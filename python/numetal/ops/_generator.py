@@ -16,13 +16,16 @@ from numetal.ops import elementwise, reductions
 from numetal.ops._axes import as_axis
 from numetal.ops._builtin import Grid
 from numetal.ops._copy import converted, deliver
-from numetal.ops._dtypes import FLOAT32, INT32, INT64, as_dtype
+from numetal.ops._dtypes import FLOAT32, INT32, INT64, as_dtype, is_bfloat16
+from numetal.ops._evaluate import evaluate
+from numetal.ops._operands import lazy
 from numetal.ops._strides import Shape, as_integer, as_shape, common_shape
 from numetal.ops._templates import FIRST, Templates, ceil_div
 from numetal.ops.compaction import flatnonzero
 from numetal.ops.creation import asarray
 from numetal.ops.indexing import gather
 from numetal.ops.scans import cumulative_sum
+from numetal.ops.selection import where
 from numetal.ops.shapes import reshape
 from numetal.ops.sorting import argsort, searchsorted
 
@@ -55,6 +58,14 @@ def _parameters(size: Any, device: Device, *values: Any) -> tuple[Shape, list[Ar
     if size is not None and shape != _shape(size):
         raise ValueError(f"parameters of shape {shape} do not broadcast to size {size}")
     return shape, arrays
+
+
+def _rounded_up(limit: Any) -> np.ndarray:
+    """The least float32 that is not below each number of host data."""
+    exact = np.asarray(limit, np.float64)
+    nearest = exact.astype(FLOAT32)
+    with np.errstate(over="ignore"):
+        return np.where(nearest < exact, np.nextafter(nearest, np.inf), nearest)
 
 
 class Generator:
@@ -97,7 +108,11 @@ class Generator:
         """Uniform in [0, 1)."""
         _require_float32(dtype)
         size = out.shape if size is None and out is not None else size
-        return deliver(self.uniform(size=size, device=_device_of(device, out)), out)
+        draws = self.uniform(size=size, device=_device_of(device, out))
+        if out is not None and out.itemsize == 2:
+            # Rounding to so few digits would reach 1.
+            draws = elementwise.minimum(draws, 1 - 2.0 ** (-8 if is_bfloat16(out.dtype) else -11))
+        return deliver(draws, out)
 
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, device: DeviceLike = None
@@ -105,17 +120,32 @@ class Generator:
         """Uniform in [low, high)."""
         device = _device_of(device, low, high)
         if not (np.isscalar(low) and np.isscalar(high)):
-            shape, (low, high) = _parameters(size, device, low, high)
-            return low + (high - low) * self.uniform(size=shape, device=device)
+            return self._uniform_between_arrays(low, high, size, device)
         with np.errstate(over="ignore", invalid="ignore"):
-            low, high = np.array([low, high], FLOAT32)
-            width = high - low
-        if not np.isfinite(width):
-            raise OverflowError(f"the range from {low} to {high} is not finite in float32")
+            start, end = np.array([low, high], FLOAT32)
+            width, most = end - start, np.nextafter(end, start)
+        if not (np.isfinite(start) and np.isfinite(end)):
+            raise OverflowError(f"the range from {start} to {end} is not finite in float32")
         if width < 0:
-            raise ValueError(f"high ({high}) is less than low ({low})")
-        limit = np.nextafter(high, low)
-        return self._floats("random_uniform", _shape(size), device, low, width, limit)
+            raise ValueError(f"high ({end}) is less than low ({start})")
+        if np.isinf(width):
+            return self._uniform_between_arrays(low, high, size, device)
+        least = np.minimum(_rounded_up(low), most)
+        return self._floats("random_uniform", _shape(size), device, start, width, least, most)
+
+    def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
+        shape, (start, end) = _parameters(size, device, low, high)
+        if not reductions.all(elementwise.isfinite(lazy(start)) & elementwise.isfinite(lazy(end))):
+            raise OverflowError("low and high must be finite in float32")
+        # A width that overflows is taken in two halves.
+        share = where(elementwise.isinf(lazy(end) - start), 0.5, 1.0)
+        offsets = evaluate((end * share - start * share) * self.uniform(size=shape, device=device))
+        draws = start * share + offsets
+        draws = where(share < 1, draws + draws, draws)
+        least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
+        last = elementwise.nextafter(lazy(end), start)
+        rising = elementwise.minimum(elementwise.maximum(draws, least), last)
+        return evaluate(where(lazy(start) <= end, rising, elementwise.maximum(draws, last)))
 
     def standard_normal(
         self,
@@ -140,7 +170,7 @@ class Generator:
         if not (np.isscalar(loc) and np.isscalar(scale)):
             shape, (loc, scale) = _parameters(size, device, loc, scale)
             return loc + scale * self.normal(size=shape, device=device)
-        scaling = np.array([loc, scale, 0], FLOAT32)
+        scaling = np.array([loc, scale, 0, 0], FLOAT32)
         return self._floats("random_normal", _shape(size), device, *scaling)
 
     def integers(
