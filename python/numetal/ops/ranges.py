@@ -32,6 +32,9 @@ __all__ = [
     "triu",
 ]
 
+_LARGEST = float(np.finfo(FLOAT32).max)
+_TINY = 2.0**-64  # Smaller numbers are scaled up, so that neither of their floats is subnormal.
+
 
 def _number(value: Any) -> Any:
     """A scalar of any library as Python's."""
@@ -41,16 +44,50 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
 
 
-def _line(index: Expression, start: float, step: float) -> Expression:
-    """start + index * step, with both numbers in two floats each, so that it is rounded as if
-    it had been computed in float64."""
-    limit = float(np.finfo(FLOAT32).max)
-    if abs(step) > limit and math.isfinite(step):
-        return _line(index, start / 4, step / 4) * 4.0
+def _plain_line(index: Expression, start: float, step: float) -> Expression:
+    """With both numbers in two floats each, so that it is rounded as if it had been computed in
+    float64."""
     high = [float(np.float32(number)) for number in (step, start)]
     low = [n - h if math.isfinite(h) else 0.0 for n, h in zip((step, start), high, strict=True)]
     inputs = [cast(index, FLOAT32), *[typed(number, FLOAT32) for number in (*high, *low)]]
     return Call("range", "fma({0}, {1}, {2}) + fma({0}, {3}, {4})", inputs, FLOAT32)
+
+
+def _line(index: Expression, start: float, step: float) -> Expression:
+    """start + index * step. Either may be out of float32's range while some values are not."""
+    size = max(abs(start), abs(step))
+    if 0 < size < _TINY:
+        return _plain_line(index, start / _TINY, step / _TINY) * _TINY
+    if not (math.isfinite(start) and math.isfinite(step)):
+        return _plain_line(index, *(0.0 if math.isfinite(n) else n for n in (start, step)))
+    if size <= _LARGEST:
+        return _plain_line(index, start, step)
+    # Counted from the value nearest zero, a quarter of each number overflows only where the values
+    # do too. There the limits keep the sign right.
+    origin = round(min(max(-start / step, 0), max(index.size - 1, 0))) if step else 0
+    nearest = start + origin * step
+    quarters = np.clip(
+        [nearest / 4, step / 4], [-_LARGEST / 2, -_LARGEST], [_LARGEST / 2, _LARGEST]
+    )
+    values = _plain_line(index - origin, *quarters.tolist()) * 4.0
+    return select(index == origin, _rounded(nearest, FLOAT32), values)
+
+
+def _rounded(number: complex, dtype: np.dtype) -> Expression:
+    with np.errstate(over="ignore"):
+        return typed(number, dtype)
+
+
+def _length(start: float, stop: float, step: float) -> int:
+    if not step:
+        raise ZeroDivisionError("arange's step must not be zero")
+    if all(isinstance(number, int) for number in (start, stop, step)):
+        return max(0, -int((start - stop) // step))
+    steps = (stop - start) / step
+    if not math.isfinite(steps):
+        raise ValueError(f"arange cannot count from {start} to {stop} in steps of {step}")
+    # The quotient is zero for a step that dwarfs the distance, yet the start is still short of it.
+    return max(math.ceil(steps), 1) if (start < stop if step > 0 else start > stop) else 0
 
 
 def arange(
@@ -60,15 +97,18 @@ def arange(
     bounds = (0, start) if stop is None else (start, stop)
     start, stop, step = map(_number, (*bounds, 1 if step is None else step))
     whole = all(isinstance(number, int) for number in (start, stop, step))
-    dtype = as_dtype((INT64 if whole else FLOAT32) if dtype is None else dtype)
-    count = max(0, -((start - stop) // step) if whole else math.ceil((stop - start) / step))
+    count, chosen = _length(start, stop, step), dtype is not None
+    dtype = as_dtype(dtype) if chosen else INT64 if whole else FLOAT32
+    step = step if count > 1 else 0
     index = index_along(as_shape(count), 0)
     if dtype.kind not in "iu":
         return evaluate(cast(_line(index, start, step), dtype), device)
-    # As in NumPy, the first two values set the step, and the rest wrap around.
-    first, second = (int(start + n * step) if count > n else 0 for n in (0, 1))
-    step = second - first if count > 1 else 0
-    wrapped = np.uint64(step % 2**64).astype(dtype)
+    # As in NumPy, the first two values set the step, and in a chosen dtype the rest wrap around.
+    first, second = (int(start), int(start + step)) if count else (0, 0)
+    for value in (first, second if chosen else first + (count - 1) * (second - first)):
+        if not np.iinfo(dtype).min <= value <= np.iinfo(dtype).max:
+            raise OverflowError(f"{value} is out of bounds for {dtype}; pass a dtype that holds it")
+    wrapped = np.uint64((second - first) % 2**64).astype(dtype)
     return evaluate(cast(index, dtype) * wrapped + first, device)
 
 
@@ -83,8 +123,8 @@ def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression
     if isinstance(step, complex):
         parts = [values, _line(index, start.imag, step.imag)]
         values = Call("range", "complex64{{{0}, {1}}}", parts, as_dtype(complex))
-    values = select(index == intervals, typed(stop, values.dtype), values)
-    values = select(index == 0, typed(start, values.dtype), values)
+    values = select(index == intervals, _rounded(stop, values.dtype), values)
+    values = select(index == 0, _rounded(start, values.dtype), values)
     return values, step if intervals > 0 else math.nan
 
 
@@ -117,7 +157,16 @@ def logspace(
 ) -> Array:
     """`base` to the powers `linspace(start, stop, num, endpoint)`."""
     refuse_masked(base)
-    values = base ** _spaced(start, stop, num, endpoint)[0]
+    powers = _spaced(start, stop, num, endpoint)[0]
+    if (
+        isinstance(base, int | float)
+        and 0 < abs(base) < math.inf
+        and abs(math.log2(abs(base))) > 126
+    ):
+        # float32 cannot hold the base, but may hold its powers.
+        values = (1.0 if base > 0 else -1.0) ** powers * 2.0 ** (powers * math.log2(abs(base)))
+    else:
+        values = base**powers
     return evaluate(values if dtype is None else cast(values, as_dtype(dtype)), device)
 
 
