@@ -8,7 +8,8 @@ import numpy as np
 
 from numetal._errors import ArgumentError
 
-_FLAT = {bool, int, float, complex, np.ndarray, str, bytes, bytearray, memoryview, range}
+_WITHOUT_MASKS = {bool, int, float, complex, str, bytes, bytearray, memoryview, range, np.ndarray}
+_WITHOUT_MASKS |= set(np.sctypeDict.values())
 
 
 def _any_set(mask: np.ndarray) -> bool:
@@ -30,12 +31,16 @@ def refuse_masked(*values: Any) -> None:
 
 
 def _refuse_masked_among(values: Sequence[Any]) -> None:
-    kinds = set(map(type, values)) - _FLAT
-    if not any(issubclass(kind, np.ndarray | Sequence) for kind in kinds):
-        return
     for value in values:
-        if isinstance(value, Sequence):
-            if not isinstance(value, str | bytes | bytearray | memoryview | range):
+        kind = type(value)
+        if kind in _WITHOUT_MASKS:
+            continue
+        if (
+            kind is tuple
+            or kind is list
+            or (isinstance(value, Sequence) and not isinstance(value, str))
+        ):
+            if not _WITHOUT_MASKS.issuperset(map(type, value)):
                 _refuse_masked_among(value)
         elif is_masked(value):
             raise ArgumentError(

@@ -1,5 +1,6 @@
 """Kernels: what they take, and how a call becomes a launch."""
 
+import math
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -46,6 +47,9 @@ class Launch:
 
     def validate(self) -> Completion:
         """An empty launch runs nothing, but is refused for whatever the real one would be."""
+        group = self.group_size if self.whole_groups and self.group_size else ()
+        if math.prod((*self.grid, *group)) >= 2**63:  # The core is not shown this size.
+            raise self.kernel._refuse("a launch has fewer than 2**63 threads in all; ask for fewer")
         return replace(self, grid=(0, 0, 0), binds_bools=False).run()
 
     def with_normal_bools(self, normalizer: _bools.Normalizer) -> "Launch":

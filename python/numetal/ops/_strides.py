@@ -43,7 +43,7 @@ def as_counts(value: Any) -> Shape:
 
 def as_shape(value: Any) -> Shape:
     shape = as_integers(value)
-    if any(extent < 0 for extent in shape):
+    if shape and min(shape) < 0:
         raise ValueError(f"negative dimensions are not allowed: {shape}")
     if math.prod(filter(None, shape)) > sys.maxsize:
         raise ValueError(f"array is too big: the size of shape {shape} does not fit in 63 bits")
