@@ -76,6 +76,12 @@ uint32_t read_write_tier_of(const PixelFormat& format) {
   return format.channels == 2 || format.bgra || unorm16 ? 3 : 2;
 }
 
+const char* tier_1_format_for(Scalar element) {
+  if (element == Scalar::float32) return "r32float";
+  if (element == Scalar::float16) return "r32float with float elements";
+  return element == Scalar::int32 || element == Scalar::int16 ? "r32sint" : "r32uint";
+}
+
 class Checker {
  public:
   explicit Checker(const Launch& launch) : launch_(launch), pipeline_(*launch.pipeline.object) {
@@ -164,7 +170,8 @@ class Checker {
     if (access == Access::read_write &&
         read_write_tier_of(format) > texture.device.traits().read_write_texture_tier) {
       refuse(place, "is read_write, which " + texture.device.traits().id + " does not allow for " +
-                        name_of(format) + "; read one texture and write another, or use r32float");
+                        name_of(format) + "; read one texture and write another, or use " +
+                        tier_1_format_for(type.scalar));
     }
   }
 

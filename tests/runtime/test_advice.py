@@ -154,6 +154,17 @@ def test_adding_alpha(shape, kind, format, opaque):
     assert (pixels == [0, 0, 0, opaque]).all()
 
 
+@pytest.mark.parametrize(("element", "format"), [("uint", "rg8uint"), ("int", "rg8sint")])
+def test_a_format_that_can_be_read_and_written(sample_device, element, format):
+    step = library(f"""
+    kernel void step_up(texture2d<{element}, access::read_write> t) {{
+        t.write(t.read(uint2(0)) + 1, uint2(0));
+    }}""").step_up
+    texture = nm.Texture((1, 1), advice("or use (.*)", step, nm.Texture((1, 1), format), threads=1))
+    step(texture, threads=1)
+    assert texture.numpy().tolist() == [[1]]
+
+
 def test_counting_negative_values():
     x = nm.asarray([-100, 100, 100], nm.int8)
     counts = nm.bincount(follow(advice("as in (.*)", nm.bincount, x), x=x))

@@ -7,7 +7,7 @@ import numpy as np
 
 import numetal
 from numetal._array import Array
-from numetal._host_data import plain_array
+from numetal._host_data import plain_array, refuse_masked
 from numetal.ops._dtypes import BOOL, as_dtype
 from numetal.ops._expression import Expression, index_dtype, shared_device, untraceable
 from numetal.ops._gather import Pick, Selection, check_host_range, check_index, check_range
@@ -30,6 +30,8 @@ class Key(NamedTuple):
 
 def _entry(item: Any) -> Any:
     """None, `...`, a slice, an int, or an Array or ndarray of integers or booleans."""
+    if type(item) is slice:
+        refuse_masked(item.start, item.stop, item.step)
     if item is None or item is ... or type(item) in (slice, int):
         return item
     if isinstance(item, Expression):
