@@ -1,4 +1,4 @@
-"""What threads do together: SIMD-group functions, threadgroup memory and barriers."""
+"""What threads do together: SIMD-group functions, atomics, threadgroup memory and barriers."""
 
 import numpy as np
 
@@ -7,7 +7,8 @@ from random_kernels.state import SIMD_WIDTH
 from random_kernels.values import exact, wrap
 
 SPANS = {"simd": SIMD_WIDTH, "quad": 4}
-SHARED = "shared"
+SHARED, TOTALS = "shared", "totals"
+ATOMICS = {"add": np.add, "xor": np.bitwise_xor, "max": np.maximum}
 
 
 def _members(state, span):
@@ -65,6 +66,11 @@ def ballot(state, span, predicate):
     threads, included = _members(state, span)
     votes = included & predicate[threads, 0]
     return (votes << np.arange(span)).sum(1, keepdims=True).astype("u4")
+
+
+def atomic(state, name, index, x):
+    totals = state.memory[TOTALS] = state.memory[TOTALS].copy()
+    ATOMICS[name].at(totals, index[state.active, 0], x[state.active])
 
 
 def barrier(state):

@@ -71,25 +71,14 @@ def reshape(x, lanes, rng):
 
 
 class Expressions:
-    """Each kernel has a few types and favours a few forms, so that rare pairs do meet."""
-
-    def __init__(self, rng, leaves):
+    def __init__(self, rng, style, leaves):
         """`leaves(type)` gives an expression that reads memory, of that type if it can."""
         self._rng, self._leaves = rng, leaves
         self.numbers = np.random.default_rng(rng.getrandbits(64))
         self.state = None
-        self.scalars = [rng.choice(INTEGERS), *rng.sample(list(DTYPES), rng.randint(0, 3))]
-        self.scalars += rng.choices(
-            ["float", "float", "half", "half", "bfloat"], k=rng.randint(0, 2)
-        )
-        self._lanes = rng.choice([[1], [1], [1, 1, 2], [1, 2, 4], [1, 3], [1, 2, 3, 4]])
-        self._forms = [
-            *[self._arithmetic, self._conversion, self._float_bits] * 2,
-            *[self._unary, self._reinterpretation, self._choice, self._lanes_moved],
-            *[self._function, self._function, self._approximation, self._bit_field],
-        ]
-        self._weights = [rng.choice([0, 0, 1, 1, 4]) for _ in self._forms]
-        self._weights[0] += 1
+        self.scalars, self._lanes = style.scalars, style.lanes
+        self._forms = [getattr(self, f"_{name}") for name in style.expressions]
+        self._weights = list(style.expressions.values())
 
     def any_type(self, lanes=None, among=DTYPES):
         scalars = [each for each in self.scalars if each in among] or list(among)
@@ -176,7 +165,7 @@ class Expressions:
         return self._binary(self._rng.choice(list(operators.COMPARISONS)), compared, depth)
 
     def _conversion(self, type_, depth):
-        among = self._rng.choice([self.scalars, self.scalars, list(DTYPES)])
+        among = self._rng.choice([self.scalars, self.scalars, self.scalars, list(DTYPES)])
         return self.make(type_.of(self._rng.choice(among)), depth)
 
     def _of_size(self, size, among):
@@ -241,6 +230,11 @@ class Expressions:
             lambda _, *xs: getattr(functions, name)(*xs, offset, count),
             tuple(self._operands(type_, depth, arity)),
         )
+
+    def _scaling(self, type_, depth):
+        type_ = self.any_type(type_.lanes, ("half", "float"))
+        operands = self.make(type_, depth), self._operand(type_.of("int"), depth)
+        return call(type_, "ldexp", functions.ldexp, *operands)
 
     def _approximation(self, type_, depth):
         name, (count, _, _) = self._rng.choice(list(functions.APPROXIMATE.items()))

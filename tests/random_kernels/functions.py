@@ -114,6 +114,13 @@ def _nextafter(state, x, towards):
     return np.where(x == towards, towards, np.nextafter(x, towards))
 
 
+def ldexp(state, x, exponent):
+    result = np.ldexp(x.astype("f8"), exponent.clip(-400, 400))
+    if state.may_fuse:  # It may become a product.
+        state.require(same(result, result.astype(x.dtype).astype("f8")))
+    return result.astype(x.dtype)
+
+
 FLOAT = {
     "abs": (1, _in_double(np.abs)),
     "ceil": (1, _in_double(np.ceil)),

@@ -4,6 +4,7 @@ The model runs each statement as it is made. One that is undefined or unspecifie
 is dropped, so a kernel has one right result, bit for bit, and needs no guards to have it.
 """
 
+import collections
 import contextlib
 import random
 
@@ -13,6 +14,7 @@ from random_kernels import control, cooperation, memory, values
 from random_kernels.expressions import Expressions, call, cast, literal
 from random_kernels.program import Expression, Program, Statement, Variable, run
 from random_kernels.state import State, Unspecified
+from random_kernels.styles import choose_style
 from random_kernels.values import BOOL, FLOATS, INTEGERS, UINT, Type
 
 # So many seeds in a row agree on whether products may be fused, and can share a source.
@@ -32,37 +34,27 @@ class _Generator:
         self._seed, self._rng = seed, random.Random(seed)
         rng = self._rng
         self._threads, self._group_size = rng.randint(66, 140), rng.choice([32, 40, 64, 64, 96])
-        self._values = Expressions(rng, self._leaf)
+        self._style = choose_style(seed, rng)
+        self._values = Expressions(rng, self._style, self._leaf)
         self._state = State(self._threads, self._group_size, seed // BATCH % 4 == 3, {})
         self._variables, self._counters, self._jumps = {}, [], ("return",)
         # What leaves may read: "anything", or only "registers", or only what is "uniform".
-        self._reach, self._depth, self._nesting = "anything", rng.randint(1, 3), 0
-
-        def sometimes(chance, weight):
-            return weight if rng.random() < chance else 0
-
-        cooperates = rng.random() < 0.35
-        self._forms = {
-            self._assignment: 5,
-            self._output: 3,
-            self._array_store: sometimes(0.3, 3),
-            self._partial_store: sometimes(0.3, 3),
-            self._branch: sometimes(0.7, 2),
-            self._switch: sometimes(0.15, 1),
-            self._loop: sometimes(0.5, 2),
-            self._register_loop: sometimes(0.25, 2),
-            self._jump: sometimes(0.6, 1),
-            self._exchange: sometimes(0.7 * cooperates, 3),
-            self._simd_call: sometimes(0.7 * cooperates, 4),
-        }
-        self._positions = ["i", "t", "lane", "group"] if cooperates else ["i"]
+        self._reach, self._nesting = "anything", 0
+        self._forms = collections.Counter(self._style.statements)
+        self._waits = bool(self._forms["exchange"] or self._forms["simd_call"])
+        self._positions = ["i", "t", "lane", "group"] if self._waits else ["i"]
         self._inputs = [
             self._buffer(rng.choice(["const device"] * 4 + ["constant"])) for _ in "abc"
         ]
         self._locals = [self._local(self._values.any_type()) for _ in range(rng.randint(1, 5))]
-        self._arrays = [self._array() for _ in range(2 if self._forms[self._array_store] else 0)]
+        self._arrays = [self._array() for _ in range(2 if self._forms["array_store"] else 0)]
+        zeros = np.zeros((self._threads, 1), "u4")
+        self._declare(
+            cooperation.TOTALS, UINT, f"device atomic_uint* {cooperation.TOTALS}", zeros, True
+        )
+        self._atomic_name = rng.choice(list(cooperation.ATOMICS))
         self._words = []
-        if self._forms[self._partial_store]:
+        if self._forms["partial_store"]:
             words = Type("ulong", 2)
             self._words = [rng.choice([self._local(words), self._buffer("device", words)])]
 
@@ -76,11 +68,11 @@ class _Generator:
 
     def program(self):
         body = []
-        if self._forms[self._exchange]:
+        if self._forms["exchange"]:
             body += self._tried(self._shared_memory)
         for each in self._locals:
             body += self._tried(lambda each=each: [self._set(memory.whole(each), "")])
-        body += self._block(self._rng.choice([2, 4, 6, 10]))
+        body += self._block(self._rng.choice(self._style.counts))
         for each in [*self._locals, *self._words]:
             if not each.is_buffer:
                 body.append(self._stored(memory.whole(each).value))
@@ -142,7 +134,7 @@ class _Generator:
             return memory.position(rng.choice(self._positions))
         choices = self._locals
         if self._reach == "anything":
-            if kind > 0.9:
+            if kind > 0.9 and self._forms["array_store"]:
                 return memory.gather(rng.choice(self._inputs), self._values.index(self._threads))
             if kind > 0.8 and self._arrays:
                 return self._element(rng.choice(self._arrays)).value
@@ -182,11 +174,11 @@ class _Generator:
     def _block(self, count):
         forms = dict(self._forms)
         if self._reach == "registers":
-            forms = {self._assignment: 4, self._jump: 1, self._branch: 1, self._loop: 0.3}
+            forms = {"assignment": 4, "jump": 1.5, "branch": 1}
         if self._nesting >= _DEEPEST:
-            forms |= dict.fromkeys([self._branch, self._switch, self._loop, self._register_loop], 0)
+            forms |= dict.fromkeys(["branch", "switch", "loop", "register_loop"], 0)
         chosen = self._rng.choices(list(forms), list(forms.values()), k=count)
-        return tuple(statement for form in chosen for statement in self._tried(form))
+        return tuple(each for name in chosen for each in self._tried(getattr(self, f"_{name}")))
 
     def _inner_block(self, mask=True, **settings):
         state = self._state.copy()
@@ -195,17 +187,21 @@ class _Generator:
             return self._block(self._rng.randint(1, 4 - self._nesting // 2))
 
     def _make(self, type_):
-        return self._values.make(type_, self._rng.randint(1, self._depth))
+        return self._values.make(type_, self._rng.randint(1, self._style.depth))
 
     def _deciding(self, make):
         """An expression that steers control. Barriers need some that a whole group agrees on."""
-        is_uniform = self._rng.random() < (0.6 if self._forms[self._exchange] else 0.15)
+        is_uniform = self._rng.random() < (0.6 if self._forms["exchange"] else 0.15)
         with self._with(_reach="uniform" if is_uniform else self._reach):
             return make()
 
     def _condition(self):
-        for _ in range(4):
-            condition = self._deciding(lambda: self._make(BOOL))
+        return self._deciding(self._telling_condition)
+
+    def _telling_condition(self):
+        """If possible, one that holds for only some threads."""
+        for _ in range(5):
+            condition = self._make(BOOL)
             taken = condition.evaluate(self._state)[self._state.active]
             if taken.any() and not taken.all():
                 break
@@ -253,14 +249,13 @@ class _Generator:
         count = self._rng.randint(2, 4)
         selector = self._deciding(lambda: self._values.index(count + 1, 1))
         # Whether the lanes that fall into a case meet those that start there is left open.
-        may_fall = not self._forms[self._simd_call] and not self._forms[self._exchange]
-        falls = [may_fall and self._rng.random() < 0.3 for _ in range(count)]
+        falls = [not self._waits and self._rng.random() < 0.3 for _ in range(count)]
         return [control.switch(selector, falls, *(self._inner_block() for _ in falls))]
 
     def _loop(self):
         type_ = Type(self._rng.choice(["int", "uint", "uint", "ushort", "char", "ulong"]))
         name, zeros = f"k{len(self._variables)}", np.zeros((self._threads, 1), type_.dtype)
-        most = 6 if self._counters else self._rng.choice([4, 8, 20])
+        most = 6 if self._counters else self._rng.choice([4, 8, 8, 20, 40])
         end = self._deciding(lambda: self._values.index(most, 1))
         counter = self._declare(name, type_, f"{type_} {name} = 0, {name}_end;", zeros)
         jumps = "return", "break", "continue"
@@ -268,7 +263,6 @@ class _Generator:
         return [control.loop(self._rng.choice(list(control.LOOPS)), name, end, body)]
 
     def _register_loop(self):
-        """The CPU runs a loop that touches no memory for several threads at a time."""
         with self._with(_reach="registers"):
             return self._loop()
 
@@ -298,6 +292,13 @@ class _Generator:
         read = Expression(type_, template, cooperation.read_shared, (self._make(UINT),))
         before = [_BARRIER] if self._state.read_by_others.any() or self._counters else []
         return [*before, self._write_shared(self._make(type_)), _BARRIER, self._kept(read)]
+
+    def _atomic(self):
+        """A kernel keeps to one operation, so that the order of its threads does not matter."""
+        name, operands = self._atomic_name, (self._values.index(8), self._make(UINT))
+        arguments = f"{cooperation.TOTALS} + {{}}, {{}}, memory_order_relaxed"
+        template = f"atomic_fetch_{name}_explicit({arguments});"
+        return [Statement(template, lambda s, k, x: cooperation.atomic(s, name, k, x), operands)]
 
     def _simd_call(self):
         rng = self._rng
