@@ -19,7 +19,6 @@ from random_kernels.values import BOOL, FLOATS, INTEGERS, UINT, Type
 
 # So many seeds in a row agree on whether products may be fused, and can share a source.
 BATCH = 16
-_MOST_OUTPUTS = 12
 _DEEPEST = 3
 _BARRIER = Statement("threadgroup_barrier(mem_flags::mem_threadgroup);", cooperation.barrier)
 
@@ -46,7 +45,8 @@ class _Generator:
         self._inputs = [
             self._buffer(rng.choice(["const device"] * 4 + ["constant"])) for _ in "abc"
         ]
-        self._locals = [self._local(self._values.any_type()) for _ in range(rng.randint(1, 5))]
+        count = rng.randint(1, self._style.most_locals)
+        self._locals = [self._local(self._values.any_type()) for _ in range(count)]
         self._arrays = [self._array() for _ in range(2 if self._forms["array_store"] else 0)]
         zeros = np.zeros((self._threads, 1), "u4")
         self._declare(
@@ -216,6 +216,10 @@ class _Generator:
             symbol = self._values.symbol(place.type) if is_compound else ""
         return place.assign(self._make(place.type), symbol)
 
+    def _has_enough_outputs(self):
+        names = (name for name in self._variables if name.startswith("out"))
+        return len(list(names)) >= self._style.most_outputs
+
     def _stored(self, x):
         return memory.whole(self._buffer("device", x.type)).assign(x)
 
@@ -223,7 +227,7 @@ class _Generator:
         return [self._set(memory.whole(self._rng.choice(self._locals)))]
 
     def _output(self):
-        if sum(each.is_output for each in self._variables.values()) >= _MOST_OUTPUTS:
+        if self._has_enough_outputs():
             return self._assignment()
         narrow = Type(self._rng.choice(INTEGERS[:4]), self._values.any_type().lanes)
         x = self._make(narrow if self._rng.random() < 0.3 else self._values.any_type())
@@ -280,7 +284,7 @@ class _Generator:
         """Adds `x` to a variable, so that it outlives later waits, or else stores it."""
         target = self._rng.choice(self._locals)
         if target.type.lanes != x.type.lanes and x.type.lanes > 1:
-            if sum(each.is_output for each in self._variables.values()) >= _MOST_OUTPUTS:
+            if self._has_enough_outputs():
                 raise Unspecified
             return self._stored(x)
         x = call(target.type, target.type, lambda _, v: v, cast(x, target.type.scalar))

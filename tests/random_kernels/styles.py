@@ -16,6 +16,8 @@ class Style(NamedTuple):
     expressions: dict
     statements: dict
     counts: tuple = (2, 4, 6, 10)  # Of the outermost statements.
+    most_locals: int = 5
+    most_outputs: int = 12  # Beside those that the locals end in.
 
 
 _PLAIN = {"arithmetic": 4, "conversion": 1, "unary": 1, "choice": 1, "function": 1}
@@ -65,8 +67,9 @@ def _float_bits(rng):
 def _guarded_stores(rng):
     """Simple enough for the loop over threads to be vectorised, with masks."""
     scalars = ["float", *rng.sample(["int", "uint", "ulong", "ushort", "half"], 2)]
-    expressions = _varied(rng, _PLAIN | {"approximation": 1}, arithmetic=4)
-    return Style(scalars, [1], 1, expressions, {"branch": 3, "jump": 1, "output": 3}, (2, 3))
+    expressions = _varied(rng, _PLAIN | {"approximation": 0.3}, arithmetic=4)
+    statements = {"branch": 3, "jump": 1, "output": 3}
+    return Style(scalars, [1], 1, expressions, statements, (2, 3), most_locals=2, most_outputs=3)
 
 
 def _register_loops(rng):

@@ -42,6 +42,9 @@ def keep_float_bits(ptx: str) -> str:
         word = source if _width(source) == 32 else f"{{{source}, {source}}}"
         # A plainer copy would be optimised away first.
         shuffle = f"mov.b32 bits, {word}; prmt.b32 bits, bits, 0, 0x3210;"
+        if ".bf16." in head and _width(source) == 16:  # This one takes no wider register.
+            narrowed = ".reg .b16 low; cvt.u16.u32 low, bits;"
+            return f"{{ .reg .b32 bits; {shuffle} {narrowed} {head}, low; }}"
         return f"{{ .reg .b32 bits; {shuffle} {head}, bits; }}"
 
     def store(found: re.Match[str]) -> str:
