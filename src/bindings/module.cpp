@@ -3,6 +3,7 @@
 #include "bindings/python.h"
 #include "core/errors.h"
 #include "core/host.h"
+#include "core/threads.h"
 
 namespace numetal::bindings {
 namespace {
@@ -60,6 +61,7 @@ void translate(std::exception_ptr failure) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
+  prepare_to_throw();
   host = {&block_without_gil, &warn};
   py::register_local_exception_translator(&translate);
   bind_devices(module);

@@ -2,7 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
-#include <thread>
+
+#include "core/threads.h"
 
 namespace numetal {
 
@@ -51,7 +52,7 @@ BackgroundPipeline::BackgroundPipeline(std::shared_ptr<SharedLibrary> library, s
   job_->library = std::move(library);
   job_->kernel = std::move(kernel);
   job_->signature = signature = std::move(known);
-  std::thread(&Job::try_first, job_).detach();
+  start_thread([job = job_] { job->try_first(); });
 }
 
 BackgroundPipeline::State BackgroundPipeline::state() const { return job_->state; }

@@ -1,6 +1,6 @@
 #include "core/backlog.h"
 
-#include <thread>
+#include "core/threads.h"
 
 namespace numetal {
 
@@ -91,14 +91,20 @@ void RecordedCommands::encode(const driver::MatrixSum& sum) {
   commands_.push_back([=](auto& target) { target.encode(sum); });
 }
 
-void RecordedCommands::commit() { backlog_.push(shared_from_this()); }
+void RecordedCommands::commit() {
+  const std::lock_guard lock(backlog_.mutex_);
+  committed_ = true;
+  backlog_.progressed_.notify_all();
+}
 
 bool RecordedCommands::wait(std::chrono::microseconds timeout) {
   return wait_until(backlog_.mutex_, backlog_.progressed_, timeout, [&] { return handed_over_; }) &&
          (!submitted_ || submitted_->wait(timeout));
 }
 
-std::string RecordedCommands::error() { return failure_.empty() ? submitted_->error() : failure_; }
+std::string RecordedCommands::error() {
+  return failure_ ? message_of(failure_) : submitted_->error();
+}
 
 double RecordedCommands::gpu_time() { return submitted_ ? submitted_->gpu_time() : 0; }
 
@@ -106,8 +112,8 @@ void RecordedCommands::submit(driver::Device& device) {
   try {
     submitted_ = device.new_command_buffer();
     for (const auto& command : commands_) command(*submitted_);
-  } catch (const std::exception& error) {
-    failure_ = error.what();
+  } catch (const std::exception&) {
+    failure_ = std::current_exception();
   }
   commands_.clear();
   if (submitted_) submitted_->commit();
@@ -117,15 +123,18 @@ bool Backlog::wait_until_empty(std::chrono::microseconds timeout) {
   return wait_until(mutex_, progressed_, timeout, [&] { return queue_.empty(); });
 }
 
-void Backlog::push(std::shared_ptr<RecordedCommands> commands) {
+std::shared_ptr<RecordedCommands> Backlog::open() {
   const std::lock_guard lock(mutex_);
-  queue_.push_back(std::move(commands));
-  if (queue_.size() == 1) std::thread(&Backlog::drain, this).detach();
+  if (!draining_) start_thread([this] { drain(); });
+  draining_ = true;
+  return queue_.emplace_back(std::make_shared<RecordedCommands>(*this));
 }
 
 void Backlog::drain() {
-  for (std::unique_lock lock(mutex_); !queue_.empty();) {
+  std::unique_lock lock(mutex_);
+  while (!queue_.empty()) {
     RecordedCommands& next = *queue_.front();
+    progressed_.wait(lock, [&] { return next.committed_; });
     lock.unlock();
     next.submit(device_);
     lock.lock();
@@ -133,6 +142,7 @@ void Backlog::drain() {
     queue_.pop_front();
     progressed_.notify_all();
   }
+  draining_ = false;
 }
 
 }  // namespace numetal

@@ -4,6 +4,7 @@
 
 #include <condition_variable>
 #include <deque>
+#include <exception>
 #include <functional>
 #include <mutex>
 
@@ -13,8 +14,7 @@ namespace numetal {
 
 class Backlog;
 
-class RecordedCommands final : public driver::CommandBuffer,
-                               public std::enable_shared_from_this<RecordedCommands> {
+class RecordedCommands final : public driver::CommandBuffer {
  public:
   using Encode = std::function<void(driver::CommandBuffer&, const driver::Dispatch&)>;
 
@@ -48,8 +48,8 @@ class RecordedCommands final : public driver::CommandBuffer,
   Backlog& backlog_;
   std::vector<std::function<void(driver::CommandBuffer&)>> commands_;
   std::unique_ptr<driver::CommandBuffer> submitted_;  // Null if the driver could not make one.
-  std::string failure_;
-  bool handed_over_ = false;  // Guarded by the backlog's mutex.
+  std::exception_ptr failure_;
+  bool committed_ = false, handed_over_ = false;  // Guarded by the backlog's mutex.
 };
 
 // Lives as long as the process.
@@ -57,19 +57,21 @@ class Backlog {
  public:
   explicit Backlog(driver::Device& device) : device_(device) {}
 
-  // Whether the driver has been given all that was committed. Zero polls.
+  // The next in order. Its thread is started here, since a commit cannot report a failure.
+  std::shared_ptr<RecordedCommands> open();
+  // Whether the driver has been given all that was opened. Zero polls.
   bool wait_until_empty(std::chrono::microseconds timeout);
 
  private:
   friend class RecordedCommands;
 
-  void push(std::shared_ptr<RecordedCommands> commands);
   void drain();
 
   driver::Device& device_;
   std::mutex mutex_;
   std::condition_variable progressed_;
   std::deque<std::shared_ptr<RecordedCommands>> queue_;
+  bool draining_ = false;
 };
 
 }  // namespace numetal

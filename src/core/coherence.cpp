@@ -1,8 +1,10 @@
 #include "core/coherence.h"
 
 #include <algorithm>
+#include <bit>
 
 #include "core/host.h"
+#include "core/substitute.h"
 
 namespace numetal {
 namespace {
@@ -19,15 +21,25 @@ bool has_host_changes(const Use& use) {
          !(use.buffer->coherence.host_newer.empty() && use.buffer->writable_views.empty());
 }
 
+bool is_contested(const Use& use) {
+  return use.writes && use.buffer && is_managed(use) && !use.buffer->writable_views.empty();
+}
+
+void mark_host_newer(Buffer& buffer, Range range) {
+  if (buffer.storage == Storage::managed && range.size() > 0) {
+    add_range(buffer.coherence.host_newer, range);
+  }
+}
+
 bool must_wait_for_views(const Use& use) {
   return use.buffer && (use.writes ? use.buffer->views > 0 : !use.buffer->writable_views.empty());
 }
 
-std::string slow_view_warning(const Use& use) {
-  const std::string& id = use.buffer->device.traits().id;
-  return "a live NumPy view makes each call on its array of " + std::to_string(use.buffer->length) +
-         " bytes " +
-         (is_managed(use) ? "transfer to or from " + id + " and wait" : "wait for " + id) +
+std::string slow_view_warning(const Buffer& buffer) {
+  const std::string& id = buffer.device.traits().id;
+  const bool transfers = buffer.storage == Storage::managed;
+  return "a live NumPy view makes each call on its array of " + std::to_string(buffer.length) +
+         " bytes " + (transfers ? "transfer to or from " + id + " and wait" : "wait for " + id) +
          ". Delete the view, or take a snapshot with np.array(a)";
 }
 
@@ -49,47 +61,63 @@ void encode_synchronize(const Use& use) {
 
 }  // namespace
 
-Command::Command(Device& device, std::span<const Use> uses, bool direct)
-    : device_(device), uses_(uses), lock_(device.stream.lock()) {
-  Stream& stream = device.stream;
+Command::Command(Device& device, std::span<const Use> uses, bool direct,
+                 std::span<const std::shared_ptr<Substitute>> substitutes)
+    : device_(device), uses_(uses), substitutes_(substitutes), lock_(device.stream.lock()) {
+  wait_for_host_copies(direct);
+  if (const auto use = std::find_if(uses.begin(), uses.end(), is_contested); use != uses.end()) {
+    contested_ = use->buffer;
+    lock_.unlock();
+    return;
+  }
+  size_t sent = 0;
+  for (const Use& use : uses) {
+    if (!has_host_changes(use)) continue;
+    for (const Range& range : use.buffer->writable_views) mark_host_newer(*use.buffer, range);
+  }
+  for (const Use& use : uses) {
+    if (use.buffer) sent += send_host_changes(*use.buffer);
+  }
+  for (const auto& substitute : substitutes) {
+    sent += substitute->send();
+    device.stream.inherit(substitute->scratch->lineage, substitute->original.lineage);
+  }
+  if (sent == 0) return;
+  device.counters.bytes_uploaded += sent;
+  device.stream.encoded({"upload", substitutes.empty() ? "didModifyRange" : "copy", sent});
+}
+
+// Another thread's results may still be on their way to a host copy that is to be sent.
+void Command::wait_for_host_copies(bool direct) {
+  Stream& stream = device_.stream;
   for (;;) {
     stream.make_room(lock_);
-    // Another thread's results may still be on their way to the host copy that is to be sent.
     Serial arriving = 0;
-    for (const Use& use : uses) {
+    for (const Use& use : uses_) {
       if (!has_host_changes(use)) continue;
       arriving = std::max(arriving, use.buffer->coherence.last_write);
       // If the driver refused them later, they would already be marked as sent.
       direct = true;
+    }
+    for (const auto& substitute : substitutes_) {
+      arriving = std::max(arriving, substitute->original.coherence.last_write);
     }
     if (direct && stream.is_behind()) {
       stream.catch_up(lock_);
     } else if (arriving > stream.completed()) {
       stream.wait(lock_, arriving);
     } else {
-      break;
+      return;
     }
   }
-  size_t sent = 0;
-  for (const Use& use : uses) {
-    if (has_host_changes(use)) {
-      for (const Range& range : use.buffer->writable_views) mark_host_newer(*use.buffer, range);
-    }
-  }
-  for (const Use& use : uses) {
-    if (use.buffer) sent += send_host_changes(*use.buffer);
-  }
-  if (sent == 0) return;
-  device.counters.bytes_uploaded += sent;
-  stream.encoded({"upload", "didModifyRange", sent});
 }
 
 size_t Command::send_host_changes(Buffer& buffer) {
   size_t sent = 0;
   for (const Range& range : buffer.coherence.host_newer) {
-    encoder().did_modify_range(*buffer.memory, range.begin, range.end - range.begin);
+    encoder().did_modify_range(*buffer.memory, range.begin, range.size());
     buffer.coherence.last_use = device_.stream.latest();
-    sent += range.end - range.begin;
+    sent += range.size();
   }
   buffer.coherence.host_newer.clear();
   return sent;
@@ -132,27 +160,55 @@ void Command::abandon() {
   }
 }
 
+void Command::fetch_substitutes(Lineage& lineage) {
+  Stream& stream = device_.stream;
+  Batch& batch = *stream.open();
+  Lineage arrival{batch.serial, 1, nullptr};
+  stream.inherit(arrival, lineage);
+  size_t fetched = 0;
+  for (const auto& substitute : substitutes_) {
+    fetched += substitute->fetch();
+    // The merge outlives this call if its wait is interrupted.
+    device_.orphans.emplace_back(batch.serial, substitute);
+    batch.on_finish.push_back([merging = substitute.get()] { merging->merge(); });
+    Buffer& original = substitute->original;
+    original.coherence.last_write = original.coherence.last_use = batch.serial;
+    original.lineage = arrival;
+  }
+  device_.counters.bytes_downloaded += fetched;
+  stream.encoded({"download", "copy", fetched});
+}
+
 Completion Command::finish(const Work& work) {
   Stream& stream = device_.stream;
   std::shared_ptr<Batch> batch = stream.open();
   Lineage lineage = record(work);
-
-  std::string warning;
-  if (std::any_of(uses_.begin(), uses_.end(), must_wait_for_views)) {
-    std::vector<Buffer*> counted;
-    for (const Use& use : uses_) {
-      // Adopted memory is synchronous by the caller's choice, and has no view to delete.
-      if (!must_wait_for_views(use) || use.buffer->wrapped()) continue;
-      if (std::find(counted.begin(), counted.end(), use.buffer) != counted.end()) continue;
-      counted.push_back(use.buffer);
-      if (use.buffer->coherence.device_newer) encode_synchronize(use);
-      if (++use.buffer->waits_for_views == kWaitsBeforeWarning) warning = slow_view_warning(use);
-    }
-    Lineage awaited{stream.latest(), 1, nullptr};
-    stream.inherit(awaited, lineage);
-    stream.wait(lock_, awaited.serial);
-    stream.raise_failure(awaited);
+  if (substitutes_.empty() && std::none_of(uses_.begin(), uses_.end(), must_wait_for_views)) {
+    lock_.unlock();
+    return {device_, std::move(batch), lineage};
   }
+
+  std::vector<Buffer*> viewed;
+  if (!substitutes_.empty()) fetch_substitutes(lineage);
+  for (const auto& substitute : substitutes_) viewed.push_back(&substitute->original);
+  for (const Use& use : uses_) {
+    // Adopted memory is synchronous by the caller's choice, and has no view to delete.
+    if (!must_wait_for_views(use) || use.buffer->wrapped()) continue;
+    if (std::find(viewed.begin(), viewed.end(), use.buffer) != viewed.end()) continue;
+    viewed.push_back(use.buffer);
+    if (use.buffer->coherence.device_newer) encode_synchronize(use);
+  }
+  std::string warning;
+  for (Buffer* buffer : viewed) {
+    if (++buffer->waits_for_views == kWaitsBeforeWarning) warning = slow_view_warning(*buffer);
+  }
+  Lineage awaited{stream.latest(), 1, nullptr};
+  stream.inherit(awaited, lineage);
+  stream.wait(lock_, awaited.serial);
+  lock_.unlock();
+  if (!substitutes_.empty()) device_.release_orphans();
+  lock_.lock();
+  stream.raise_failure(awaited);
   lock_.unlock();
   if (!warning.empty()) host.warn(warning);
   return {device_, std::move(batch), lineage};
@@ -179,35 +235,27 @@ void bring_to_host(Lock& lock, const Use& use) {
   }
 }
 
-void mark_host_newer(Buffer& buffer, Range range) {
-  if (buffer.storage != Storage::managed || range.begin == range.end) return;
-  auto& ranges = buffer.coherence.host_newer;
-  auto first = std::partition_point(ranges.begin(), ranges.end(),
-                                    [&](const Range& other) { return other.end < range.begin; });
-  auto last = first;
-  for (; last != ranges.end() && last->begin <= range.end; ++last) {
-    range = {std::min(range.begin, last->begin), std::max(range.end, last->end)};
-  }
-  ranges.insert(ranges.erase(first, last), range);
-}
-
 View::View(std::shared_ptr<Buffer> buffer, Range range, bool writable)
     : buffer_(std::move(buffer)), range_(range), writable_(writable) {
   Device& device = buffer_->device;
   contents_ = device.allocate(buffer_->length, [&] { return buffer_->memory->contents(); });
   Lock lock = device.stream.lock();
   // Counted before the wait, so that other threads' launches cannot keep it waiting for ever.
-  if (buffer_->views++ == 0) device.viewed[contents_] = buffer_.get();
+  buffer_->views += 1;
   try {
+    if (buffer_->views == 1) device.viewed[contents_] = buffer_.get();
     bring_to_host(lock, Use(*buffer_, writable));
+    if (!writable) return;
+    // Each view adds a range when it dies, and a destructor must not allocate.
+    auto& changed = buffer_->coherence.host_newer;
+    changed.reserve(std::bit_ceil(changed.size() + buffer_->writable_views.size() + 1));
+    buffer_->writable_views.push_back(range);
+    buffer_->mark_written();
   } catch (const std::exception&) {
     if (!lock) lock.lock();
     forget();
     throw;
   }
-  if (!writable) return;
-  buffer_->writable_views.push_back(range);
-  buffer_->mark_written();
 }
 
 View::~View() {

@@ -8,8 +8,13 @@
 
 namespace numetal {
 
+class Substitute;
+using Substitutes = std::vector<std::shared_ptr<Substitute>>;
+
 struct Use {
-  Use(Buffer& used, bool written) : resource(&used), buffer(&used), writes(written) {}
+  Use(Buffer& used, bool written) : Use(used, written, {0, used.length}) {}
+  Use(Buffer& used, bool written, Range bytes)
+      : resource(&used), buffer(&used), writes(written), range(bytes) {}
   Use(Texture& used, bool written) : resource(&used), texture(&used), writes(written) {}
   explicit Use(Resource& used) : resource(&used) {}
 
@@ -17,6 +22,7 @@ struct Use {
   Buffer* buffer = nullptr;
   Texture* texture = nullptr;
   bool writes = false;
+  Range range;
 };
 
 // One command, atomic from the check of its views to its encoding.
@@ -24,7 +30,12 @@ class Command {
  public:
   // Takes the lock, and sends what the host has changed. A command that the driver may refuse is
   // `direct`: it is never recorded for later, so that the refusal reaches its caller.
-  Command(Device& device, std::span<const Use> uses, bool direct = false);
+  Command(Device& device, std::span<const Use> uses, bool direct = false,
+          std::span<const std::shared_ptr<Substitute>> substitutes = {});
+
+  // A managed buffer that it would write while a view can too, or null. If there is one, nothing
+  // was sent and the lock is released: make the command again, with a Substitute.
+  Buffer* contested() const { return contested_; }
 
   driver::CommandBuffer& encoder() { return *device_.stream.open()->commands; }
   // Follows each piece but the last of a command that spans batches, and makes room for the next.
@@ -36,19 +47,21 @@ class Command {
   Completion finish(const Work& work);
 
  private:
+  void wait_for_host_copies(bool direct);
   size_t send_host_changes(Buffer& buffer);
+  void fetch_substitutes(Lineage& lineage);
   // Notes what the open batch now reads and writes, and returns the lineage of the results.
   Lineage record(const Work& work);
 
   Device& device_;
   std::span<const Use> uses_;
+  std::span<const std::shared_ptr<Substitute>> substitutes_;
   Lock lock_;
+  Buffer* contested_ = nullptr;
 };
 
 // Waits until the host may read a resource, or also write it, and keeps the lock.
 void bring_to_host(Lock& lock, const Use& use);
-
-void mark_host_newer(Buffer& buffer, Range range);
 
 // The host's claim on a buffer's bytes. They stay true for as long as it lives.
 class View {

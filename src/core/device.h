@@ -63,7 +63,7 @@ class Device {
   }
   OutOfMemoryError out_of_memory(size_t bytes, const std::string& reason);
 
-  // Lets go of the host memory that interrupted work has finished with.
+  // Lets go of the orphans whose batches have finished.
   void release_orphans();
 
   const std::unique_ptr<driver::Device> driver;
@@ -72,7 +72,8 @@ class Device {
   Stats counters;
   // The buffers that have live views, by the address of their host copy.
   std::map<const std::byte*, Buffer*> viewed;
-  // The owners of wrapped memory whose wait was interrupted. They may not die under the lock.
+  // What a batch needs until it has finished, but may not die under the lock: the owners of wrapped
+  // memory, and Substitutes.
   std::vector<std::pair<Serial, std::shared_ptr<void>>> orphans;
 };
 

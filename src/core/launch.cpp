@@ -4,6 +4,7 @@
 
 #include "core/coherence.h"
 #include "core/host.h"
+#include "core/substitute.h"
 #include "core/transfers.h"
 
 namespace numetal {
@@ -19,7 +20,8 @@ constexpr uint64_t kMultiplicationsPerByte = 32;
 // Turns checked bindings into a driver's arguments, and lists what they read and write.
 class Lowering {
  public:
-  explicit Lowering(const Launch& launch) : pipeline_(launch.pipeline) {
+  Lowering(const Launch& launch, const Substitutes& substitutes)
+      : pipeline_(launch.pipeline), substitutes_(substitutes) {
     const Signature& signature = pipeline_.object->signature;
     arguments.reserve(signature.size());
     uses.reserve(signature.size() + 1);
@@ -74,7 +76,12 @@ class Lowering {
       argument.length = 0;
       return argument;
     }
-    uses.emplace_back(*view.buffer, writes);
+    for (const auto& substitute : substitutes_) {
+      if (view.buffer != &substitute->original) continue;
+      const size_t offset = substitute->offset_of(view.offset);
+      return lower(BufferView{substitute->scratch.get(), offset, view.length}, type, writes);
+    }
+    uses.emplace_back(*view.buffer, writes, Range{view.offset, view.offset + view.length});
     bytes_bound += view.length;
     return {Kind::buffer, writes, view.buffer->memory.get(), nullptr, view.offset, view.length};
   }
@@ -110,6 +117,7 @@ class Lowering {
   }
 
   Pipeline& pipeline_;
+  const Substitutes& substitutes_;
   size_t position_ = 0;
   std::vector<size_t> offsets_;  // Of the pointers that lead to the binding being lowered.
   std::vector<std::shared_ptr<Buffer>> temporaries_;
@@ -145,10 +153,11 @@ void encode(Command& command, const Pipeline& pipeline, const driver::Dispatch& 
   pipeline.device.counters.dispatches += 1;
 }
 
-Completion queue(const Launch& launch) {
+// Returns nothing if it has added to `substitutes`, and must be called again.
+std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) {
   const Pipeline& pipeline = launch.pipeline;
   const LaunchSize& size = launch.size;
-  Lowering lowering(launch);
+  Lowering lowering(launch, substitutes);
   const uint64_t step = piece_size(launch, lowering.arguments);
   const bool atomic = size.in_place && step < size.grid.x;
   const State state = pipeline.background ? pipeline.background->state() : State::ready;
@@ -168,7 +177,11 @@ Completion queue(const Launch& launch) {
   }
   driver::Dispatch dispatch{pipeline.object.get(), lowering.arguments, lowering.resident, size.grid,
                             *size.group_size,      size.whole_groups};
-  Command command(pipeline.device, lowering.uses, !pipeline.builtin);
+  Command command(pipeline.device, lowering.uses, !pipeline.builtin, substitutes);
+  if (Buffer* contested = command.contested()) {
+    substitutes.push_back(std::make_shared<Substitute>(*contested, lowering.uses));
+    return std::nullopt;
+  }
   Work work{"kernel", pipeline.name, lowering.bytes_bound / ((size.grid.x - 1) / step + 1)};
   uint32_t first = 0;
   try {
@@ -212,6 +225,7 @@ bool launch_matrices(const Operation& operation, std::span<Buffer* const> buffer
   std::vector<Use> uses;
   for (Buffer* buffer : buffers) uses.emplace_back(*buffer, buffer == buffers.back());
   Command command(device, uses);
+  if (command.contested()) return false;
   command.encoder().encode(operation);
   device.counters.dispatches += 1;
   command.finish(work_of(operation));
@@ -236,7 +250,9 @@ Completion launch(Launch launch) {
   if (!size.group_size) {
     size.group_size = default_group_size(size.grid, launch.pipeline.object->max_group_size);
   }
-  return queue(launch);
+  for (Substitutes substitutes;;) {
+    if (auto completion = queue(launch, substitutes)) return std::move(*completion);
+  }
 }
 
 bool launch(const driver::MatrixProduct& product, std::span<Buffer* const> buffers) {

@@ -11,8 +11,12 @@ namespace numetal {
 struct Range {
   size_t begin = 0, end = 0;
 
+  size_t size() const { return end - begin; }
   bool operator==(const Range&) const = default;
 };
+
+// Keeps `ranges` ordered and disjoint.
+void add_range(std::vector<Range>& ranges, Range range);
 
 // Which side holds the newest bytes, and the last commands to touch them.
 struct Coherence {
@@ -40,8 +44,8 @@ class Pool {
 
   // With `idle`, only a block that no unfinished work refers to.
   std::optional<Block> take(size_t capacity, Storage storage, bool idle);
-  void give(Block block);
-  void clear();
+  void give(Block block) noexcept;
+  void clear() noexcept;
   size_t cached_bytes() const { return cached_bytes_; }
 
  private:

@@ -14,6 +14,11 @@ void refuse_oversized(Device& device, size_t length) {
       length, "one buffer holds at most " + std::to_string(device.traits().max_buffer_bytes));
 }
 
+struct NoMemory : driver::Buffer {
+  uint64_t handle() const override { return 0; }
+  std::byte* contents() override { return nullptr; }
+};
+
 }  // namespace
 
 Sampler::Sampler(Device& owner, const SamplerDescriptor& descriptor)
@@ -54,8 +59,11 @@ Buffer::~Buffer() {
     return;
   }
   device.stream.release(std::move(memory), coherence.last_use);
-  if (coherence.last_use > device.stream.completed()) {
+  if (coherence.last_use <= device.stream.completed()) return;
+  try {
     device.orphans.emplace_back(coherence.last_use, std::move(wrapped_owner));
+  } catch (const std::bad_alloc&) {
+    device.stream.wait_without_memory(coherence.last_use);
   }
 }
 
@@ -77,8 +85,20 @@ std::shared_ptr<Buffer> Buffer::allocate(Device& device, size_t length, Storage 
     block = Block{std::move(memory), capacity, storage, {}};
     lock.lock();
   }
-  device.counters.bytes_in_use += block->capacity;
-  return std::make_shared<Buffer>(device, std::move(*block), length);
+  try {
+    auto buffer = std::make_shared<Buffer>(device, std::move(*block), length);
+    device.counters.bytes_in_use += buffer->capacity;
+    return buffer;
+  } catch (const std::bad_alloc&) {
+    device.pool.give(std::move(*block));  // Queued work may still use it.
+    throw;
+  }
+}
+
+std::shared_ptr<Buffer> Buffer::unusable(Device& device, size_t length) {
+  if (!in_forked_child()) throw std::logic_error("only a forked child makes unusable buffers");
+  Block block{std::make_unique<NoMemory>(), length, device.traits().buffer_storage, {}};
+  return std::make_shared<Buffer>(device, std::move(block), length);
 }
 
 std::pair<std::shared_ptr<Buffer>, size_t> Buffer::viewed_at(Device& device, std::byte* address,

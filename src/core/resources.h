@@ -75,6 +75,9 @@ class Buffer : public Resource, public std::enable_shared_from_this<Buffer> {
                                                          size_t length, bool read_only,
                                                          std::shared_ptr<void> owner);
 
+  // For a forked child, which cannot allocate: using it raises, as with an inherited buffer.
+  static std::shared_ptr<Buffer> unusable(Device& device, size_t length);
+
   Buffer(Device& owner, Block block, size_t bytes);
   ~Buffer();
 

@@ -2,9 +2,8 @@
 
 #include <pthread.h>
 
-#include <thread>
-
 #include "core/host.h"
+#include "core/threads.h"
 
 namespace numetal {
 namespace {
@@ -69,29 +68,34 @@ void Stream::make_room_uninterrupted() {
 }
 
 const std::shared_ptr<Batch>& Stream::open() {
-  if (open_) return latest_batch_;
-  if (is_behind()) {
-    open_with(std::make_shared<RecordedCommands>(backlog_));
-  } else {
-    open_with(driver_.new_command_buffer());
-  }
+  if (!open_) open_batch(is_behind());
   return latest_batch_;
 }
 
 RecordedCommands& Stream::open_recorded() {
   commit();
-  const auto commands = std::make_shared<RecordedCommands>(backlog_);
-  open_with(commands);
+  open_batch(true);
   latest_batch_->alone = behind_ = true;
-  return *commands;
+  return static_cast<RecordedCommands&>(*latest_batch_->commands);
 }
 
-void Stream::open_with(std::shared_ptr<driver::CommandBuffer> commands) {
-  latest_batch_ = std::make_shared<Batch>();
-  latest_batch_->commands = std::move(commands);
-  latest_batch_->serial = ++latest_;
-  open_ = true;
+void Stream::open_batch(bool recorded) {
+  // All that can fail comes first: a command buffer must be committed, perhaps by the timer.
+  auto batch = std::make_shared<Batch>();
+  in_flight_.reserve(in_flight_.size() + 1);
   wake_timer();
+  if (recorded) {
+    batch->commands = backlog_.open();
+  } else {
+    batch->commands = driver_.new_command_buffer();
+  }
+  batch->serial = ++latest_;
+  latest_batch_ = std::move(batch);
+  open_ = true;
+}
+
+Batch& Stream::unfinished(Serial serial) const {
+  return serial == latest_ ? *latest_batch_ : *in_flight_[serial - completed_ - 1];
 }
 
 bool Stream::is_behind() {
@@ -126,7 +130,7 @@ void Stream::encoded(const Work& work) {
   }
 }
 
-void Stream::commit() {
+void Stream::commit() noexcept {
   if (!open_) return;
   open_ = false;
   in_flight_.push_back(latest_batch_);
@@ -144,6 +148,11 @@ void Stream::wait(Lock& lock, Serial serial) {
   }
 }
 
+void Stream::wait_without_memory(Serial serial) noexcept {
+  if (serial == latest_) commit();
+  while (!unfinished(serial).commands->wait(kWaitSlice)) continue;
+}
+
 void Stream::retire() {
   while (!in_flight_.empty() && in_flight_.front()->commands->wait(0us)) {
     Batch& batch = *in_flight_.front();
@@ -159,17 +168,13 @@ void Stream::retire() {
       batch.event->seconds = batch.gpu_time;
       trace_.push_back(std::move(*batch.event));
     }
+    for (const auto& action : batch.on_finish) action();
+    batch.on_finish.clear();
     batch.commands.reset();
     batch.held.clear();
     completed_ = batch.serial;
-    in_flight_.pop_front();
+    in_flight_.erase(in_flight_.begin());
   }
-}
-
-void Stream::release(std::shared_ptr<void> object, Serial last_use) {
-  if (last_use <= completed_) return;
-  Batch& batch = last_use == latest_ ? *latest_batch_ : *in_flight_[last_use - completed_ - 1];
-  batch.held.push_back(std::move(object));
 }
 
 const std::string* Stream::failure_of(Serial serial) const {
@@ -216,7 +221,7 @@ void Stream::set_tracing(bool enabled) {
 void Stream::wake_timer() {
   if (!timer_started_) {
     // Devices are never destroyed, so the thread needs no way to end.
-    std::thread(&Stream::run_timer, this).detach();
+    start_thread([this] { run_timer(); });
     timer_started_ = true;
   } else if (timer_asleep_) {
     timer_wakeup_.notify_one();

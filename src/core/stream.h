@@ -3,7 +3,7 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
+#include <functional>
 #include <map>
 #include <mutex>
 #include <string_view>
@@ -44,6 +44,8 @@ struct Batch {
   uint64_t count = 0, threads = 0, cost = 0;
   bool alone = false;  // It closes after one command.
   std::vector<std::shared_ptr<void>> held;
+  // Run under the lock by whichever thread first sees that it has finished. They may not throw.
+  std::vector<std::function<void()>> on_finish;
   std::unique_ptr<TraceEvent> event;
   double gpu_time = 0;
 };
@@ -68,8 +70,10 @@ class Stream {
   void catch_up(Lock& lock);
   // Follows each command, and commits a batch that is full.
   void encoded(const Work& work);
-  void commit();
+  void commit() noexcept;
   void wait(Lock& lock, Serial serial);
+  // For a destructor that is out of memory: keeps the lock, allocates nothing, and retires nothing.
+  void wait_without_memory(Serial serial) noexcept;
   // Notes the batches that have finished.
   void retire();
 
@@ -79,7 +83,15 @@ class Stream {
   uint64_t committed() const { return open_ ? latest_ - 1 : latest_; }
 
   // Destroys a driver's object once the batch `last_use` has finished.
-  void release(std::shared_ptr<void> object, Serial last_use);
+  template <class Object>
+  void release(std::unique_ptr<Object> object, Serial last_use) noexcept {
+    if (last_use <= completed_) return;
+    try {
+      unfinished(last_use).held.emplace_back(std::move(object));
+    } catch (const std::bad_alloc&) {
+      wait_without_memory(last_use);
+    }
+  }
 
   const std::string* failure_of(Serial serial) const;
   const std::string* failure_of(Lineage& lineage) const;
@@ -98,7 +110,8 @@ class Stream {
   std::vector<TraceEvent> take_trace() { return std::exchange(trace_, {}); }
 
  private:
-  void open_with(std::shared_ptr<driver::CommandBuffer> commands);
+  void open_batch(bool recorded);
+  Batch& unfinished(Serial serial) const;
   void run_timer();
   void wake_timer();
 
@@ -109,7 +122,7 @@ class Stream {
   bool behind_ = false;  // The backlog, or the open batch, may hold recorded commands.
   bool open_ = false;
   std::shared_ptr<Batch> latest_batch_;
-  std::deque<std::shared_ptr<Batch>> in_flight_;
+  std::vector<std::shared_ptr<Batch>> in_flight_;
   Serial latest_ = 0, completed_ = 0;
 
   std::map<Serial, std::string> failures_;

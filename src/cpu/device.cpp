@@ -1,6 +1,7 @@
 // `cpu`, and `cpu:discrete`, which stands for a Radeon in an Intel Mac.
 
 #include "core/driver.h"
+#include "core/threads.h"
 #include "cpu/program.h"
 #include "cpu/queue.h"
 #include "cpu/resources.h"
@@ -48,7 +49,7 @@ class CommandBuffer final : public driver::CommandBuffer {
   bool wait(std::chrono::microseconds timeout) override {
     return queue_->wait(*submission_, timeout);
   }
-  std::string error() override { return submission_->error; }
+  std::string error() override { return message_of(submission_->failure); }
   double gpu_time() override { return submission_->seconds; }
 
  private:

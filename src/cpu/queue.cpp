@@ -1,8 +1,6 @@
 #include "cpu/queue.h"
 
-#include <system_error>
-#include <thread>
-
+#include "core/threads.h"
 #include "cpu/spin.h"
 
 namespace numetal::cpu {
@@ -10,15 +8,15 @@ namespace numetal::cpu {
 std::shared_ptr<Submission> Queue::new_submission() {
   auto submission = std::make_shared<Submission>();
   std::lock_guard lock(mutex_);
-  if (!started_) {
-    try {
-      std::thread([queue = shared_from_this()] { queue->serve(); }).detach();
-    } catch (const std::system_error& error) {
-      throw DeviceError(std::string("cannot start a thread to run kernels: ") + error.what());
-    }
-    started_ = true;
+  if (!started_) start_thread([queue = shared_from_this()] { queue->serve(); });
+  started_ = true;
+  if (spare_batches_.empty()) {
+    // Neither a commit nor the queue's thread could report that memory has run out.
+    pending_.reserve(batch_count_ + 1);
+    spare_batches_.reserve(batch_count_ + 1);
+    spare_batches_.push_back(std::make_unique<Batch>());
+    batch_count_ += 1;
   }
-  if (spare_batches_.empty()) spare_batches_.push_back(std::make_unique<Batch>());
   submission->batch = std::move(spare_batches_.back());
   spare_batches_.pop_back();
   return submission;
@@ -53,7 +51,7 @@ std::shared_ptr<Submission> Queue::next_submission() {
   submitted_.wait(lock, [this] { return closed_ || !pending_.empty(); });
   if (pending_.empty()) return nullptr;
   auto submission = std::move(pending_.front());
-  pending_.pop_front();
+  pending_.erase(pending_.begin());
   has_pending_ = !pending_.empty();
   return submission;
 }
@@ -63,8 +61,8 @@ void Queue::serve() {
     const auto start = Clock::now();
     try {
       submission->batch->execute();
-    } catch (const std::exception& error) {
-      submission->error = error.what();
+    } catch (const std::exception&) {
+      submission->failure = std::current_exception();
     }
     submission->seconds = std::chrono::duration<double>(Clock::now() - start).count();
     submission->batch->clear();

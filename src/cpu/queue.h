@@ -4,10 +4,9 @@
 
 #include <atomic>
 #include <condition_variable>
-#include <deque>
+#include <exception>
 #include <memory>
 #include <mutex>
-#include <string>
 #include <vector>
 
 #include "cpu/batch.h"
@@ -17,7 +16,7 @@ namespace numetal::cpu {
 struct Submission {
   std::unique_ptr<Batch> batch;  // The queue's, once submitted.
   std::atomic<bool> finished{false};
-  std::string error;
+  std::exception_ptr failure;
   double seconds = 0;
 };
 
@@ -35,9 +34,10 @@ class Queue : public std::enable_shared_from_this<Queue> {
 
   std::mutex mutex_;
   std::condition_variable submitted_, finished_;
-  std::deque<std::shared_ptr<Submission>> pending_;
+  std::vector<std::shared_ptr<Submission>> pending_;
   std::atomic<bool> has_pending_{false};
   std::vector<std::unique_ptr<Batch>> spare_batches_;
+  size_t batch_count_ = 0;
   bool started_ = false, closed_ = false;
 };
 

@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 
+#include "core/threads.h"
 #include "cpu/spin.h"
 
 namespace numetal::cpu {
@@ -24,7 +25,11 @@ struct Job {
 class Pool {
  public:
   Pool() {
-    for (unsigned i = 1; i < core_count(); ++i) std::thread([this] { help(); }).detach();
+    try {
+      for (unsigned i = 1; i < core_count(); ++i) start_thread([this] { help(); });
+    } catch (const std::exception&) {
+      // The caller works too, so any number of helpers will do.
+    }
   }
 
   void run(Job& job) {
