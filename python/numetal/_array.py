@@ -8,7 +8,7 @@ import numpy as np
 
 import numetal
 from numetal import _core
-from numetal._device import Device, resolve_device
+from numetal._device import Device, find_device, resolve_device
 from numetal._operators import Operators, method
 
 _PICKLE_VERSION = 1
@@ -18,12 +18,16 @@ _WASTED_BYTES = 1 << 16
 
 
 class Array(Operators, _core.ArrayBase):
-    """An n-dimensional array on a device. Make one with `asarray`, `zeros` and their kin."""
+    """An n-dimensional array on a device. Make one with `asarray`, `zeros` and their kin.
+
+    What NumPy gives as a scalar is a 0-d Array that acts as a value: `+=` makes a new one, and it
+    hashes as its number.
+    """
 
     __slots__ = ()
     __module__ = "numetal"
 
-    copy, ravel, squeeze = method("copy"), method("ravel"), method("squeeze")
+    ravel, squeeze = method("ravel"), method("squeeze")
     swapaxes, diagonal, trace = method("swapaxes"), method("diagonal"), method("trace")
     repeat, take, nonzero = method("repeat"), method("take"), method("nonzero")
     cumsum, cumprod, dot = method("cumsum"), method("cumprod"), method("dot")
@@ -74,6 +78,11 @@ class Array(Operators, _core.ArrayBase):
             raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
         self.imag[...] = value
 
+    @_core.Planned
+    def copy(self, order: str = "C") -> "Array":
+        """The same as `numetal.copy(self, order)`."""
+        return self._keeping_scalar(numetal.copy(self, order))
+
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> "Array":
         """The same elements in another shape, given as a tuple or as separate integers."""
         return numetal.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
@@ -102,7 +111,10 @@ class Array(Operators, _core.ArrayBase):
         """A copy on `device`, or this array if it is there already."""
         if stream is not None:
             raise ValueError("a numetal device has one stream; pass stream=None")
-        return numetal.asarray(self, device=resolve_device(device))
+        target = resolve_device(device)
+        if target == self.device:
+            return self
+        return self._keeping_scalar(numetal.asarray(self, device=target))
 
     def numpy(self, *, writable: bool = True) -> np.ndarray:
         """A live NumPy view of this array, or a copy if its storage is private.
@@ -133,6 +145,18 @@ class Array(Operators, _core.ArrayBase):
     def tobytes(self) -> bytes:
         """The elements' bytes, in C order."""
         return self._snapshot().tobytes()
+
+    def __bytes__(self) -> bytes:
+        # Python would otherwise take each element for one byte. To it, an integer is a length.
+        is_length = not self.ndim and self.dtype.kind in "iu"
+        return bytes(int(self)) if is_length else self.tobytes()
+
+    def __hash__(self) -> int:
+        if not self._is_scalar or self.dtype.names:
+            raise TypeError("unhashable type: 'numetal.Array'; hash its item() or tobytes()")
+        number = self.item()
+        # Python hashes a NaN by its identity, and item() makes a new one each time.
+        return hash(number) if number == number else id(self)
 
     def __bool__(self) -> bool:
         if self.size != 1:
@@ -197,16 +221,21 @@ class Array(Operators, _core.ArrayBase):
         return _DLPACK_CPU
 
     def __copy__(self) -> "Array":
-        return numetal.asarray(self, copy=True, storage=self.storage)
+        return self._keeping_scalar(numetal.asarray(self, copy=True, storage=self.storage))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _unpickle, (_PICKLE_VERSION, self._snapshot(), self.device.id, self.storage)
+        data = self._snapshot()[()] if self._is_scalar else self._snapshot()
+        return _unpickle, (_PICKLE_VERSION, data, self.device.id, self.storage)
 
     def _update(self, function: Callable[..., "Array"], other: Any) -> "Array":
-        return function(self, other, out=self)
+        return function(self, other, out=None if self._is_scalar else self)
+
+    def _keeping_scalar(self, result: "Array") -> "Array":
+        """`result`, as a scalar if this is one."""
+        return result._as_scalar_if_0d() if self._is_scalar else result
 
     def _repeats_elements(self) -> bool:
         """Whether it is a broadcast view, which cannot be written."""
@@ -241,9 +270,15 @@ def _unpickle(version: int, *state: Any) -> Array:
     if version > _PICKLE_VERSION:
         raise ValueError(f"this Array was pickled in format {version}; upgrade numetal to load it")
     data, device_id, storage = state
-    if any(device.id == device_id for device in numetal.devices()):
-        return numetal.asarray(data, device=device_id, storage=storage)
-    return numetal.asarray(data)
+    device = find_device(device_id)
+    if _core.in_forked_child():
+        # An error here would kill a pool's worker and hang its parent, so it waits for first use.
+        array = _core.unusable((device or numetal.devices()[0])._native, data.shape, data.dtype)
+    elif device is None:
+        array = numetal.asarray(data)
+    else:
+        array = numetal.asarray(data, device=device, storage=storage)
+    return array._as_scalar_if_0d() if isinstance(data, np.generic) else array
 
 
 _core.set_array_class(Array)

@@ -33,6 +33,7 @@ py::object view_of(const Array& array, Dims shape, std::optional<Dims> strides, 
   } else if (layout->begin < 0 || layout->end > length) {
     throw py::value_error("the view reaches outside its buffer");
   }
+  if (array.layout->scalar && layout->shape.empty()) layout = layout->as_scalar();
   return ArrayBox::make({array.buffer, std::move(layout)});
 }
 
@@ -40,6 +41,12 @@ py::object span_of(const Array& array) {
   const Layout& layout = *array.layout;
   const py::ssize_t count = layout.itemsize ? layout.span_bytes() / layout.itemsize : 0;
   return ArrayBox::make({array.buffer, Layout::make(layout.dtype, {count}, {}, layout.begin)});
+}
+
+py::object as_scalar_if_0d(py::handle self) {
+  const Array& array = ArrayBox::checked(self);
+  if (!array.layout->shape.empty() || array.layout->scalar) return borrow(self.ptr());
+  return ArrayBox::make({array.buffer, array.layout->as_scalar()});
 }
 
 py::object host_view_of(const Array& array, bool writable) {
@@ -89,6 +96,11 @@ py::object upload_array(Device& device, const py::array& from, const StorageName
   return ArrayBox::make({std::move(buffer), std::move(layout)});
 }
 
+py::object unusable_array(Device& device, Dims shape, py::dtype dtype) {
+  auto layout = Layout::make(std::move(dtype), std::move(shape));
+  return ArrayBox::make({Buffer::unusable(device, layout->span_bytes()), layout});
+}
+
 // Without `may_wrap`, only the memory of a live view is adopted.
 py::object adopt_array(Device& device, const py::array& from, bool may_wrap) {
   Recording::spoil();
@@ -128,6 +140,7 @@ py::object get_device(const Array& a) { return facade_of(a.buffer->device); }
 py::str get_storage(const Array& a) { return name_of(a.buffer->storage); }
 py::int_ get_offset(const Array& a) { return a.layout->offset; }
 py::bool_ get_contiguous(const Array& a) { return a.layout->contiguous; }
+py::bool_ get_is_scalar(const Array& a) { return a.layout->scalar; }
 py::bool_ get_adopted(const Array& a) { return a.buffer->wrapped(); }
 py::bool_ get_viewed(const Array& a) { return !a.buffer->writable_views.empty(); }
 py::bool_ get_unwritten(const Array& a) { return !a.buffer->written; }
@@ -160,6 +173,7 @@ py::handle define_type(py::module_& module) {
       attribute<get_storage>("storage"),
       attribute<get_offset>("_offset"),
       attribute<get_contiguous>("_contiguous"),
+      attribute<get_is_scalar>("_is_scalar"),
       attribute<get_adopted>("_adopted"),
       attribute<get_viewed>("_viewed"),
       attribute<get_unwritten>("_unwritten"),
@@ -188,6 +202,7 @@ void bind_arrays(py::module_& module) {
       },
       "shape"_a, "strides"_a, "offset"_a, "dtype"_a = py::none());
   add_method(type, "_span", [](py::handle self) { return span_of(ArrayBox::checked(self)); });
+  add_method(type, "_as_scalar_if_0d", &as_scalar_if_0d);
   add_method(type, "_same_buffer", [](py::handle self, py::handle other) {
     return ArrayBox::checked(self).buffer == ArrayBox::checked(other).buffer;
   });
@@ -211,6 +226,7 @@ void bind_arrays(py::module_& module) {
   module.def("empty", &new_array<false>, "device"_a, "shape"_a, "dtype"_a, storage);
   module.def("zeros", &new_array<true>, "device"_a, "shape"_a, "dtype"_a, storage);
   module.def("upload", &upload_array, "device"_a, "array"_a, storage);
+  module.def("unusable", &unusable_array, "device"_a, "shape"_a, "dtype"_a);
   module.def("adopt", &adopt_array, "device"_a, "array"_a, "may_wrap"_a = true);
 }
 

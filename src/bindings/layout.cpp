@@ -26,6 +26,18 @@ void append(std::string& key, const void* data, size_t bytes) {
   if (bytes) key.append(static_cast<const char*>(data), bytes);
 }
 
+std::string key_of(const Layout& layout) {
+  const py::ssize_t header[] = {reinterpret_cast<py::ssize_t>(layout.dtype.ptr()), layout.offset,
+                                layout.scalar ? -1 : static_cast<py::ssize_t>(layout.shape.size())};
+  const size_t dims_bytes = layout.shape.size() * sizeof(py::ssize_t);
+  std::string key;
+  key.reserve(sizeof header + 2 * dims_bytes);
+  append(key, header, sizeof header);
+  append(key, layout.shape.data(), dims_bytes);
+  append(key, layout.strides.data(), dims_bytes);
+  return key;
+}
+
 }  // namespace
 
 std::shared_ptr<const Layout> Layout::make(py::dtype dtype, Dims shape, std::optional<Dims> strides,
@@ -52,15 +64,16 @@ std::shared_ptr<const Layout> Layout::make(py::dtype dtype, Dims shape, std::opt
     }
   }
 
-  const py::ssize_t header[] = {reinterpret_cast<py::ssize_t>(dtype.ptr()), offset,
-                                static_cast<py::ssize_t>(shape.size())};
-  const size_t dims_bytes = shape.size() * sizeof(py::ssize_t);
-  layout->key.reserve(sizeof header + 2 * dims_bytes);
-  append(layout->key, header, sizeof header);
-  append(layout->key, shape.data(), dims_bytes);
-  append(layout->key, layout->strides.data(), dims_bytes);
   layout->dtype = std::move(dtype);
   layout->shape = std::move(shape);
+  layout->key = key_of(*layout);
+  return layout;
+}
+
+std::shared_ptr<const Layout> Layout::as_scalar() const {
+  auto layout = std::make_shared<Layout>(*this);
+  layout->scalar = true;
+  layout->key = key_of(*layout);
   return layout;
 }
 

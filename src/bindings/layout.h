@@ -14,13 +14,16 @@ struct Layout {
                                             std::optional<Dims> strides = std::nullopt,
                                             py::ssize_t offset = 0);
 
+  // The same element, as a result that NumPy would give as a scalar.
+  std::shared_ptr<const Layout> as_scalar() const;
+
   size_t span_bytes() const { return end - begin; }
 
   py::dtype dtype;
   Dims shape, strides;
   py::ssize_t offset = 0, itemsize = 0, size = 1;
   py::ssize_t begin = 0, end = 0;  // The bytes that it reaches.
-  bool contiguous = true;
+  bool contiguous = true, scalar = false;
   std::string key;  // Equal for equal layouts, while their dtype lives.
 };
 

@@ -100,9 +100,12 @@ def fill(target: Array, value: np.ndarray) -> None:
 
 
 def deliver(result: Array | Expression, out: Any) -> Any:
-    """A function's result as a new Array, or in `out`: an Array or an ndarray."""
+    """A function's result as a new Array, or in `out`: an Array or an ndarray.
+
+    As from a ufunc, a new result with no axes is a scalar.
+    """
     if out is None:
-        return evaluate(result) if isinstance(result, Expression) else result
+        return (evaluate(result) if isinstance(result, Expression) else result)._as_scalar_if_0d()
     if isinstance(out, Expression):
         untraceable("out=")
     if not isinstance(out, Array | np.ndarray):

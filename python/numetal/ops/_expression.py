@@ -69,6 +69,8 @@ class Expression(Operators):
     def _update(self, function: Callable[..., "Expression"], other: Any) -> "Expression":
         """`x += y` rebinds x, but keeps its shape and dtype as it would an array's."""
         result = function(self, other)
+        if not self.ndim:
+            return result  # A scalar.
         require_storable(result.dtype, self.dtype)
         broadcast_strides(result.shape, (0,) * result.ndim, self.shape)
         return cast(result, self.dtype)
@@ -96,7 +98,9 @@ class Load(Expression):
         return Load(self.array.T)
 
     def _update(self, function: Callable[..., Expression], other: Any) -> Expression:
-        untraceable("a change to an argument")
+        if not self.array._is_scalar:
+            untraceable("a change to an argument")
+        return function(self, other)
 
 
 class Constant(Expression):

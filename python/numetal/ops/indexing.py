@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+import numetal
 from numetal._array import Array
 from numetal.ops import _gather
 from numetal.ops._copy import (
@@ -39,7 +40,12 @@ def read(x: Array, key: Any) -> Array:
     parsed = parse(x, key)
     if parsed.selection is not None:
         return _gather.gather(parsed.selection)
-    return copy_of(parsed.view) if parsed.scalar else parsed.view
+    view = parsed.view
+    if view.ndim or not (parsed.scalar or x._is_scalar):
+        return view
+    if view.dtype.names:
+        return view._as_scalar_if_0d()  # As in NumPy, one record stays a view.
+    return deliver(copy_of(view), None) if parsed.scalar or isinstance(key, str) else copy_of(view)
 
 
 def write(x: Array, key: Any, value: Any) -> None:
@@ -86,7 +92,7 @@ def add_at(a: Array, indices: Any, b: Any, /) -> None:
     (addend,) = as_operands(b, device=a.device)
     require_storable(promoted_dtype(a, addend), a.dtype)
     if selection is None:
-        view += b
+        numetal.add(view, b, out=view)
     else:
         _gather.accumulate(selection, _values_for(selection, b))
 
