@@ -52,6 +52,9 @@ def _assemble(path):
 
 
 def _launch(program, image, device):
+    if image["properties"].get("flat"):
+        # The CPU driver would hand out so few threads at a time that no vectorised loop ran.
+        image["properties"]["flat"] = 0
     library = nm.Library.__new__(nm.Library)
     library._hold(Source(""))
     library._compiled[device._traits.target] = SimpleNamespace(

@@ -19,7 +19,6 @@ from random_kernels.values import BOOL, FLOATS, INTEGERS, UINT, Type
 
 # So many seeds in a row agree on whether products may be fused, and can share a source.
 BATCH = 16
-_DEEPEST = 3
 _BARRIER = Statement("threadgroup_barrier(mem_flags::mem_threadgroup);", cooperation.barrier)
 
 
@@ -32,7 +31,7 @@ class _Generator:
     def __init__(self, seed):
         self._seed, self._rng = seed, random.Random(seed)
         rng = self._rng
-        self._threads, self._group_size = rng.randint(66, 140), rng.choice([32, 40, 64, 64, 96])
+        self._threads, self._group_size = rng.randint(66, 140), rng.choice([32, 40, 64, 96, 160])
         self._style = choose_style(seed, rng)
         self._values = Expressions(rng, self._style, self._leaf)
         self._state = State(self._threads, self._group_size, seed // BATCH % 4 == 3, {})
@@ -175,7 +174,7 @@ class _Generator:
         forms = dict(self._forms)
         if self._reach == "registers":
             forms = {"assignment": 4, "jump": 1.5, "branch": 1}
-        if self._nesting >= _DEEPEST:
+        if self._nesting >= self._style.deepest:
             forms |= dict.fromkeys(["branch", "switch", "loop", "register_loop"], 0)
         chosen = self._rng.choices(list(forms), list(forms.values()), k=count)
         return tuple(each for name in chosen for each in self._tried(getattr(self, f"_{name}")))

@@ -16,6 +16,7 @@ class Style(NamedTuple):
     expressions: dict
     statements: dict
     counts: tuple = (2, 4, 6, 10)  # Of the outermost statements.
+    deepest: int = 3  # Of nested blocks.
     most_locals: int = 5
     most_outputs: int = 12  # Beside those that the locals end in.
 
@@ -38,7 +39,7 @@ def _scalars(rng):
     return [rng.choice(INTEGERS), *rng.sample(list(DTYPES), rng.randint(0, 3)), *floats]
 
 
-def _anything(rng):
+def anything(rng):
     forms = _CONTROL | _MEMORY | (_WAITS if rng.random() < 0.3 else {})
     return Style(
         _scalars(rng),
@@ -49,7 +50,7 @@ def _anything(rng):
     )
 
 
-def _float_bits(rng):
+def float_bits(rng):
     """Floats as integers of other widths, which NVIDIA's assembler has got wrong."""
     floats = rng.choices(["float", "half", *FLOATS], k=3)
     return Style(
@@ -64,22 +65,24 @@ def _float_bits(rng):
     )
 
 
-def _guarded_stores(rng):
+def guarded_stores(rng):
     """Simple enough for the loop over threads to be vectorised, with masks."""
-    scalars = ["float", *rng.sample(["int", "uint", "ulong", "ushort", "half"], 2)]
+    scalars = ["float", "int", rng.choice(["uint", "uint", "long", "ushort", "half"])]
     expressions = _varied(rng, _PLAIN | {"approximation": 0.3}, arithmetic=4)
     statements = {"branch": 3, "jump": 1, "output": 3}
-    return Style(scalars, [1], 1, expressions, statements, (2, 3), most_locals=2, most_outputs=3)
+    return Style(
+        scalars, [1], 1, expressions, statements, (2, 3), deepest=1, most_locals=2, most_outputs=3
+    )
 
 
-def _register_loops(rng):
+def register_loops(rng):
     """The CPU runs a loop that touches no memory for several threads at a time."""
     scalars = rng.sample(["float", "float", "uint", "uint", *INTEGERS], 3)
     statements = _varied(rng, {"branch": 1, "simd_call": 0.5}, register_loop=5, assignment=1)
     return Style(scalars, [1, 1, 1, 2], 1, _varied(rng, _PLAIN, arithmetic=8), statements, (1, 3))
 
 
-def _waits(rng):
+def waits(rng):
     """Barriers and SIMD-group calls in branches and loops, where the CPU cuts a kernel up."""
     forms = _WAITS | _CONTROL | {"array_store": 1, "register_loop": 0.5}
     statements = _varied(rng, forms, branch=3, loop=3, assignment=2, output=1)
@@ -88,9 +91,9 @@ def _waits(rng):
     return Style(_scalars(rng), rng.choice(_ANY_LANES), 1, expressions, statements, (2, 4, 6))
 
 
-_STYLES = (_anything, _float_bits, _waits, _guarded_stores)
-_STYLES += (_anything, _float_bits, _waits, _register_loops)
+STYLES = (anything, float_bits, waits, guarded_stores)
+STYLES += (anything, float_bits, waits, register_loops)
 
 
 def choose_style(seed, rng):
-    return _STYLES[seed % len(_STYLES)](rng)
+    return STYLES[seed % len(STYLES)](rng)
