@@ -40,6 +40,11 @@ def _shape(size: Any) -> Shape:
     return () if size is None else as_shape(size)
 
 
+def _sized(draws: Array, size: Any) -> Array:
+    """As in NumPy, no size gives a scalar and `size=()` an array."""
+    return draws._as_scalar_if_0d() if size is None else asarray(draws)
+
+
 def _require_float32(dtype: Any) -> None:
     if as_dtype(dtype) != FLOAT32:
         raise TypeError(f"random floats are float32, not {np.dtype(dtype)}; use astype afterwards")
@@ -72,7 +77,7 @@ class Generator:
     """A seeded source of random Arrays. Make one with `default_rng`.
 
     Each method takes `device=`, by default that of its Array arguments or else the current one.
-    With no `size` it returns a 0-d Array.
+    With no `size` it returns a scalar: a 0-d Array that acts as a value.
     """
 
     def __init__(self, seed: Any = None) -> None:
@@ -112,7 +117,7 @@ class Generator:
         if out is not None and out.itemsize == 2:
             # Rounding to so few digits would reach 1.
             draws = elementwise.minimum(draws, 1 - 2.0 ** (-8 if is_bfloat16(out.dtype) else -11))
-        return deliver(draws, out)
+        return draws if out is None else deliver(draws, out)
 
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, device: DeviceLike = None
@@ -131,7 +136,8 @@ class Generator:
         if np.isinf(width):
             return self._uniform_between_arrays(low, high, size, device)
         least = np.minimum(_rounded_up(low), most)
-        return self._floats("random_uniform", _shape(size), device, start, width, least, most)
+        draws = self._floats("random_uniform", _shape(size), device, start, width, least, most)
+        return _sized(draws, size)
 
     def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
         shape, (start, end) = _parameters(size, device, low, high)
@@ -145,7 +151,8 @@ class Generator:
         least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
         last = elementwise.nextafter(lazy(end), start)
         rising = elementwise.minimum(elementwise.maximum(draws, least), last)
-        return evaluate(where(lazy(start) <= end, rising, elementwise.maximum(draws, last)))
+        falling = elementwise.maximum(draws, last)
+        return _sized(evaluate(where(lazy(start) <= end, rising, falling)), size)
 
     def standard_normal(
         self,
@@ -158,7 +165,8 @@ class Generator:
         """Normal, with mean 0 and standard deviation 1."""
         _require_float32(dtype)
         size = out.shape if size is None and out is not None else size
-        return deliver(self.normal(size=size, device=_device_of(device, out)), out)
+        draws = self.normal(size=size, device=_device_of(device, out))
+        return draws if out is None else deliver(draws, out)
 
     def normal(
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *, device: DeviceLike = None
@@ -169,9 +177,9 @@ class Generator:
             raise ValueError("scale must not be negative")
         if not (np.isscalar(loc) and np.isscalar(scale)):
             shape, (loc, scale) = _parameters(size, device, loc, scale)
-            return loc + scale * self.normal(size=shape, device=device)
+            return _sized(loc + scale * self.normal(size=shape, device=device), size)
         scaling = np.array([loc, scale, 0, 0], FLOAT32)
-        return self._floats("random_normal", _shape(size), device, *scaling)
+        return _sized(self._floats("random_normal", _shape(size), device, *scaling), size)
 
     def integers(
         self,
@@ -197,7 +205,7 @@ class Generator:
             raise ValueError(f"the range from {first} to {last} is out of bounds for {dtype}")
         interval = struct.pack("QQI", first % 2**64, (last - first) % 2**64, dtype.itemsize)
         self._draw("random_integers", result, interval, result.size)
-        return result
+        return _sized(result, size)
 
     def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike = None) -> Array:
         """A copy of `x` shuffled along `axis`; or of `arange(x)`, if it is an integer."""
@@ -230,10 +238,10 @@ class Generator:
         """A sample of the slices of `a` along `axis`, or of `arange(a)`, with probabilities `p`."""
         device, shape = _device_of(device, a, p), _shape(size)
         if (a.ndim if isinstance(a, Array) else np.ndim(a)) == 0:
-            return self._choose(_population(a), shape, replace, p, device)
+            return _sized(self._choose(_population(a), shape, replace, p, device), size)
         a = asarray(a, device=device)
         axis = as_axis(axis, a.ndim)
-        return gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis)
+        return _sized(gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis), size)
 
     def _choose(
         self, population: int, shape: Shape, replace: bool, p: Any, device: Device

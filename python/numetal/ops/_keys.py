@@ -24,7 +24,7 @@ class Key(NamedTuple):
     selection: Selection | None = None
     # Whether no element is selected twice.
     distinct: bool = True
-    # Whether NumPy would answer with a scalar, which does not follow later writes.
+    # Whether NumPy would answer with a scalar.
     scalar: bool = False
 
 
@@ -144,7 +144,7 @@ def parse(x: Array, key: Any) -> Key:
     shape, strides = zip(*axes, strict=True) if axes else ((), ())
     view = x._view(shape, strides, x._offset if 0 in shape else offset)
     if not picks:
-        return Key(view, scalar=not shape and not ellipses and not x.dtype.names)
+        return Key(view, scalar=not shape and not ellipses)
     adjacent = advanced[-1] - advanced[0] == len(advanced) - 1
     return Key(view, select_along(view, picks, first_place if adjacent else 0), distinct)
 

@@ -66,4 +66,4 @@ def norm(
     else:
         result = _vector_norm(values, 2 if ord is None else float(ord), axes)
     result = converted(result, np.finfo(x.dtype).dtype if x.dtype.kind in "fc" else FLOAT32)
-    return result if keepdims else squeeze(result, axes)
+    return (result if keepdims else squeeze(result, axes))._as_scalar_if_0d()

@@ -65,7 +65,10 @@ def asarray(
     if copy is False:
         return _adopt(obj, dtype, device, storage)
     if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
-        items = [asarray(item, dtype, device=home) for item in obj]
+        items = [
+            item if isinstance(item, Array) and dtype is None else asarray(item, dtype, device=home)
+            for item in obj
+        ]
         return asarray(numetal.stack(items), device=device, storage=storage)
     return upload(host_array(obj, dtype), device, storage)
 
@@ -77,6 +80,8 @@ def _from_array(
     x: Array, dtype: np.dtype, device: DeviceLike, copy: bool | None, storage: str | None
 ) -> Array:
     moves = device is not None and resolve_device(device) != x.device
+    if copy is None and x._is_scalar:
+        copy = True  # Updating the array must leave the value alone.
     if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
         return x
     if copy is False:

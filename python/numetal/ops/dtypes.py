@@ -132,10 +132,11 @@ def astype(x: Any, dtype: Any, /, *, copy: builtins.bool = True, device: Any = N
     dtype = as_dtype(dtype)
     if isinstance(x, Expression):
         return cast(x, dtype)
-    result = converted(as_array(x), dtype)
+    source = as_array(x)
+    result = converted(source, dtype)
     if device is not None:
         result = result.to_device(device)
-    return copy_of(result) if copy and result is x else result
+    return source._keeping_scalar(copy_of(result) if copy and result is x else result)
 
 
 def reinterpret(x: Array, dtype: Any) -> Array:

@@ -120,9 +120,8 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Array:
 
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each position along an axis."""
-    moved = moveaxis(x, axis, 0)
-    return tuple(moved[position, ...] for position in range(len(moved)))
+    """A view for each position along an axis; or a scalar, if there is no other axis."""
+    return tuple(moveaxis(x, axis, 0))
 
 
 def _sections(number: Any) -> int:

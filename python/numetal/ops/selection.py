@@ -10,6 +10,7 @@ from numetal._array import Array
 from numetal._core import Planned
 from numetal._host_data import refuse_masked
 from numetal.ops._dtypes import BOOL, FLOAT32, UINT32, UINT64
+from numetal.ops._evaluate import evaluate
 from numetal.ops._exact import Pair, exact_pair
 from numetal.ops._expression import Call, Expression, cast, select
 from numetal.ops._operands import (
@@ -50,7 +51,8 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     test, chosen, otherwise = as_operands(condition, x1, x2)
     dtype = promoted_dtype(chosen, otherwise)
     result = select(typed(test, BOOL), typed(chosen, dtype), typed(otherwise, dtype))
-    return finish(result, (condition, x1, x2))
+    traced = any(isinstance(value, Expression) for value in (condition, x1, x2))
+    return result if traced else evaluate(result)  # Unlike a ufunc, it never gives a scalar.
 
 
 @Planned
@@ -127,7 +129,10 @@ def real(x: Any, /) -> Any:
 def imag(x: Any, /) -> Any:
     """The imaginary parts, as a view; zeros for a real array."""
     x = x if isinstance(x, Expression) else as_array(x)
-    return _part(x, "im") if x.dtype.kind == "c" else numetal.zeros_like(x)
+    if x.dtype.kind == "c":
+        return _part(x, "im")
+    zeros = numetal.zeros_like(x)
+    return x._keeping_scalar(zeros) if isinstance(x, Array) else zeros
 
 
 @Planned
@@ -179,7 +184,8 @@ def nan_to_num(
         result = Call("nan_to_num", "complex64{{{0}, {1}}}", parts, value.dtype)
     elif value.dtype.kind == "f":
         result = replaced(value)
-    return finish(result, (x,), x if not copy and isinstance(x, Array) else None)
+    in_place = not copy and isinstance(x, Array) and not x._is_scalar
+    return finish(result, (x,), x if in_place else None)
 
 
 def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Expression:

@@ -230,7 +230,7 @@ def flip(x: Any, /, axis: Any = None) -> Array:
     """A view that runs backward along the given axes; by default, along all."""
     x = as_array(x)
     axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
-    return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)], ...)]
+    return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)],)]
 
 
 def flipud(m: Any) -> Array:

@@ -94,7 +94,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         table = take(table, sorter)
         goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
     if table.size == 0 or values.size == 0:
-        return _core.zeros(device._native, values.shape, INT64)
+        return _core.zeros(device._native, values.shape, INT64)._as_scalar_if_0d()
     dtype = promoted_dtype(table, values)
     if dtype.kind == "f" and {table.dtype.kind, values.dtype.kind} == {"i", "u"}:
         # No dtype holds both uint64 and signed integers, so the values go to the table's.
@@ -109,4 +109,4 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     layout = templates.pack((FIRST, table.size, right))
     grid = Grid(values.size, _PROBE_COST * table.size.bit_length(), group_size=None)
     kernel.launch(grid, operands, [positions], [layout])
-    return positions
+    return positions._as_scalar_if_0d()
