@@ -9,6 +9,7 @@ import numpy as np
 import numetal
 from numetal import _core
 from numetal._device import Device, find_device, resolve_device
+from numetal._host_data import refuse_masked
 from numetal._operators import Operators, method
 
 _PICKLE_VERSION = 1
@@ -134,9 +135,10 @@ class Array(Operators, _core.ArrayBase):
                 raise ValueError("can only convert an array of size 1 to a Python scalar")
             return self._download().item()
         position = index[0] if len(index) == 1 else index
+        refuse_masked(position)
         if not isinstance(position, tuple):
-            position = np.unravel_index(range(self.size)[position], self.shape)
-        return self[(*position, ...)].item()
+            return self._item_at(operator.index(position))
+        return self[(*map(operator.index, position), ...)].item()
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
@@ -245,6 +247,11 @@ class Array(Operators, _core.ArrayBase):
     def _snapshot(self) -> np.ndarray:
         sparse = self._span().nbytes - self.nbytes > _WASTED_BYTES
         return (self.copy() if sparse else self)._download()
+
+    def _item_at(self, flat: int) -> Any:
+        if not -self.size <= flat < self.size:
+            raise IndexError(f"index {flat} is out of bounds for size {self.size}")
+        return self[(*np.unravel_index(flat % self.size, self.shape), ...)].item()
 
     def _scalar(self) -> Any:
         if self.ndim:

@@ -17,6 +17,14 @@ Method = Callable[..., Any]
 _ANY_SCALAR = {"add", "subtract", "multiply", "divide", "less", "greater"}
 
 
+def _refuse_matrix_product(name: str, array: Any, other: object) -> None:
+    if name == "multiply" and isinstance(other, np.matrix) and array.ndim:
+        raise TypeError(
+            "with an np.matrix, NumPy's * is the matrix product; write @ for that, or "
+            "nm.multiply to multiply elements"
+        )
+
+
 def _is_operand(value: object) -> bool:
     return isinstance(
         value, Operators | int | float | complex | np.generic | np.ndarray | list | tuple | range
@@ -32,6 +40,7 @@ def _unary(name: str) -> Method:
 
 def _binary(name: str) -> Method:
     def operator(self: Any, other: Any) -> Any:
+        _refuse_matrix_product(name, self, other)
         return getattr(numetal, name)(self, other) if _is_operand(other) else NotImplemented
 
     return Planned(operator, name in _ANY_SCALAR)
@@ -39,6 +48,7 @@ def _binary(name: str) -> Method:
 
 def _reflected(name: str) -> Method:
     def operator(self: Any, other: Any) -> Any:
+        _refuse_matrix_product(name, self, other)
         return getattr(numetal, name)(other, self) if _is_operand(other) else NotImplemented
 
     return Planned(operator, name in _ANY_SCALAR)

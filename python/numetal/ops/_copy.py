@@ -7,6 +7,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._array import Array
+from numetal._host_data import plain_array, refuse_masked
 from numetal.ops._dtypes import as_dtype, require_storable
 from numetal.ops._evaluate import evaluate, store
 from numetal.ops._expression import Constant, Expression, Load, cast, shared_device, untraceable
@@ -86,8 +87,8 @@ def value_for(target: Array, value: Any) -> Array | np.ndarray:
     if any(isinstance(array, Array) for array in arrays):
         return as_array(value, target.device)
     for array in arrays:
-        as_dtype(np.asarray(array).dtype.newbyteorder("="))
-    return np.asarray(value, target.dtype)
+        as_dtype(plain_array(array).dtype.newbyteorder("="))
+    return plain_array(value, target.dtype)
 
 
 def fill(target: Array, value: np.ndarray) -> None:
@@ -110,6 +111,7 @@ def deliver(result: Array | Expression, out: Any) -> Any:
         untraceable("out=")
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"out must be an Array or an ndarray, not {type(out).__name__}")
+    refuse_masked(out)
     require_storable(result.dtype, out.dtype)
     if isinstance(result, Array) and result.shape != out.shape:
         raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")

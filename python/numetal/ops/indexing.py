@@ -3,11 +3,12 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 import numetal
 from numetal._array import Array
+from numetal._host_data import plain_array
 from numetal.ops import _gather
+from numetal.ops._axes import as_axis, unless_scalar
 from numetal.ops._copy import (
     as_words,
     assign,
@@ -24,9 +25,16 @@ from numetal.ops._evaluate import evaluate
 from numetal.ops._expression import Constant, Load, index_dtype, select
 from numetal.ops._gather import Pick, Selection
 from numetal.ops._keys import device_indices, parse, select_along
-from numetal.ops._operands import as_array, as_arrays, as_operands, promoted_dtype, upload
+from numetal.ops._operands import (
+    as_array,
+    as_arrays,
+    as_operands,
+    promoted_dtype,
+    refuse_huge_integers,
+    upload,
+)
 from numetal.ops._strides import common_shape
-from numetal.ops.shapes import broadcast_to, reshape
+from numetal.ops.shapes import broadcast_to, ndim, reshape
 
 __all__ = ["put_along_axis", "take", "take_along_axis"]
 
@@ -65,9 +73,9 @@ def write(x: Array, key: Any, value: Any) -> None:
         fill(view, values)
 
 
-def _fitted(values: Any, ndim: int) -> Any:
+def _fitted(values: Any, rank: int) -> Any:
     """NumPy drops the leading axes of extent 1 that the destination lacks."""
-    extra = values.ndim - ndim
+    extra = values.ndim - rank
     if extra > 0 and values.shape[:extra] == (1,) * extra:
         return values.reshape(values.shape[extra:])
     return values
@@ -99,23 +107,23 @@ def add_at(a: Array, indices: Any, b: Any, /) -> None:
 
 def gather(x: Array, indices: Array, axis: int) -> Array:
     """`take`, for indices that are known to be in range: it does not wait for them."""
-    axis = normalize_axis_index(axis, x.ndim)
+    axis = as_axis(axis, x.ndim)
     return _gather.gather(select_along(x, [Pick(axis, indices)], axis))
 
 
-def _integer_indices(indices: Any) -> Array | np.ndarray:
-    if not isinstance(indices, Array):
-        indices = np.asarray(indices, None if np.size(indices) else np.intp)
-    if indices.dtype.kind not in "iu":
-        raise TypeError(f"indices must be integers, not {indices.dtype}")
-    return indices
+def _as_indices(indices: Any) -> Array | np.ndarray:
+    if isinstance(indices, Array):
+        return indices
+    data = plain_array(indices)
+    refuse_huge_integers(data, indices)
+    return data if data.size else data.astype(np.intp)
 
 
 def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
     source = as_array(x, indices.device if isinstance(indices, Array) else None)
     if axis is None:
         return reshape(source, -1), 0
-    return source, normalize_axis_index(axis, source.ndim)
+    return source, as_axis(axis, source.ndim)
 
 
 def take(
@@ -127,8 +135,12 @@ def take(
     """
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    x, axis = _source(x, indices, axis)
-    indices, extent = _integer_indices(indices), x.shape[axis]
+    x, axis = _source(x, indices, unless_scalar(axis, ndim(x)))
+    indices, extent = _as_indices(indices), x.shape[axis]
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"indices must be integers, not {indices.dtype}")
+    if indices.dtype == BOOL:
+        indices = indices.astype(np.int32)
     if mode == "raise" or not extent:
         places = device_indices(x, indices, extent, axis)
     else:
@@ -140,7 +152,9 @@ def take(
 
 
 def _along_axis(x: Array, indices: Any, axis: int) -> Selection:
-    indices = _integer_indices(indices)
+    indices = _as_indices(indices)
+    if indices.dtype.kind not in "iu":
+        raise IndexError(f"indices must be integers, not {indices.dtype}")
     if indices.ndim != x.ndim:
         raise ValueError(f"indices must have the array's {x.ndim} axes, not {indices.ndim}")
     try:
@@ -159,9 +173,13 @@ def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
     return _gather.gather(_along_axis(x, indices, axis))
 
 
-def put_along_axis(arr: Array, indices: Any, values: Any, axis: int) -> None:
+def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
     """Assign to the elements that `take_along_axis` would read."""
     if not isinstance(arr, Array):
         raise TypeError(f"put_along_axis writes to an Array, not to {type(arr).__name__}")
-    selection = _along_axis(arr, indices, normalize_axis_index(axis, arr.ndim))
+    require_writable(arr)
+    target, axis = _source(arr, indices, axis)
+    selection = _along_axis(target, indices, axis)
     _gather.scatter(selection, _values_for(selection, values), distinct=False)
+    if not target._same_buffer(arr):  # No strides could flatten it.
+        assign(arr, reshape(target, arr.shape))
