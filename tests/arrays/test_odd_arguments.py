@@ -45,6 +45,7 @@ xp.broadcast_to(s, (n, n)); xp.tile(v, n); v.repeat(n); v.repeat([n, n, n]); xp.
 xp.array_split(v, n); xp.bincount(i, minlength=n); rng.random(n); rng.normal(size=(n, n))
 rng.integers(5, size=n); rng.choice(3, n); m.sum(n); m.argmax(n); m.cumsum(n); xp.flip(m, (0, n))
 xp.size(m, n); xp.stack([m, m], n); xp.moveaxis(m, 0, n); v.take([n]); xp.tensordot(m, m, n)
+xp.sort(m, n); xp.unique(m, axis=n)
 """
 
 

@@ -4,11 +4,10 @@ import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from numpy.lib.array_utils import normalize_axis_index
-
 from numetal import _core
 from numetal._array import Array
 from numetal.ops import reductions
+from numetal.ops._axes import as_axis
 from numetal.ops._dtypes import BOOL, INT64
 from numetal.ops._evaluate import evaluate
 from numetal.ops._exact import exact_pair
@@ -97,7 +96,7 @@ def unique(
     where each first occurs, the indices that rebuild `ar` from them, and how often each occurs."""
     x = as_array(ar)
     if axis is not None:
-        axis = normalize_axis_index(axis, x.ndim)
+        axis = as_axis(axis, x.ndim)
     needs_order = return_index or return_inverse
     if axis is None or x.ndim == 1:
         groups = _Groups(ravel(x), equal_nan=equal_nan, needs_order=needs_order)

@@ -5,10 +5,10 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from numetal import _core
 from numetal._array import Array
+from numetal.ops._axes import as_axis
 from numetal.ops._builtin import Grid
 from numetal.ops._copy import converted
 from numetal.ops._dtypes import INT64
@@ -37,7 +37,7 @@ def _along_axis(
         raise ValueError(f"sort kind must be one of {_SORT_KINDS[1:]}, not {kind!r}")
     if axis is None:
         x, axis = ravel(x), 0
-    axis = normalize_axis_index(axis, x.ndim)
+    axis = as_axis(axis, x.ndim)
     (moved,) = as_arrays(ascontiguousarray(moveaxis(x, axis, -1)))
     rows = reshape(moved, (math.prod(moved.shape[:-1]), moved.shape[-1]))
     result = reshape(function(rows, bool(descending)), moved.shape)
