@@ -2,15 +2,20 @@
 
 import argparse
 import sys
+import warnings
 from collections.abc import Sequence
 
 import numpy as np
 
 import numetal as nm
+from numetal._device import survey
 
 
 def _list_devices(_: argparse.Namespace) -> bool:
-    for device in nm.devices():
+    devices, problems = survey()
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # They are printed.
+        current = nm.device() if devices else None
+    for device in devices:
         traits = ["unified memory" if device.unified_memory else "discrete memory"]
         traits += [
             trait.replace("_", " ")
@@ -18,8 +23,10 @@ def _list_devices(_: argparse.Namespace) -> bool:
             if getattr(device, trait)
         ]
         traits.append(f"buffers to {device.limits.max_buffer_bytes / 2**30:.1f} GiB")
-        mark = "*" if device is nm.device() else " "
+        mark = "*" if device is current else " "
         print(f"{mark} {device.id:<13} {device.name} ({', '.join(traits)})")
+    for problem in problems:
+        print(f"! {problem}")
     return True
 
 

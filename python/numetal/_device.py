@@ -2,9 +2,11 @@
 
 import atexit
 import functools
+import importlib.util
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -13,6 +15,7 @@ from typing import Any, NamedTuple
 from numetal import _core, portable
 from numetal._completion import Completion, run_pending_callbacks
 from numetal._errors import DeviceError
+from numetal._extras import INSTALL_COMPILER
 
 
 class Limits(NamedTuple):
@@ -87,30 +90,89 @@ class Device:
         return f"<Device {self.id}: {self.name}>"
 
 
-_opened: dict[str, Device] = {}
+# Best first. Each is opened only when it is needed, since starting CUDA takes time and memory,
+# and bars forked children from it.
+_DRIVERS = ("metal", "cuda", "cpu")
+
+_opened: dict[str, dict[str, Device]] = {}  # By driver, then by id.
+_problems: list[str] = []
+_warned = False
+_tracing = False
 _opening = threading.Lock()
 
 
-def _by_id() -> dict[str, Device]:
-    with _opening:
-        if not _opened:
-            # A Mac has Metal, so it lists the CPU only if the optional compiler is installed.
-            metal_only = sys.platform == "darwin" and not portable.available()
-            for native in _core.open_devices():
-                if native.traits.target == "msl" or not metal_only:
-                    _opened[native.traits.id] = Device(native)
-    return _opened
+def _open(driver: str) -> list[_core.Device]:
+    if driver == "metal":
+        return _core.open_metal()
+    # A Mac has Metal, so it lists the CPU only if the optional compiler is installed.
+    if sys.platform == "darwin" and not portable.available():
+        return []
+    if driver == "cpu":
+        return _core.open_cpu()
+    wheels = importlib.util.find_spec("nvidia")
+    folders = (wheels and wheels.submodule_search_locations) or []
+    natives, problems = _core.open_cuda([os.fsencode(folder) for folder in folders])
+    _problems.extend(map(os.fsdecode, problems))
+    return natives
+
+
+def _devices_of(driver: str) -> dict[str, Device]:
+    if driver not in _opened and not _core.in_forked_child():
+        with _opening:
+            if driver not in _opened:
+                natives = _open(driver)
+                for native in natives:
+                    native.set_tracing(_tracing)
+                _opened[driver] = {native.traits.id: Device(native) for native in natives}
+    return _opened.get(driver, {})
+
+
+def _warn_of_problems() -> None:
+    """Once. The drivers are open by now, so nothing is left half done if the warning is raised."""
+    global _warned
+    if _problems and not _warned:
+        _warned = True
+        warnings.warn("\n".join(_problems), RuntimeWarning, stacklevel=3)
+
+
+def survey() -> tuple[list[Device], list[str]]:
+    """Every device, and the cause and the remedy for each GPU that is there but cannot be used."""
+    return [each for driver in _DRIVERS for each in _devices_of(driver).values()], _problems[:]
 
 
 def devices() -> list[Device]:
-    """Every device, best first."""
-    return list(_by_id().values())
+    """Every device, best first. Warns once of a GPU that is there but cannot be used."""
+    found, _ = survey()
+    _warn_of_problems()
+    return found
+
+
+def opened_devices() -> list[Device]:
+    """Those that can have been given work so far."""
+    return [each for driver in _DRIVERS if driver in _opened for each in _opened[driver].values()]
+
+
+def set_tracing(enabled: bool) -> None:
+    """For every device, including those that are opened later."""
+    global _tracing
+    with _opening:
+        _tracing = enabled
+        for each in opened_devices():
+            each._native.set_tracing(enabled)
 
 
 def find_device(id: str) -> Device | None:
-    """The device with this id, if the machine has it."""
-    known = _by_id()
-    return known.get(id, known.get(f"{id}:0"))
+    """The device with this id, if the machine has it. Only its own driver is opened."""
+    driver = id.partition(":")[0]
+    known = _devices_of(driver) if driver in _DRIVERS else {}
+    return known.get(id) or known.get(f"{id}:0")
+
+
+def _best_device() -> Device | None:
+    for driver in _DRIVERS:
+        for best in _devices_of(driver).values():
+            return best
+    return None
 
 
 def device(id: "Device | str | None" = None) -> Device:
@@ -124,13 +186,17 @@ def device(id: "Device | str | None" = None) -> Device:
         id, origin = os.environ.get("NUMETAL_DEVICE") or None, " (from NUMETAL_DEVICE)"
     elif not isinstance(id, str):
         raise TypeError(f"a device is a Device or an id such as 'cpu', not {id!r}")
-    known = _by_id()
-    found = next(iter(known.values()), None) if id is None else find_device(id)
+    found = _best_device() if id is None else find_device(id)
     if found is None:
+        _core.refuse_forked_child()
+        usable, problems = survey()
+        known = [each.id for each in usable]
         remedy = f"choose from {', '.join(known)}" if known else "this machine has none"
         if "cpu" not in known:
-            remedy += "; `pip install 'numetal[portable]'` adds the CPU"
-        raise DeviceError(f"there is no device {id!r}{origin}: {remedy}")
+            remedy += f"; `{INSTALL_COMPILER}` adds the CPU"
+        raise DeviceError("\n".join([f"there is no device {id!r}{origin}: {remedy}", *problems]))
+    if id is None:
+        _warn_of_problems()
     return found
 
 
@@ -153,5 +219,5 @@ def _finish_queued_work() -> None:
     if _core.in_forked_child():
         return
     run_pending_callbacks()
-    for opened in _opened.values():
+    for opened in opened_devices():
         opened.completion()._finish()

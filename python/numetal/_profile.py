@@ -5,7 +5,7 @@ import threading
 from collections import defaultdict
 from typing import NamedTuple
 
-from numetal._device import devices
+from numetal._device import opened_devices, set_tracing
 
 
 class Event(NamedTuple):
@@ -24,7 +24,7 @@ _switching = threading.Lock()
 
 
 def _collect() -> None:
-    for device in devices():
+    for device in opened_devices():
         device.completion()._finish()
         free_at = 0.0
         for kind, name, size, committed_at, seconds in device._native.take_trace():
@@ -33,11 +33,6 @@ def _collect() -> None:
             free_at = start + seconds
             for profile in _active:
                 profile.events.append(Event(device.id, kind, name, size, start, seconds))
-
-
-def _set_tracing() -> None:
-    for device in devices():
-        device._native.set_tracing(bool(_active))
 
 
 class Profile:
@@ -50,7 +45,7 @@ class Profile:
         with _switching:
             _collect()
             _active.append(self)
-            _set_tracing()
+            set_tracing(True)
         return self
 
     def __exit__(self, *exception: object) -> None:
@@ -59,7 +54,7 @@ class Profile:
                 _collect()
             finally:
                 _active.remove(self)
-                _set_tracing()
+                set_tracing(bool(_active))
 
     def __str__(self) -> str:
         groups: dict[tuple[str, str, str], list[Event]] = defaultdict(list)

@@ -12,19 +12,29 @@ using namespace py::literals;
 // Devices and their facades are never destroyed, so that nothing depends on the order of exit.
 std::map<const Device*, py::handle> facades;
 
-std::vector<Device*> open_devices() {
-  watch_for_fork();
+std::vector<Device*> adopt(driver::Devices found) {
+  if (!found.empty()) watch_for_fork();
   std::vector<Device*> devices;
-  const auto add = [&](driver::Devices found) {
-    for (auto& driver : found) devices.push_back(new Device(std::move(driver)));
-  };
-#ifdef NUMETAL_METAL
-  add(driver::metal_devices());
-#endif
-  add(driver::cuda_devices());
-  add(driver::cpu_devices());
+  for (auto& driver : found) devices.push_back(new Device(std::move(driver)));
   return devices;
 }
+
+std::vector<Device*> open_metal() {
+#ifdef NUMETAL_METAL
+  return adopt(driver::metal_devices());
+#else
+  return {};
+#endif
+}
+
+auto open_cuda(const std::vector<std::string>& wheels) {
+  std::vector<std::string> problems;
+  std::vector<Device*> devices = adopt(driver::cuda_devices(wheels, problems));
+  // They may quote a path, which need not be UTF-8.
+  return std::pair(std::move(devices), std::vector<py::bytes>(problems.begin(), problems.end()));
+}
+
+std::vector<Device*> open_cpu() { return adopt(driver::cpu_devices()); }
 
 void bind_traits(py::module_& module) {
   using driver::Traits;
@@ -129,7 +139,10 @@ void bind_devices(py::module_& module) {
              self.stream.set_tracing(enabled);
            })
       .def("take_trace", &take_trace);
-  module.def("open_devices", &open_devices, py::return_value_policy::reference);
+  module.def("open_metal", &open_metal, py::return_value_policy::reference);
+  module.def("open_cuda", &open_cuda, py::return_value_policy::reference);
+  module.def("open_cpu", &open_cpu, py::return_value_policy::reference);
+  module.def("refuse_forked_child", &refuse_forked_child);
   module.def("in_forked_child", &in_forked_child);
 }
 

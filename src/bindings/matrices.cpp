@@ -1,5 +1,6 @@
 // Describes arrays to the platform's matrix library.
 #include "bindings/recording.h"
+#include "core/host.h"
 
 namespace numetal::bindings {
 namespace {
@@ -47,7 +48,11 @@ bool matmul(py::handle left, py::handle right, py::handle result) {
   const size_t batch = ArrayBox::of(result).layout->shape.at(0);
   const driver::MatrixProduct product{*scalar, batch, operands.add(left), operands.add(right),
                                       operands.add(result)};
-  return operands.usable && Recording::launch(product, operands.buffers);
+  if (!operands.usable) return false;
+  if (Recording::launch(product, operands.buffers)) return true;
+  const std::string warning = operands.buffers[0]->device.driver->take_warning();
+  if (!warning.empty()) host.warn(warning);
+  return false;
 }
 
 bool matrix_sum(const py::sequence& terms, py::handle scales, py::handle bias, py::handle result) {

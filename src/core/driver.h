@@ -45,6 +45,9 @@ struct Traits {
   uint32_t read_write_texture_tier = 2;
 
   bool wraps_host_memory = false;
+  // Memory that both sides reach is scarce, and a managed buffer has none until contents() is
+  // called. Buffer::write and Buffer::read do without it.
+  bool direct_transfers = false;
   bool simd_reductions = true, float_atomics = true, float32_filtering = true;
   bool shader_logging = true;
   bool watchdog = false;        // The system kills a command buffer that runs for long.
@@ -76,6 +79,13 @@ class Buffer : public Resource {
  public:
   // The host's copy, at a fixed address. Never called for private storage. It may allocate.
   virtual std::byte* contents() = 0;
+
+  // With traits.direct_transfers, for managed and private storage. Both act at once on the device's
+  // copy, in no order with commands, so the core first waits for those that matter.
+  virtual void write(std::span<const std::byte>) { throw DeviceError("no direct transfers"); }
+  virtual void read(size_t /*offset*/, std::span<std::byte>) {
+    throw DeviceError("no direct transfers");
+  }
 };
 
 class Texture : public Resource {
@@ -253,6 +263,11 @@ class Device {
   // Whether the platform's library takes these operands, and is known to get them right.
   virtual bool supports(const MatrixProduct&) { return false; }
   virtual bool supports(const MatrixSum&) { return false; }
+  // Once, after supports() found that library unusable: the cause and the remedy. Or nothing.
+  virtual std::string take_warning() { return {}; }
+
+  // After a command buffer has failed: whether the device will refuse all further work.
+  virtual bool is_lost() { return false; }
 
   // No command buffer is open during either call.
   virtual void start_capture(const std::string& /*path*/) {
@@ -268,7 +283,9 @@ class Device {
 // Each driver's devices, best first. A driver whose platform is absent has none.
 using Devices = std::vector<std::unique_ptr<Device>>;
 Devices metal_devices();
-Devices cuda_devices();
+// `wheels` are the folders of NVIDIA's Python packages. `problems` gets the cause and the remedy
+// for a driver or a GPU that is there and cannot be used.
+Devices cuda_devices(const std::vector<std::string>& wheels, std::vector<std::string>& problems);
 Devices cpu_devices();
 
 }  // namespace driver

@@ -22,6 +22,9 @@ constexpr int kIdleTicks = 40;
 // How soon a wait notices an interrupt.
 constexpr auto kWaitSlice = 50ms;
 constexpr Serial kLineageWindow = 64;
+constexpr const char* kComputeAgain =
+    ". Its results, and all that was computed from them, are lost: compute them again into new "
+    "arrays";
 
 bool forked = false;
 
@@ -157,10 +160,9 @@ void Stream::retire() {
   while (!in_flight_.empty() && in_flight_.front()->commands->wait(0us)) {
     Batch& batch = *in_flight_.front();
     if (std::string error = batch.commands->error(); !error.empty()) {
-      const auto& failure = failures_[batch.serial] =
-          "work on " + driver_.traits.id + " failed: " + error +
-          ". Its results, and all that was computed from them, are lost: compute them again into "
-          "new arrays";
+      const auto& failure = failures_[batch.serial] = "work on " + driver_.traits.id +
+                                                      " failed: " + error +
+                                                      (driver_.is_lost() ? "" : kComputeAgain);
       if (!unreported_) unreported_ = &failure;
     }
     batch.gpu_time = batch.commands->gpu_time();
@@ -216,6 +218,13 @@ void Stream::set_timer(bool enabled) {
 void Stream::set_tracing(bool enabled) {
   commit();
   tracing_ = enabled;
+}
+
+void Stream::trace(const Work& work, double seconds) {
+  if (!tracing_) return;
+  retire();
+  trace_.push_back({std::string(work.kind), std::string(work.name), work.bytes,
+                    seconds_now() - seconds, seconds});
 }
 
 void Stream::wake_timer() {

@@ -107,6 +107,8 @@ class Stream {
 
   void set_timer(bool enabled);
   void set_tracing(bool enabled);
+  // For work outside the batches, which has just ended.
+  void trace(const Work& work, double seconds);
   std::vector<TraceEvent> take_trace() { return std::exchange(trace_, {}); }
 
  private:

@@ -1,6 +1,7 @@
 #include "core/transfers.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "core/coherence.h"
 #include "core/host.h"
@@ -9,6 +10,20 @@ namespace numetal {
 namespace {
 
 constexpr size_t kSlowCopyBytes = size_t{1} << 20;
+// With direct transfers, only a buffer this small gets a host copy for the sake of a transfer.
+constexpr size_t kSmallBufferBytes = size_t{64} << 10;
+// Up to this, a pooled staging buffer is quicker, since its blit needs no wait of its own.
+constexpr size_t kLargestStagedBytes = size_t{1} << 20;
+
+bool spares_host_copy(const Device& device, size_t length, Storage storage) {
+  return device.traits().direct_transfers && storage == Storage::managed &&
+         length > kSmallBufferBytes;
+}
+
+bool goes_directly(const Device& device, size_t length, Storage storage) {
+  return device.traits().direct_transfers && storage != Storage::shared &&
+         length > kLargestStagedBytes;
+}
 
 // Blits move whole words. Every block's capacity leaves room for the rounding.
 size_t whole_words(size_t bytes) { return (bytes + 3) / 4 * 4; }
@@ -65,18 +80,68 @@ void download_through_staging(Resource& source, size_t length, size_t skipped,
   }
 }
 
-bool is_device_newer(Resource& resource) {
-  const Lock lock = resource.device.stream.lock();
-  return resource.coherence.device_newer;
+// Runs a driver's own transfer, and accounts for it as a command would be.
+template <class Transfer>
+void transfer_directly(Device& device, uint64_t Stats::* counter, size_t length,
+                       Transfer transfer) {
+  std::chrono::duration<double> taken{};
+  device.allocate(length, [&] {
+    host.block([&] {
+      const auto start = std::chrono::steady_clock::now();
+      transfer();
+      taken = std::chrono::steady_clock::now() - start;
+    });
+  });
+  const Lock lock = device.stream.lock();
+  device.counters.*counter += length;
+  const bool uploading = counter == &Stats::bytes_uploaded;
+  device.stream.trace({uploading ? "upload" : "download", "copy", length}, taken.count());
+}
+
+// The buffer is new and idle.
+void upload_directly(Buffer& buffer, std::span<const std::byte> bytes) {
+  transfer_directly(buffer.device, &Stats::bytes_uploaded, bytes.size(),
+                    [&] { buffer.memory->write(bytes); });
+  const Lock lock = buffer.device.stream.lock();
+  // What the block's last owner changed on the host must not be sent over these bytes.
+  buffer.coherence.host_newer.clear();
+  buffer.coherence.device_newer = buffer.storage == Storage::managed;
+  buffer.mark_written();
+}
+
+void download_directly(Buffer& buffer, size_t offset, std::span<std::byte> bytes) {
+  Stream& stream = buffer.device.stream;
+  Lock lock = stream.lock();
+  stream.wait(lock, buffer.coherence.last_write);
+  stream.raise_failure(buffer.lineage);
+  lock.unlock();
+  transfer_directly(buffer.device, &Stats::bytes_downloaded, bytes.size(),
+                    [&] { buffer.memory->read(offset, bytes); });
+}
+
+// Whether `length` of its bytes are best read through its host copy.
+bool reads_host_copy(Buffer& buffer, size_t length) {
+  if (buffer.storage == Storage::private_) return false;
+  const Lock lock = buffer.device.stream.lock();
+  if (spares_host_copy(buffer.device, buffer.length, buffer.storage)) {
+    // Only then is it known to have one.
+    return buffer.written && !buffer.coherence.device_newer;
+  }
+  return length == buffer.length || !buffer.coherence.device_newer;
 }
 
 }  // namespace
 
 std::shared_ptr<Buffer> upload(Device& device, std::span<const std::byte> bytes, Storage storage) {
-  auto buffer = Buffer::allocate(device, bytes.size(), storage, storage != Storage::private_);
+  const bool direct = goes_directly(device, bytes.size(), storage);
+  const bool staged =
+      storage == Storage::private_ || spares_host_copy(device, bytes.size(), storage);
+  auto buffer = Buffer::allocate(device, bytes.size(), storage, direct || !staged);
   if (bytes.empty()) return buffer;
-  // Writing the host copy of a block that the device last wrote would first take a download.
-  if (storage == Storage::private_ || buffer->coherence.device_newer) {
+  if (direct) {
+    upload_directly(*buffer, bytes);
+  } else if (staged || buffer->coherence.device_newer) {
+    // Writing the host copy of a block that the device last wrote would first take a download.
     blit(*upload(device, bytes, Storage::shared), 0, *buffer, &Stats::bytes_uploaded);
   } else {
     const View view(buffer, {0, bytes.size()}, true);
@@ -87,15 +152,16 @@ std::shared_ptr<Buffer> upload(Device& device, std::span<const std::byte> bytes,
 
 void download(Buffer& buffer, size_t offset, std::span<std::byte> bytes) {
   if (bytes.empty()) return;
-  const bool partial = bytes.size() < buffer.length;
-  if (buffer.storage == Storage::private_ || (partial && is_device_newer(buffer))) {
+  if (reads_host_copy(buffer, bytes.size())) {
+    const View view(buffer.shared_from_this(), {}, false);
+    copy_on_host(bytes.data(), view.contents() + offset, bytes.size());
+  } else if (goes_directly(buffer.device, bytes.size(), buffer.storage)) {
+    download_directly(buffer, offset, bytes);
+  } else {
     const size_t skipped = offset % 4;
     download_through_staging(buffer, skipped + bytes.size(), skipped, bytes, [&](Buffer& staging) {
       blit(buffer, offset - skipped, staging, &Stats::bytes_downloaded);
     });
-  } else {
-    const View view(buffer.shared_from_this(), {}, false);
-    copy_on_host(bytes.data(), view.contents() + offset, bytes.size());
   }
 }
 
@@ -112,6 +178,9 @@ void upload(Texture& texture, const std::byte* pixels) {
   Device& device = texture.device;
   const size_t length = texture.descriptor.total_bytes();
   const Storage storage = texture.object->storage();
+  if (goes_directly(device, length, storage)) {
+    return copy(*upload(device, {pixels, length}, Storage::private_), 0, texture);
+  }
   if (storage != Storage::shared) count(device, &Stats::bytes_uploaded, length);
   if (storage != Storage::private_) {
     const Lock lock = device.stream.lock();
@@ -128,6 +197,11 @@ void upload(Texture& texture, const std::byte* pixels) {
 
 void download(Texture& texture, std::byte* pixels) {
   const size_t length = texture.descriptor.total_bytes();
+  if (goes_directly(texture.device, length, texture.object->storage())) {
+    const auto packed = Buffer::allocate(texture.device, length, Storage::private_);
+    copy(texture, *packed);
+    return download(*packed, 0, {pixels, length});
+  }
   if (texture.object->storage() == Storage::private_) {
     count(texture.device, &Stats::bytes_downloaded, length);
     return download_through_staging(texture, length, 0, {pixels, length},

@@ -1,16 +1,23 @@
-// The part of CUDA's driver API that we use. It is declared here and bound at run time, so that
-// building needs no CUDA.
+// The part of CUDA's driver API that we use, declared here from NVIDIA's documentation.
 #pragma once
-
-#include <dlfcn.h>
 
 #include <cstddef>
 #include <cstdint>
 #include <string>
 
+#include "cuda/library.h"
+
 namespace numetal::cuda {
 
-enum class Status : int { success = 0, out_of_memory = 2, not_ready = 600 };
+enum class Status : int {
+  success = 0,
+  out_of_memory = 2,
+  stub_library = 34,
+  no_device = 100,
+  not_ready = 600,
+  launch_timeout = 702,
+  driver_mismatch = 803,
+};
 
 using Address = uint64_t;
 using ContextHandle = struct OpaqueContext*;
@@ -25,28 +32,13 @@ enum class JitOption : int { max_registers = 0, error_log = 5, error_log_bytes =
 
 constexpr unsigned kNonBlockingStream = 1;
 constexpr unsigned kMappedHostMemory = 2;
-
-// One function of a shared library.
-template <typename Signature>
-class Symbol;
-
-template <typename Result, typename... Parameters>
-class Symbol<Result(Parameters...)> {
- public:
-  Symbol(void* library, const char* name)
-      : function_(reinterpret_cast<Result (*)(Parameters...)>(dlsym(library, name))) {}
-
-  Result operator()(Parameters... arguments) const { return function_(arguments...); }
-
- private:
-  Result (*function_)(Parameters...);
-};
+constexpr unsigned kUntimedEvent = 2;
 
 struct Api {
   template <typename... Parameters>
   using Call = Symbol<Status(Parameters...)>;
 
-  void* library;
+  SharedLibrary library{"libcuda.so.1"};
 
   Call<unsigned> init{library, "cuInit"};
   Call<int*> version{library, "cuDriverGetVersion"};
@@ -62,6 +54,8 @@ struct Api {
   Call<ContextHandle*> current_context{library, "cuCtxGetCurrent"};
   Call<ContextHandle> set_context{library, "cuCtxSetCurrent"};
   Call<Stream*, unsigned> new_stream{library, "cuStreamCreate"};
+  Call<Stream> query_stream{library, "cuStreamQuery"};
+  Call<Stream> wait_for_stream{library, "cuStreamSynchronize"};
 
   Call<Address*, size_t> allocate{library, "cuMemAlloc_v2"};
   Call<Address> free{library, "cuMemFree_v2"};
@@ -87,11 +81,14 @@ struct Api {
   Call<float*, Event, Event> milliseconds_between{library, "cuEventElapsedTime"};
 };
 
-// Whether NVIDIA's driver is installed, recent enough, and has started.
-bool available();
-// Only if available().
+// False on a machine without NVIDIA's driver or without a GPU. Throws DeviceError, with the cause
+// and the remedy, if the driver is there and cannot be used.
+bool start();
+// Its functions may be called only once start() has returned true.
 const Api& api();
 
+// Whether CUDA refuses all further work in the context that gave this status.
+bool loses_context(Status status);
 std::string describe(Status status);
 // Throws OutOfMemoryError or DeviceError. `action` completes "CUDA could not ...".
 void check(Status status, const char* action);

@@ -10,16 +10,25 @@ constexpr int kComputeInFloat32 = 68;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kNoReducedPrecisionReduction = 16;
 
-// NVIDIA's wheel if it is installed beside this package, or else the system's copy.
-void* open_library() {
-  Dl_info self;
-  dladdr(reinterpret_cast<void*>(&open_library), &self);
-  const auto packages = std::filesystem::path(self.dli_fname).parent_path().parent_path();
-  const std::string wheel = packages / "nvidia/cu13/lib/libcublas.so.13";
-  for (const char* name : {wheel.c_str(), "libcublas.so.13", "libcublas.so.12"}) {
-    if (void* library = dlopen(name, RTLD_NOW | RTLD_LOCAL)) return library;
+struct Release {
+  const char* file;
+  const char* folder_in_wheel;
+  int oldest_architecture;  // On an older GPU it may start, and then refuse each product.
+};
+
+// Best first. 13 needs a driver for CUDA 13, and 12 runs on every driver and GPU that we accept.
+constexpr Release kReleases[] = {{"libcublas.so.13", "cu13/lib", 75},
+                                 {"libcublas.so.12", "cublas/lib", 50}};
+
+// Its copies in NVIDIA's wheels, and then the name by which the system finds its own.
+std::vector<std::string> places_of(const Release& release, const WheelFolders& wheels) {
+  std::vector<std::string> places;
+  for (const std::string& folder : wheels) {
+    const auto path = std::filesystem::path(folder) / release.folder_in_wheel / release.file;
+    if (std::error_code unreadable; exists(path, unreadable)) places.push_back(path);
   }
-  return nullptr;
+  places.push_back(release.file);
+  return places;
 }
 
 size_t item_bytes(Scalar scalar) { return scalar == Scalar::float16 ? 2 : 4; }
@@ -30,15 +39,35 @@ Address address(const driver::Matrices& matrices) {
 
 }  // namespace
 
-std::unique_ptr<Blas> Blas::open(Context& context) {
-  void* library = open_library();
-  if (!library) return nullptr;
-  std::unique_ptr<Blas> blas(new Blas(library));
+std::unique_ptr<Blas> Blas::open(Context& context, int architecture, const WheelFolders& wheels,
+                                 std::string& reason) {
   const Context::Scope scope(context);
-  if (blas->create_(&blas->handle_) != 0) return nullptr;
-  blas->set_stream_(blas->handle_, context.stream());
-  blas->set_math_mode_(blas->handle_, kNoReducedPrecisionReduction);
-  return blas;
+  std::string failures;
+  for (const Release& release : kReleases) {
+    if (architecture < release.oldest_architecture) continue;
+    for (const std::string& place : places_of(release, wheels)) {
+      std::unique_ptr<Blas> blas(new Blas(context, place));
+      if (blas->library_.absent() && place == release.file) continue;
+      const std::string failure = blas->start();
+      if (failure.empty()) return blas;
+      context.check_not_lost("start cuBLAS");
+      failures += (failures.empty() ? "" : "; ") + place + " " + failure;
+    }
+  }
+  reason = failures.empty() ? "no cuBLAS for this GPU is installed" : failures;
+  return nullptr;
+}
+
+std::string Blas::start() {
+  if (!library_.loaded()) return "does not load: " + library_.error();
+  if (!library_.missing().empty()) return "lacks " + library_.missing();
+  int status = create_(&handle_);
+  if (status == 0) {
+    status = set_stream_(handle_, context_.stream());
+    if (status == 0) status = set_math_mode_(handle_, kNoReducedPrecisionReduction);
+    if (status != 0) destroy_(handle_);
+  }
+  return status == 0 ? "" : std::string("does not start: ") + status_text_(status);
 }
 
 bool Blas::takes(const driver::MatrixProduct& product) {
@@ -64,7 +93,9 @@ void Blas::multiply(const driver::MatrixProduct& product) const {
             type, left.row_bytes / item, left.matrix_bytes / item, &zero, address(result), type,
             result.row_bytes / item, result.matrix_bytes / item, batch, kComputeInFloat32,
             kDefaultAlgorithm);
-  if (status != 0) throw DeviceError(std::string("cuBLAS failed: ") + status_text_(status));
+  if (status == 0) return;
+  context_.check_not_lost("multiply matrices");
+  throw DeviceError(std::string("cuBLAS failed: ") + status_text_(status));
 }
 
 }  // namespace numetal::cuda

@@ -2,16 +2,22 @@
 #pragma once
 
 #include <memory>
+#include <string>
+#include <vector>
 
 #include "core/driver.h"
 #include "cuda/context.h"
 
 namespace numetal::cuda {
 
+// The folders, each named `nvidia`, that NVIDIA's wheels are installed in.
+using WheelFolders = std::vector<std::string>;
+
 class Blas {
  public:
-  // Null where cuBLAS is not installed or does not start.
-  static std::unique_ptr<Blas> open(Context& context);
+  // The newest that starts on this GPU. If none does, null, and `reason` says why.
+  static std::unique_ptr<Blas> open(Context& context, int architecture, const WheelFolders& wheels,
+                                    std::string& reason);
   static bool takes(const driver::MatrixProduct& product);
 
   // The context must be current.
@@ -20,11 +26,15 @@ class Blas {
  private:
   using Handle = struct OpaqueHandle*;
 
-  explicit Blas(void* library) : library_(library) {}
+  Blas(Context& context, const std::string& library) : context_(context), library_(library) {}
+  // Why it cannot, or nothing.
+  std::string start();
 
-  void* library_;
+  Context& context_;
+  SharedLibrary library_;
   Handle handle_ = nullptr;
   Symbol<int(Handle*)> create_{library_, "cublasCreate_v2"};
+  Symbol<int(Handle)> destroy_{library_, "cublasDestroy_v2"};
   Symbol<int(Handle, Stream)> set_stream_{library_, "cublasSetStream_v2"};
   Symbol<int(Handle, int)> set_math_mode_{library_, "cublasSetMathMode"};
   Symbol<const char*(int)> status_text_{library_, "cublasGetStatusString"};

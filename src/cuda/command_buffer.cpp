@@ -93,7 +93,6 @@ void CommandBuffer::commit() {
 
 bool CommandBuffer::finished() {
   if (outcome_ != Status::not_ready) return true;
-  const Context::Scope scope(context_);
   const Status status = api().query(end_);
   if (status == Status::not_ready) return false;
   if (prints_) {
@@ -106,6 +105,8 @@ bool CommandBuffer::finished() {
 
 // CUDA has no wait with a timeout, so this polls.
 bool CommandBuffer::wait(std::chrono::microseconds timeout) {
+  if (outcome_ != Status::not_ready) return true;
+  const Context::Scope scope(context_);
   const auto start = Clock::now();
   while (!finished()) {
     const auto now = Clock::now();

@@ -35,7 +35,7 @@ class CommandBuffer final : public driver::CommandBuffer {
  private:
   void copy(Address from, Address to, size_t length);
   Status mark(Event& event);
-  bool finished();
+  bool finished();  // The context must be current.
 
   Context& context_;
   const std::unique_ptr<Blas>& blas_;

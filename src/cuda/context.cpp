@@ -14,20 +14,61 @@ Context::Context(int device) {
 }
 
 Context::Scope::Scope(const Context& context) {
-  ContextHandle current = nullptr;
-  api().current_context(&current);
-  if (current == context.handle_) return;
-  displaced_ = current;
-  api().set_context(context.handle_);
+  api().current_context(&previous_);
+  switched_ = previous_ != context.handle_;
+  if (switched_) api().set_context(context.handle_);
 }
 
 Context::Scope::~Scope() {
-  if (displaced_) api().set_context(displaced_);
+  if (switched_) api().set_context(previous_);
+}
+
+bool Context::is_lost() const {
+  const Scope scope(*this);
+  return loses_context(api().query_stream(stream_));
+}
+
+void Context::check_not_lost(const char* action) const {
+  const Status status = api().query_stream(stream_);
+  if (loses_context(status)) check(status, action);
+}
+
+class Context::BorrowedRing {
+ public:
+  explicit BorrowedRing(Context& context) : context_(context), scope_(context) {
+    const std::lock_guard lock(context_.mutex_);
+    std::list<Ring>& spare = context_.spare_rings_;
+    if (spare.empty()) spare.emplace_back();
+    held_.splice(held_.begin(), spare, spare.begin());
+  }
+  ~BorrowedRing() {
+    const std::lock_guard lock(context_.mutex_);
+    context_.spare_rings_.splice(context_.spare_rings_.begin(), held_);
+  }
+
+  Ring* operator->() { return &held_.front(); }
+
+ private:
+  Context& context_;
+  const Scope scope_;
+  std::list<Ring> held_;  // A list, so that giving it back cannot fail to allocate.
+};
+
+void Context::upload(Address to, std::span<const std::byte> bytes) {
+  BorrowedRing(*this)->upload(to, bytes);
+}
+
+void Context::download(Address from, std::span<std::byte> bytes) {
+  BorrowedRing(*this)->download(from, bytes);
 }
 
 Status Context::take_event(Event& event) {
   const std::lock_guard lock(mutex_);
-  if (spare_events_.empty()) return api().new_event(&event, 0);
+  if (spare_events_.empty()) {
+    // Destructors call recycle(), which therefore must not allocate.
+    spare_events_.reserve(++events_);
+    return api().new_event(&event, 0);
+  }
   event = spare_events_.back();
   spare_events_.pop_back();
   return Status::success;

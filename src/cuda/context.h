@@ -1,10 +1,12 @@
-// One GPU's context and its only stream, which keeps all commands in order.
+// One GPU's context and the stream that keeps all commands in order.
 #pragma once
 
+#include <list>
 #include <mutex>
 #include <vector>
 
 #include "cuda/api.h"
+#include "cuda/ring.h"
 
 namespace numetal::cuda {
 
@@ -13,7 +15,8 @@ class Context {
  public:
   explicit Context(int device);
 
-  // Makes the context current, and afterwards restores any other that the thread had.
+  // Makes the context current, and afterwards leaves the thread as it was, even with no context:
+  // other libraries take the current context for the user's choice of GPU.
   class Scope {
    public:
     explicit Scope(const Context& context);
@@ -22,10 +25,19 @@ class Context {
     Scope& operator=(const Scope&) = delete;
 
    private:
-    ContextHandle displaced_ = nullptr;
+    ContextHandle previous_ = nullptr;
+    bool switched_ = false;
   };
 
   Stream stream() const { return stream_; }
+
+  bool is_lost() const;
+  // For after a failure in a library that hides CUDA's status. The context must be current.
+  void check_not_lost(const char* action) const;
+
+  // Copies that are not ordered with the stream's commands, and have finished when they return.
+  void upload(Address to, std::span<const std::byte> bytes);
+  void download(Address from, std::span<std::byte> bytes);
 
   Status take_event(Event& event);
   void recycle(Event event);
@@ -34,11 +46,15 @@ class Context {
   Address staging() const { return staging_; }
 
  private:
+  class BorrowedRing;
+
   ContextHandle handle_ = nullptr;
   Stream stream_ = nullptr;
   Address staging_ = 0;
   std::mutex mutex_;
+  size_t events_ = 0;
   std::vector<Event> spare_events_;
+  std::list<Ring> spare_rings_;  // As many as there have been copies at one time.
 };
 
 }  // namespace numetal::cuda

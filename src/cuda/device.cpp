@@ -1,4 +1,6 @@
 // NVIDIA GPUs, posing as discrete Metal devices.
+#include <utility>
+
 #include "cuda/blas.h"
 #include "cuda/command_buffer.h"
 #include "cuda/pipeline.h"
@@ -12,7 +14,7 @@ constexpr int kOldestArchitecture = 70;
 
 int attribute(int device, DeviceAttribute which) {
   int value = 0;
-  api().device_attribute(&value, which, device);
+  check(api().device_attribute(&value, which, device), "describe the GPU");
   return value;
 }
 
@@ -22,20 +24,29 @@ int architecture(int device) {
 
 class Device final : public driver::Device {
  public:
-  Device(int ordinal, int device) : device_(device) {
+  Device(int ordinal, WheelFolders wheels) : wheels_(std::move(wheels)) {
+    check(api().device(&device_, ordinal), "find the GPU");
     char name[256] = "";
-    api().device_name(name, sizeof name, device);
+    check(api().device_name(name, sizeof name, device_), "describe the GPU");
     size_t memory = 0;
-    api().device_memory(&memory, device);
+    check(api().device_memory(&memory, device_), "describe the GPU");
+    architecture_ = architecture(device_);
+    if (architecture_ < kOldestArchitecture) {
+      throw DeviceError(std::string(name) + " has compute capability " +
+                        std::to_string(architecture_ / 10) + "." +
+                        std::to_string(architecture_ % 10) +
+                        ", and numetal needs 7.0. CUDA_VISIBLE_DEVICES can hide it");
+    }
 
     traits.id = "cuda:" + std::to_string(ordinal);
     traits.name = name;
-    traits.target = "sm_" + std::to_string(architecture(device));
+    traits.target = "sm_" + std::to_string(architecture_);
     traits.headless = true;
     traits.buffer_storage = Storage::managed;
     traits.texture_storage = Storage::private_;
+    traits.direct_transfers = true;
     traits.max_buffer_bytes = traits.working_set_bytes = memory;
-    traits.compute_units = attribute(device, DeviceAttribute::multiprocessors);
+    traits.compute_units = attribute(device_, DeviceAttribute::multiprocessors);
   }
 
   std::unique_ptr<driver::Buffer> new_buffer(size_t length, Storage storage) override {
@@ -59,9 +70,17 @@ class Device final : public driver::Device {
   bool supports(const driver::MatrixProduct& product) override {
     if (!Blas::takes(product)) return false;
     Context& started = context();
-    std::call_once(blas_opened_, [&] { blas_ = Blas::open(started); });
+    const std::lock_guard lock(blas_mutex_);
+    if (!blas_sought_) open_blas(started);
     return blas_ != nullptr;
   }
+
+  std::string take_warning() override {
+    const std::lock_guard lock(blas_mutex_);
+    return std::exchange(warning_, {});
+  }
+
+  bool is_lost() override { return context().is_lost(); }
 
  private:
   Context& context() {
@@ -70,25 +89,44 @@ class Device final : public driver::Device {
     return *context_;
   }
 
-  const int device_;
+  void open_blas(Context& started) {
+    std::string reason;
+    blas_ = Blas::open(started, architecture_, wheels_, reason);
+    blas_sought_ = true;
+    if (blas_) return;
+    warning_ = "matrix products on " + traits.id +
+               " use a slower kernel in place of cuBLAS: " + reason +
+               ". Run `pip install 'nvidia-cublas-cu12>=12'`, which suits every driver and GPU";
+  }
+
+  const WheelFolders wheels_;
+  int device_ = 0, architecture_ = 0;
   std::mutex context_mutex_;
   std::unique_ptr<Context> context_;
-  std::once_flag blas_opened_;
+  std::mutex blas_mutex_;
+  bool blas_sought_ = false;
   std::unique_ptr<Blas> blas_;
+  std::string warning_;
 };
 
 }  // namespace
 }  // namespace numetal::cuda
 
-numetal::driver::Devices numetal::driver::cuda_devices() {
-  Devices devices;
+numetal::driver::Devices numetal::driver::cuda_devices(const std::vector<std::string>& wheels,
+                                                       std::vector<std::string>& problems) {
   int count = 0;
-  if (cuda::available()) cuda::api().device_count(&count);
+  try {
+    if (cuda::start()) cuda::check(cuda::api().device_count(&count), "count the GPUs");
+  } catch (const std::runtime_error& error) {
+    problems.push_back(std::string("cuda cannot be used: ") + error.what());
+    return {};
+  }
+  Devices devices;
   for (int ordinal = 0; ordinal < count; ++ordinal) {
-    int device = 0;
-    cuda::api().device(&device, ordinal);
-    if (cuda::architecture(device) >= cuda::kOldestArchitecture) {
-      devices.push_back(std::make_unique<cuda::Device>(ordinal, device));
+    try {
+      devices.push_back(std::make_unique<cuda::Device>(ordinal, wheels));
+    } catch (const std::runtime_error& error) {
+      problems.push_back("cuda:" + std::to_string(ordinal) + " cannot be used: " + error.what());
     }
   }
   return devices;

@@ -10,7 +10,7 @@
 namespace numetal::cuda {
 
 // Shared storage is pinned host memory, which the GPU reaches at the same address. Managed storage
-// is device memory, and a pinned copy once the host asks for one.
+// is device memory, and a pinned copy once the host asks for a view.
 class Buffer final : public driver::Buffer {
  public:
   Buffer(Context& context, size_t length, Storage storage);
@@ -18,6 +18,10 @@ class Buffer final : public driver::Buffer {
 
   uint64_t handle() const override;
   std::byte* contents() override;
+  void write(std::span<const std::byte> bytes) override { context_.upload(device_, bytes); }
+  void read(size_t offset, std::span<std::byte> bytes) override {
+    context_.download(device_ + offset, bytes);
+  }
 
  private:
   Context& context_;

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from numetal._device import devices
+from numetal._device import opened_devices
 from numetal._profile import profile
 
 _BUDGET = 0.4  # Seconds of timed calls.
@@ -79,11 +79,10 @@ def benchmark(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tim
             "write benchmark(f, x) for benchmark(f(x))"
         )
     run = partial(function, *args, **kwargs)
-    waits = [device.synchronize for device in devices()]
 
     def finish(_result: object) -> None:
-        for wait in waits:
-            wait()
+        for device in opened_devices():
+            device.synchronize()
 
     def device_seconds() -> float:
         with profile() as profiled:

@@ -1,0 +1,51 @@
+// A shared library whose functions are bound at run time, so that building needs no CUDA.
+#pragma once
+
+#include <dlfcn.h>
+
+#include <string>
+
+namespace numetal::cuda {
+
+// It is never unloaded.
+class SharedLibrary {
+ public:
+  explicit SharedLibrary(const std::string& name)
+      : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)), error_(handle_ ? "" : dlerror()) {}
+
+  bool loaded() const { return handle_ != nullptr; }
+  // Whether there is no such file. The loader begins with the path of one that it cannot use.
+  bool absent() const { return !loaded() && !error_.starts_with('/'); }
+  const std::string& error() const { return error_; }
+  // The functions that were asked for and not found, separated by commas.
+  const std::string& missing() const { return missing_; }
+
+  void* find(const char* name) {
+    void* function = handle_ ? dlsym(handle_, name) : nullptr;
+    if (!function) missing_.append(missing_.empty() ? "" : ", ").append(name);
+    return function;
+  }
+
+ private:
+  void* handle_;
+  std::string error_, missing_;
+};
+
+// One function of a shared library. It may be called only if it was found.
+template <typename Signature>
+class Symbol;
+
+template <typename Result, typename... Parameters>
+class Symbol<Result(Parameters...)> {
+ public:
+  Symbol(SharedLibrary& library, const char* name)
+      : function_(reinterpret_cast<Result (*)(Parameters...)>(library.find(name))) {}
+
+  explicit operator bool() const { return function_ != nullptr; }
+  Result operator()(Parameters... arguments) const { return function_(arguments...); }
+
+ private:
+  Result (*function_)(Parameters...);
+};
+
+}  // namespace numetal::cuda
