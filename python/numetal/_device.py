@@ -203,6 +203,11 @@ def device(id: "Device | str | None" = None) -> Device:
 resolve_device = device
 
 
+def chosen_device() -> Device | None:
+    """The current device, unless it is only the default, which takes opening drivers to find."""
+    return device() if _entered.get() or os.environ.get("NUMETAL_DEVICE") else None
+
+
 @contextmanager
 def capture(path: str | os.PathLike[str]) -> Iterator[None]:
     """Write the current Metal device's work inside the block to a .gputrace, for Xcode."""

@@ -12,7 +12,7 @@ import numpy as np
 from numetal import _bools, _core
 from numetal._arguments import Converter, device_of, kind_of, to_native
 from numetal._completion import Completion
-from numetal._device import Device, resolve_device
+from numetal._device import Device, chosen_device, resolve_device
 from numetal._errors import ArgumentError, KernelFault, KernelWarning
 from numetal._packing import Refusal, describe, pack
 from numetal._signature import FunctionConstant, Parameter, constant_from, parameter_from
@@ -128,7 +128,8 @@ class Kernel(_core.Launcher):
 
     @property
     def parameters(self) -> list[Parameter]:
-        return [parameter_from(binding) for binding in self._loaded_on(resolve_device()).signature]
+        device = resolve_device(chosen_device() or self._library._first_device)
+        return [parameter_from(binding) for binding in self._loaded_on(device).signature]
 
     def dtype(self, name: str) -> np.dtype:
         """The dtype with the exact layout of one element of this parameter."""

@@ -151,6 +151,7 @@ class Library:
         self._metallib = metallib
         self._builtin = builtin
         self._compiled: dict[str, _ByDriver | _ByFrontEnd] = {}
+        self._first_device: Device | None = None
         self._kernels: dict[str, Kernel] = {}
         self._specialized: weakref.WeakValueDictionary[tuple[Any, ...], Kernel]
         self._specialized = weakref.WeakValueDictionary()
@@ -177,6 +178,7 @@ class Library:
         key = device.id if target == "msl" else target
         if key not in self._compiled:
             self._compiled.setdefault(key, self._compile(device, target))
+            self._first_device = self._first_device or device
         return self._compiled[key]
 
     def _compile(self, device: Device, target: str) -> _ByDriver | _ByFrontEnd:

@@ -20,6 +20,7 @@ def test_a_program_that_uses_only_the_cpu_does_not_start_cuda(standin):
         import os, pickle
         a = nm.asarray(np.float32([1, 2]), device="cpu")
         library = nm.Library("kernel void k(device float* x) { x[0] = 3; }", device="cpu")
+        assert library.k.dtype("x") == nm.float32
         library.k(a, threads=1)
         assert (a + a).tolist() == [6, 4]
         assert pickle.loads(pickle.dumps(a)).device is pickle.loads(pickle.dumps(a.device))
