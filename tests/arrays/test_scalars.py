@@ -27,7 +27,21 @@ def test_a_running_total_leaves_its_history_alone(device):
 
 
 @pytest.mark.parametrize(
-    "name", ["add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "and", "or", "xor", "lshift", "rshift"]
+    "name",
+    [
+        "add",
+        "sub",
+        "mul",
+        "truediv",
+        "floordiv",
+        "mod",
+        "pow",
+        "and",
+        "or",
+        "xor",
+        "lshift",
+        "rshift",
+    ],
 )
 def test_each_update_gives_what_the_operator_gives(sample_device, name):
     update = getattr(operator, f"i{name}")

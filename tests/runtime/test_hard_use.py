@@ -180,6 +180,32 @@ def test_a_forked_child_is_told_to_spawn(sample_device):
     assert result.stdout == "True\nTrue\nTrue\n0 [1, 1, 1, 1]\n"
 
 
+def test_a_forked_pool_raises_in_place_of_hanging(sample_device):
+    result = run_python(
+        """
+        import multiprocessing, operator
+        from concurrent.futures import ProcessPoolExecutor
+        from functools import partial
+        context, values = multiprocessing.get_context("fork"), nm.ones(4, nm.int32)
+        launch = partial(basics().increment, threads=4)
+        launch(values)
+        calls = [(function, values) for function in (nm.sum, np.array, launch, operator.neg)]
+        calls += [(float, values.sum()), (nm.Device.synchronize, nm.device())]
+        calls += [(nm.random.Generator.random, nm.random.default_rng(0))]
+        with context.Pool(1) as pool, ProcessPoolExecutor(1, context) as executor:
+            for function, argument in calls:
+                for mapper in (pool.map, executor.map):
+                    try:
+                        list(mapper(function, [argument]))
+                    except nm.DeviceError as error:
+                        print("spawn" in str(error))
+            print(pool.map(len, [values]))
+        """,
+        sample_device,
+    )
+    assert result.stdout == "True\n" * 14 + "[4]\n"
+
+
 def test_queued_work_outlives_its_library(device):
     values = nm.zeros(1, nm.int32)
     with timer_stopped(device):
