@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from numetal.portable.ir import Module, leading_type, split_list
 
 _LOCAL = re.compile(r'%(?:[-\w$.]+|"[^"]*")')
+_DEFINED = re.compile(rf"^ *({_LOCAL.pattern})(?::| = )", re.MULTILINE)
 _LABEL = re.compile(r"label (%[-\w$.]+)")
 _FLAGS = re.compile(
     r"(?:(?:nuw|nsw|exact|disjoint|nneg|samesign|fast|nnan|ninf|nsz|arcp|contract|afn|reassoc"
@@ -118,16 +119,22 @@ class Block:
 
 
 def parse_blocks(function: str) -> dict[str, Block]:
-    """The function's arguments must have names. All else is given one."""
+    """The function's arguments must have names. Its values and blocks get new ones.
+
+    A pass may then name a value by adding to another's name. LLVM's own would clash, as they
+    include both `indvars.iv` and `indvars.iv.next`.
+    """
     body = function.partition("\n")[2].removesuffix("}")
     if body.startswith(" "):  # A first block with no name has no label either.
         body = "0:\n" + body
     body = re.sub(r"\n    (?=i\d)|\n  (?=\])", " ", body)  # The cases of a switch.
-    body = re.sub(r"(?<=%)(?=\d)|^(?=\d)", "unnamed.", body, flags=re.MULTILINE)
+    body = re.sub(r"^(?=\S)", "%", body, flags=re.MULTILINE)
+    names = {name: f"%local{i}" for i, name in enumerate(_DEFINED.findall(body))}
+    body = _LOCAL.sub(lambda m: names.get(m[0], m[0]), body)
     blocks: list[Block] = []
     for line in filter(None, body.split("\n")):
         if line[0] == " ":
             blocks[-1].instructions.append(Instruction.parse(line))
         else:
-            blocks.append(Block("%" + line.partition(":")[0]))
+            blocks.append(Block(line.partition(":")[0]))
     return {block.label: block for block in blocks}

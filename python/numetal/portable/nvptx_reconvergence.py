@@ -16,7 +16,6 @@ _ACTIVE_MASK = "@llvm.nvvm.activemask"
 # Lanes on their way to a barrier have not returned, and must not be waited for elsewhere.
 _WAIT = re.compile(r"@llvm\.nvvm\.(?:activemask|barrier)")
 _ATOMIC = re.compile(r"= (?:atomicrmw|cmpxchg|load atomic|load volatile) ")
-_NEEDLESS_QUOTES = re.compile(r'(?:^|(?<=%))"([-\w$.]+)"', re.MULTILINE)
 
 
 def may_run_ahead(ir: str) -> bool:
@@ -64,7 +63,7 @@ def _meetings(blocks: Blocks) -> dict[str, tuple[str, set[str]]]:
 
 def reconverge(module: Module, name: str) -> None:
     """The function must be optimised, with everything inlined."""
-    function = _NEEDLESS_QUOTES.sub(r"\1", module.symbols[name])
+    function = module.symbols[name]
     blocks = parse_blocks(function)
     before_all = next(iter(blocks.values())).instructions
     meetings = _meetings(blocks)
