@@ -1,4 +1,4 @@
-"""Conversions that LLVM does slowly on the host, or expects the C runtime to do."""
+"""Conversions that LLVM does slowly on x86."""
 
 import re
 
@@ -11,29 +11,6 @@ _PACKED = re.compile(r"<([234]) x (float|half|bfloat)>")
 _ONLY_MOVES = re.compile(
     r"define |  (?:%\S+ = )?(?:call(?!.*@llvm)|ret|load|store|alloca|getelementptr|extractvalue) "
 )
-
-# Rounds to nearest even.
-_FLOAT_TO_BFLOAT = """
-define hidden bfloat @__truncsfbf2(float %value) {
-  %bits = bitcast float %value to i32
-  %high = lshr i32 %bits, 16
-  %odd = and i32 %high, 1
-  %bias = add i32 %odd, 32767
-  %biased = add i32 %bits, %bias
-  %rounded = lshr i32 %biased, 16
-  %quiet = or i32 %high, 64
-  %is_nan = fcmp uno float %value, 0.0
-  %chosen = select i1 %is_nan, i32 %quiet, i32 %rounded
-  %narrow = trunc i32 %chosen to i16
-  %result = bitcast i16 %narrow to bfloat
-  ret bfloat %result
-}
-"""
-
-
-def define_float_to_bfloat(module: Module) -> None:
-    if any("bfloat" in text for text in module.symbols.values()):
-        module.add(_FLOAT_TO_BFLOAT)
 
 
 def _float_to_integer(name: str, is_signed: bool, bits: int, source: str) -> str:

@@ -5,7 +5,7 @@ import re
 import tempfile
 from pathlib import Path
 
-from numetal.portable import conversions, installation, loops, toolchain
+from numetal.portable import bfloat, conversions, installation, loops, toolchain
 from numetal.portable.inlining import mark_for_inlining
 from numetal.portable.instructions import parse_blocks
 from numetal.portable.ir import Module
@@ -142,6 +142,7 @@ class Target:
         if self._processor == "x86_64":
             conversions.expand_float_to_integer(module)
             conversions.separate_paired_floats(module)
+        bfloat.expand_bfloat_arithmetic(module)
         _look_up_threadgroup_variables(module)
         mark_for_inlining(module, (*WAITS, *IDENTITIES))
         module.symbols[ENTRY] = _EXPORTED.sub("define internal ", module.symbols[ENTRY])
@@ -160,7 +161,7 @@ class Target:
         module.add(loops.entry_point(body, attributes, sizes))
         _declare_threadgroup_variables(module, "internal", "zeroinitializer")
         _bind_runtime_calls(module)
-        conversions.define_float_to_bfloat(module)
+        bfloat.define_runtime_rounding(module)
         module.preamble = [line.replace(" convergent", "") for line in module.preamble]
         properties = {
             "flat": int(is_flat),
