@@ -7,6 +7,7 @@ is dropped, so a kernel has one right result, bit for bit, and needs no guards t
 import collections
 import contextlib
 import random
+from dataclasses import replace
 
 import numpy as np
 
@@ -47,7 +48,9 @@ class _Generator:
         count = rng.randint(1, self._style.most_locals)
         self._locals = [self._local(self._values.any_type()) for _ in range(count)]
         self._arrays = [self._array() for _ in range(2 if self._forms["array_store"] else 0)]
-        zeros = np.zeros((self._threads, 1), "u4")
+        naturals = np.arange(self._threads, dtype="u4")[:, None]
+        self._naturals = self._declare("naturals", UINT, "constant uint* naturals", naturals, True)
+        zeros = np.zeros_like(naturals)
         self._declare(
             cooperation.TOTALS, UINT, f"device atomic_uint* {cooperation.TOTALS}", zeros, True
         )
@@ -189,29 +192,27 @@ class _Generator:
         return self._values.make(type_, self._rng.randint(1, self._style.depth))
 
     def _deciding(self, make):
-        """An expression that steers control. Barriers need some that a whole group agrees on."""
+        """An expression to branch on, which should part the threads, or at least the groups."""
+        # Barriers need some that a whole group agrees on.
         is_uniform = self._rng.random() < (0.6 if self._forms["exchange"] else 0.15)
         with self._with(_reach="uniform" if is_uniform else self._reach):
-            return make()
+            for _ in range(5):
+                made = make()
+                if len(np.unique(made.evaluate(self._state)[self._state.active])) > 1:
+                    break
+            return made
 
     def _condition(self):
-        return self._deciding(self._telling_condition)
-
-    def _telling_condition(self):
-        """If possible, one that holds for only some threads."""
-        for _ in range(5):
-            condition = self._make(BOOL)
-            taken = condition.evaluate(self._state)[self._state.active]
-            if taken.any() and not taken.all():
-                break
-        return condition
+        return self._deciding(lambda: self._make(BOOL))
 
     def _set(self, place, symbol=None):
         if symbol is None:
             if place.type.lanes > 1 and self._rng.random() < 0.3:
                 lanes = range(place.type.lanes)
                 place = place.lanes(self._rng.sample(lanes, self._rng.choice(lanes) + 1))
-            is_compound = place.type.scalar != "bool" and self._rng.random() < 0.5
+            # In a loop, a plain assignment would hide all turns but the last.
+            chance = 0.85 if self._counters else 0.5
+            is_compound = place.type.scalar != "bool" and self._rng.random() < chance
             symbol = self._values.symbol(place.type) if is_compound else ""
         return place.assign(self._make(place.type), symbol)
 
@@ -258,8 +259,10 @@ class _Generator:
     def _loop(self):
         type_ = Type(self._rng.choice(["int", "uint", "uint", "ushort", "char", "ulong"]))
         name, zeros = f"k{len(self._variables)}", np.zeros((self._threads, 1), type_.dtype)
-        most = 6 if self._counters else self._rng.choice([4, 8, 8, 20, 40])
+        most = 6 if self._counters else self._rng.choice([4, 8, 8, 20])
         end = self._deciding(lambda: self._values.index(most, 1))
+        if self._rng.random() < 0.7:  # LLVM would unroll the loop, if it knew the bound.
+            end = replace(memory.gather(self._naturals, end), is_bounded=True)
         counter = self._declare(name, type_, f"{type_} {name} = 0, {name}_end;", zeros)
         jumps = "return", "break", "continue"
         body = self._inner_block(_counters=[*self._counters, counter], _jumps=jumps)

@@ -79,7 +79,9 @@ def register_loops(rng):
     """The CPU runs a loop that touches no memory for several threads at a time."""
     scalars = rng.sample(["float", "float", "uint", "uint", *INTEGERS], 3)
     statements = _varied(rng, {"branch": 1, "simd_call": 0.5}, register_loop=5, assignment=1)
-    return Style(scalars, [1, 1, 1, 2], 1, _varied(rng, _PLAIN, arithmetic=8), statements, (1, 3))
+    return Style(
+        scalars, [1, 1, 1, 2], 1, _varied(rng, _PLAIN, arithmetic=8), statements, (2, 3), deepest=2
+    )
 
 
 def waits(rng):

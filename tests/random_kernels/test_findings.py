@@ -8,6 +8,7 @@ import pytest
 
 from frontend.support import HEADER, library
 from numetal._types import Source
+from numetal.portable import toolchain
 from numetal.portable.compiler import Compiler
 from numetal.portable.instructions import parse_blocks
 
@@ -43,3 +44,47 @@ def test_the_bits_of_a_bfloat_convert_to_a_bfloat(portable_device):
 def test_that_conversion_gets_a_register_of_its_own_width():
     ptx = ptx_of(BITS_TO_BFLOAT)
     assert "prmt.b32 bits" in ptx and not re.search(r"cvt\.rn\.bf16\.s16\s+%\w+, bits;", ptx)
+
+
+def test_no_name_is_another_with_an_ending_that_a_pass_might_add():
+    blocks = parse_blocks(
+        "define void @f() {\nstart:\n  br label %loop\n\nloop:\n"
+        "  %iv = phi i32 [ 0, %start ], [ %iv.next, %loop.latch ]\n  br label %loop.latch\n\n"
+        "loop.latch:\n  %iv.next = add i32 %iv, 1\n  br label %loop\n}"
+    )
+    start, loop, latch = blocks.values()
+    counter, step = loop.instructions[0], latch.instructions[0]
+    assert counter.incoming == [("0", start.label), (step.result, latch.label)]
+    names = [*blocks, counter.result, step.result]
+    assert not any(name.startswith(f"{other}.") for name in names for other in names)
+
+
+BFLOAT_ARITHMETIC = """
+kernel void k(const device bfloat* x, device bfloat* sums, device bfloat* products,
+              device bfloat* fused, uint i [[thread_position_in_grid]]) {
+  sums[i] = x[i] + 19.0bf;
+  products[i] = bfloat(float(x[i]) * 3);
+  fused[i] = x[i] * 2.0bf + 33.0bf;
+}"""
+
+
+def test_bfloat_ties_round_to_even_in_vectorised_code(portable_device):
+    x = (8 + np.arange(1 << 14) // 3 % 128 / 16).astype(ml_dtypes.bfloat16)
+    results = [np.zeros_like(x) for _ in range(3)]
+    library(BFLOAT_ARITHMETIC).k(x, *results, threads=len(x))
+    wide = x.astype("f4")
+    for result, exact in zip(results, [wide + 19, wide * 3, wide * 2 + 33], strict=True):
+        np.testing.assert_array_equal(result, exact.astype(x.dtype))
+
+
+def test_llvm_is_left_no_bfloat_arithmetic_to_round_wrongly_on_arm64(monkeypatch):
+    compile_ir, optimised = toolchain.compile_ir, []
+
+    def also_as_text(ir, flags):
+        optimised.append(compile_ir(ir, (*flags, "-S", "-emit-llvm")).decode())
+        return compile_ir(ir, flags)
+
+    monkeypatch.setattr(toolchain, "compile_ir", also_as_text)
+    Compiler(Source(HEADER + BFLOAT_ARITHMETIC), "aarch64", False).build("k", [], False)
+    assert re.search(r"fadd <\d+ x float>", optimised[-1])
+    assert not re.search(r"(fadd|fmul|fmuladd).*bfloat", optimised[-1])
