@@ -1,5 +1,6 @@
 """Which compiler is accepted, how to install it, and how long it is kept at a source."""
 
+import re
 import shlex
 import subprocess
 import tomllib
@@ -72,6 +73,16 @@ def test_advice_installs_what_the_project_pins():
     extras = project["optional-dependencies"]
     assert shlex.split(_extras.INSTALL_COMPILER)[2:] == extras["portable"]
     assert extras["portable"] == [f"ziglang=={installation.ZIG_VERSION}.*"]
+
+    pinned = {requirement for extra in extras.values() for requirement in extra}
+    allowed = pinned | {f".[{name}]" for name in extras}
+    files = [ROOT / "README.md", *ROOT.glob("docs/*.md"), *ROOT.glob("python/**/*.py")]
+    files += (path for path in ROOT.glob("src/**/*") if path.is_file())
+    for path in files:
+        text = path.read_text()
+        assert not re.search(r"numetal\[|pip install numetal", text), path
+        for quoted in re.findall(r"pip install((?: '[^']*')+)", text):
+            assert set(shlex.split(quoted)) <= allowed, path
 
 
 def test_a_repair_that_never_helps_is_given_up(monkeypatch):
