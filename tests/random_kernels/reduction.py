@@ -26,27 +26,40 @@ def _with_simpler_operand(node):
             yield replace(node, operands=_put(node.operands, at, simpler))
 
 
-def _smaller(block, expressions):
-    """The block with a statement gone or unwrapped, or else with a simpler expression."""
+def _without_a_run(block):
+    """Each try costs a compile, so the large steps come first."""
+    for length in (len(block) // 2, len(block) // 4):
+        for start in range(0, len(block), length) if length > 1 else ():
+            yield (*block[:start], *block[start + length :])
+
+
+def _changed(block, changes):
+    """The block with one statement, at any depth, replaced by those that `changes` gives."""
     for at, statement in reversed(list(enumerate(block))):
-        if expressions:
-            yield from (_put(block, at, each) for each in _with_simpler_operand(statement))
-        else:
-            yield _put(block, at)
-            yield from (_put(block, at, *inner) for inner in statement.blocks)
+        yield from (_put(block, at, *others) for others in changes(statement))
         for number, inner in enumerate(statement.blocks):
-            for each in _smaller(inner, expressions):
-                yield _put(
-                    block, at, replace(statement, blocks=_put(statement.blocks, number, each))
-                )
+            for each in _changed(inner, changes):
+                blocks = _put(statement.blocks, number, each)
+                yield _put(block, at, replace(statement, blocks=blocks))
+
+
+def _without_a_statement(block):
+    return _changed(block, lambda statement: [(), *statement.blocks])
+
+
+def _with_a_simpler_expression(block):
+    return _changed(block, lambda statement: zip(_with_simpler_operand(statement)))
+
+
+_STAGES = _without_a_run, _without_a_statement, _with_a_simpler_expression, _without_a_statement
 
 
 def reduce(program, fails, seconds):
     deadline = time.monotonic() + seconds
-    for expressions in (False, True, False):
+    for smaller in _STAGES:
         tried = 0
         while time.monotonic() < deadline:
-            body = next(itertools.islice(_smaller(program.body, expressions), tried, None), None)
+            body = next(itertools.islice(smaller(program.body), tried, None), None)
             if body is None:
                 break
             candidate = replace(program, body=body)
