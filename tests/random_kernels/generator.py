@@ -11,9 +11,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from random_kernels import control, cooperation, memory, values
+from random_kernels import control, cooperation, memory
+from random_kernels.declarations import Declarations
 from random_kernels.expressions import Expressions, call, cast, literal
-from random_kernels.program import Expression, Program, Statement, Variable, run
+from random_kernels.program import Expression, Program, Statement, run
+from random_kernels.simd_calls import simd_call
 from random_kernels.state import State, Unspecified
 from random_kernels.styles import choose_style
 from random_kernels.values import BOOL, FLOATS, INTEGERS, UINT, Type
@@ -36,29 +38,30 @@ class _Generator:
         self._style = choose_style(seed, rng)
         self._values = Expressions(rng, self._style, self._leaf)
         self._state = State(self._threads, self._group_size, seed // BATCH % 4 == 3, {})
-        self._variables, self._counters, self._jumps = {}, [], ("return",)
+        self._counters, self._jumps = [], ("return",)
         # What leaves may read: "anything", or only "registers", or only what is "uniform".
         self._reach, self._nesting = "anything", 0
         self._forms = collections.Counter(self._style.statements)
         self._waits = bool(self._forms["exchange"] or self._forms["simd_call"])
         self._positions = ["i", "t", "lane", "group"] if self._waits else ["i"]
-        self._inputs = [
-            self._buffer(rng.choice(["const device"] * 4 + ["constant"])) for _ in "abc"
-        ]
+        self._declare_variables()
+
+    def _declare_variables(self):
+        rng = self._rng
+        self._declared = declared = Declarations(rng, self._values, self._threads)
+        spaces = ["const device"] * 4 + ["constant"]
+        self._inputs = [declared.buffer(rng.choice(spaces)) for _ in range(3)]
         count = rng.randint(1, self._style.most_locals)
-        self._locals = [self._local(self._values.any_type()) for _ in range(count)]
-        self._arrays = [self._array() for _ in range(2 if self._forms["array_store"] else 0)]
+        self._locals = [declared.local(self._values.any_type()) for _ in range(count)]
+        self._arrays = [declared.array() for _ in range(2 if self._forms["array_store"] else 0)]
         naturals = np.arange(self._threads, dtype="u4")[:, None]
-        self._naturals = self._declare("naturals", UINT, "constant uint* naturals", naturals, True)
-        zeros = np.zeros_like(naturals)
-        self._declare(
-            cooperation.TOTALS, UINT, f"device atomic_uint* {cooperation.TOTALS}", zeros, True
-        )
+        self._naturals = declared.add("naturals", UINT, "constant uint* naturals", naturals, True)
+        declared.zeros(cooperation.TOTALS, UINT, f"device atomic_uint* {cooperation.TOTALS}", True)
         self._atomic_name = rng.choice(list(cooperation.ATOMICS))
-        self._words = []
+        self._words = []  # At most one, which is read and written as other types.
         if self._forms["partial_store"]:
             words = Type("ulong", 2)
-            self._words = [rng.choice([self._local(words), self._buffer("device", words)])]
+            self._words = [rng.choice([declared.local(words), declared.buffer("device", words)])]
 
     @property
     def _state(self):
@@ -81,40 +84,10 @@ class _Generator:
         for each in self._arrays:
             if not each.is_buffer:
                 body += self._tried(lambda each=each: [self._stored(self._element(each).value)])
-        variables, may_fuse = tuple(self._variables.values()), self._state.may_fuse
+        variables, may_fuse = tuple(self._declared.by_name.values()), self._state.may_fuse
         return Program(
             self._seed, self._threads, self._group_size, may_fuse, variables, tuple(body)
         )
-
-    def _declare(self, name, type_, declaration, initial, is_buffer=False):
-        self._variables[name] = Variable(name, type_, declaration, initial, is_buffer)
-        self._state.memory[name] = initial
-        return self._variables[name]
-
-    def _buffer(self, space, type_=None, length=()):
-        type_ = type_ or self._values.any_type()
-        name = f"{'out' if space == 'device' else 'in'}{len(self._variables)}"
-        may_pack = type_.lanes == 3 and type_.scalar not in ("bool", "long", "ulong")
-        packed = "packed_" if may_pack and self._rng.random() < 0.5 else ""
-        shape = self._threads, *length, type_.lanes
-        initial = values.sample(self._values.numbers, type_.dtype, shape)
-        return self._declare(name, type_, f"{space} {packed}{type_}* {name}", initial, True)
-
-    def _local(self, type_):
-        name, start = f"v{len(self._variables)}", self._values.literal(type_)
-        return self._declare(name, type_, f"{type_} {name} = {start};", start.evaluate(self._state))
-
-    def _array(self):
-        type_, length = self._values.any_type(), self._rng.randint(2, 5)
-        if self._rng.random() < 0.3:
-            return self._buffer("device", type_, (length,))
-        name, items = (
-            f"a{len(self._variables)}",
-            [self._values.literal(type_) for _ in range(length)],
-        )
-        initial = np.stack([each.evaluate(self._state) for each in items], 1)
-        declaration = f"{type_} {name}[{length}] = {{{', '.join(map(str, items))}}};"
-        return self._declare(name, type_, declaration, initial)
 
     def _element(self, array):
         return memory.element(array, self._values.index(array.initial.shape[1]))
@@ -160,13 +133,14 @@ class _Generator:
                 setattr(self, name, value)
 
     def _tried(self, form):
-        """The statements that `form` makes, having run them. None if it has no luck."""
+        """The statements that `form` makes, having run them. There are none if it has no luck."""
         for _ in range(4):
             with contextlib.suppress(Unspecified):
                 with self._with(_state=self._state.copy()):
                     statements = form()
                 state = self._state.copy()
-                state.memory = {n: v.initial for n, v in self._variables.items()} | state.memory
+                for name, variable in self._declared.by_name.items():
+                    state.memory.setdefault(name, variable.initial)
                 run(state, statements)
                 if state.active.any() or not self._state.active.any():
                     self._state = state
@@ -217,11 +191,11 @@ class _Generator:
         return place.assign(self._make(place.type), symbol)
 
     def _has_enough_outputs(self):
-        names = (name for name in self._variables if name.startswith("out"))
+        names = (name for name in self._declared.by_name if name.startswith("out"))
         return len(list(names)) >= self._style.most_outputs
 
     def _stored(self, x):
-        return memory.whole(self._buffer("device", x.type)).assign(x)
+        return memory.whole(self._declared.buffer("device", x.type)).assign(x)
 
     def _assignment(self):
         return [self._set(memory.whole(self._rng.choice(self._locals)))]
@@ -258,12 +232,12 @@ class _Generator:
 
     def _loop(self):
         type_ = Type(self._rng.choice(["int", "uint", "uint", "ushort", "char", "ulong"]))
-        name, zeros = f"k{len(self._variables)}", np.zeros((self._threads, 1), type_.dtype)
+        name = self._declared.new_name("k")
         most = 6 if self._counters else self._rng.choice([4, 8, 8, 20])
         end = self._deciding(lambda: self._values.index(most, 1))
         if self._rng.random() < 0.7:  # LLVM would unroll the loop, if it knew the bound.
             end = replace(memory.gather(self._naturals, end), is_bounded=True)
-        counter = self._declare(name, type_, f"{type_} {name} = 0, {name}_end;", zeros)
+        counter = self._declared.zeros(name, type_, f"{type_} {name} = 0, {name}_end;")
         jumps = "return", "break", "continue"
         body = self._inner_block(_counters=[*self._counters, counter], _jumps=jumps)
         return [control.loop(self._rng.choice(list(control.LOOPS)), name, end, body)]
@@ -274,8 +248,7 @@ class _Generator:
 
     def _shared_memory(self):
         type_, name = self._values.any_type(), cooperation.SHARED
-        zeros = np.zeros((self._threads, type_.lanes), type_.dtype)
-        self._declare(name, type_, f"threadgroup {type_} {name}[{self._group_size}];", zeros)
+        self._declared.zeros(name, type_, f"threadgroup {type_} {name}[{self._group_size}];")
         start = cast(memory.position("t"), type_.scalar)
         return [self._write_shared(call(type_, type_, lambda _, x: x, start)), _BARRIER]
 
@@ -294,7 +267,7 @@ class _Generator:
         return memory.whole(target).assign(x, self._rng.choice(symbols))
 
     def _exchange(self):
-        type_, template = self._variables[cooperation.SHARED].type, "shared[{} % size]"
+        type_, template = self._declared.by_name[cooperation.SHARED].type, "shared[{} % size]"
         read = Expression(type_, template, cooperation.read_shared, (self._make(UINT),))
         before = [_BARRIER] if self._state.read_by_others.any() or self._counters else []
         return [*before, self._write_shared(self._make(type_)), _BARRIER, self._kept(read)]
@@ -307,39 +280,4 @@ class _Generator:
         return [Statement(template, lambda s, k, x: cooperation.atomic(s, name, k, x), operands)]
 
     def _simd_call(self):
-        rng = self._rng
-        prefix = rng.choice(["simd", "simd", "quad"])
-        span, kind = cooperation.SPANS[prefix], rng.random()
-        type_ = self._values.any_type(among=(*INTEGERS[:6], "half", "float"))
-        if kind < 0.1:
-            template = f"uint({prefix}_vote::vote_t({prefix}_ballot({{}})))"
-            operands = (self._condition(),)
-            x = Expression(UINT, template, lambda s, p: cooperation.ballot(s, span, p), operands)
-        elif kind < 0.55:
-            names = ["min", "max", "any", "all"]
-            if type_.scalar in INTEGERS:  # The order of a float's sum is left open.
-                names += ["and", "or", "xor", "sum", "prefix_inclusive_sum", "prefix_exclusive_sum"]
-            name = rng.choice(names)
-            x = self._condition() if name in ("any", "all") else self._make(type_)
-            x = call(
-                x.type, f"{prefix}_{name}", lambda s, v: cooperation.reduce(s, span, name, v), x
-            )
-        else:
-            moves = ["xor", "up", "down", "rotate_up", "rotate_down"]
-            name = rng.choice(
-                ["shuffle", "broadcast", "broadcast_first", *(f"shuffle_{m}" for m in moves)]
-            )
-            lane = (
-                self._values.index(span)
-                if name == "shuffle"
-                else literal(UINT, rng.randrange(span))
-            )
-            x = Expression(
-                type_,
-                f"{prefix}_{name}({{}})"
-                if name == "broadcast_first"
-                else f"{prefix}_{name}({{}}, {{}})",
-                lambda s, v, k: cooperation.shuffle(s, span, name, v, k),
-                (self._make(type_), lane),
-            )
-        return [self._kept(x)]
+        return [self._kept(simd_call(self._rng, self._values, self._make, self._condition))]
