@@ -65,5 +65,7 @@ class Machine:
     def run(self, program: str, **variables: str) -> str:
         """What it prints. It must not fail, misuse the driver, or give a warning unawares."""
         result = self.start(PRELUDE + textwrap.dedent(program), **variables)
-        assert result.returncode == 0 and "CUDA misused" not in result.stderr, result.stderr
+        assert result.returncode == 0 and "CUDA misused" not in result.stderr, (
+            result.stdout + result.stderr
+        )
         return result.stdout
