@@ -26,6 +26,8 @@ class Key(NamedTuple):
     distinct: bool = True
     # Whether NumPy would answer with a scalar.
     scalar: bool = False
+    # Whether NumPy would answer with a copy of the view, because an index is a 0-d array.
+    copied: bool = False
 
 
 def _entry(item: Any) -> Any:
@@ -48,6 +50,10 @@ def _entry(item: Any) -> Any:
     if item.dtype.kind not in "biu":
         raise IndexError(f"only {_VALID} are valid indices, not values of {item.dtype}")
     return item if item.ndim or item.dtype == BOOL else operator.index(item)
+
+
+def _is_array(item: Any) -> bool:
+    return isinstance(item, np.ndarray) or (isinstance(item, Array) and not item._is_scalar)
 
 
 def _axes_taken(entry: Any) -> int:
@@ -103,7 +109,8 @@ def _field(x: Array, name: str) -> Array:
 def parse(x: Array, key: Any) -> Key:
     if isinstance(key, str):
         return Key(_field(x, key))
-    entries = [_entry(item) for item in (key if isinstance(key, tuple) else (key,))]
+    items = key if isinstance(key, tuple) else (key,)
+    entries = [_entry(item) for item in items]
     spare = x.ndim - sum(map(_axes_taken, entries))
     if spare < 0:
         raise IndexError(f"too many indices: {x.ndim - spare} for an array of {x.ndim} axes")
@@ -144,7 +151,9 @@ def parse(x: Array, key: Any) -> Key:
     shape, strides = zip(*axes, strict=True) if axes else ((), ())
     view = x._view(shape, strides, x._offset if 0 in shape else offset)
     if not picks:
-        return Key(view, scalar=not shape and not ellipses)
+        if not shape and not ellipses:
+            return Key(view, scalar=True)
+        return Key(view, copied=bool(advanced) and any(map(_is_array, items)))
     adjacent = advanced[-1] - advanced[0] == len(advanced) - 1
     return Key(view, select_along(view, picks, first_place if adjacent else 0), distinct)
 

@@ -48,7 +48,7 @@ def read(x: Array, key: Any) -> Array:
     parsed = parse(x, key)
     if parsed.selection is not None:
         return _gather.gather(parsed.selection)
-    view = parsed.view
+    view = copy_of(parsed.view) if parsed.copied else parsed.view
     if view.ndim or not (parsed.scalar or x._is_scalar):
         return view
     if view.dtype.names:
@@ -64,7 +64,7 @@ def write(x: Array, key: Any, value: Any) -> None:
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
         assign(words, select(mask, Constant(np.asarray(value, x.dtype).view(word)), Load(words)))
         return
-    view, selection, distinct, _ = parse(x, key)
+    view, selection, distinct, *_ = parse(x, key)
     if selection is not None:
         _gather.scatter(selection, _values_for(selection, value), distinct)
     elif isinstance(values := _fitted(value_for(view, value), view.ndim), Array):
