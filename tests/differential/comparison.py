@@ -14,7 +14,7 @@ import numpy as np
 
 import numetal as nm
 from differential.differences import Unspecified, real_parts
-from differential.model import Model, ModelArray
+from differential.model import Model, ModelArray, plain
 from machine import flushes
 
 PRELUDE = "import copy, pickle\nimport ml_dtypes, numpy as np, numetal as nm\n"
@@ -29,6 +29,11 @@ class Mismatch(Exception):
     def __init__(self, kind, lines):
         super().__init__(kind, lines)
         self.kind, self.lines = kind, lines
+
+
+def quietly():
+    """For NumPy's floating-point warnings, and numetal's about live views."""
+    return warnings.catch_warnings(action="ignore", category=RuntimeWarning)
 
 
 class Comparison:
@@ -48,8 +53,7 @@ class Comparison:
 
     def run(self, line):
         """False if the line has no certain answer, and so did not run."""
-        with warnings.catch_warnings(), np.errstate(all="ignore"):
-            warnings.simplefilter("ignore")
+        with quietly():
             self._model.leeway = None
             code = compile(line, "<step>", "exec")
             try:
@@ -87,15 +91,12 @@ class Comparison:
 
     def _compare_types(self, name):
         want, got = self.expected[name], self.actual[name]
-        kind = "nm.Array" if isinstance(want, ModelArray) else "np.ndarray"
-        claim = (
-            f"isinstance({name}, {kind}) and ({name}.shape, str({name}.dtype)) == "
-            f"{(want.shape, str(want.dtype))}"
-        )
-        wanted_class = nm.Array if isinstance(want, ModelArray) else np.ndarray
-        if not isinstance(got, wanted_class) or (got.shape, got.dtype) != (want.shape, want.dtype):
-            found = type(got).__name__, getattr(got, "shape", ""), getattr(got, "dtype", "")
-            self._fail("wrong type", f"assert {claim}  # {found}")
+        kind = nm.Array if isinstance(want, ModelArray) else np.ndarray
+        want = plain(want)
+        if not isinstance(got, kind) or (got.shape, got.dtype) != (want.shape, want.dtype):
+            wanted = kind.__name__, want.shape, str(want.dtype)
+            found = f"type({name}).__name__, {name}.shape, str({name}.dtype)"
+            self._fail("wrong type", f"assert ({found}) == {wanted}, ({found})")
 
     def _compare(self, name):
         want, got = self.expected[name], self.actual[name]
@@ -120,7 +121,7 @@ class Comparison:
     def _settle(self, name, leeway):
         self._compare_types(name)
         value = self.expected[name]
-        want = np.asarray(value.data if isinstance(value, ModelArray) else value)
+        want = np.asarray(plain(value))
         got = np.array(self.actual[name])
         self._script.append(f"seen = np.array({name})")
         if (wrong := ~_within(leeway, got, want)).any():

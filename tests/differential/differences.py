@@ -55,6 +55,12 @@ def check_store(array, key):
         require(not is_writable(array[key]))
 
 
+def check_view(array, dtype):
+    """Only the last axis must divide into the new items, where NumPy wants each old item to."""
+    size = np.dtype(dtype).itemsize
+    require(size > array.itemsize or array.itemsize % size == 0)
+
+
 def check_adoption(host):
     require(nm.device()._traits.wraps_host_memory and host.flags.writeable and host.size)
 
@@ -151,7 +157,9 @@ def _power(operands, options):
     if np.result_type(*operands).kind == "f":
         require((abs(np.asarray(exponent, float)) <= 4).all())
         return _rounded(operands, options)
-    require(isinstance(exponent, int) or (np.asarray(exponent) >= 0).all())
+    # A negative number raises even if it meets no element, and an array of them never does.
+    always_raises = isinstance(exponent, int) and np.size(base) and "where" not in options
+    require(always_raises or (np.asarray(exponent) >= 0).all())
     return Leeway()
 
 
@@ -205,7 +213,7 @@ _NAMES = {
         isinf isfinite equal not_equal less less_equal greater greater_equal logical_and logical_or
         logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift right_shift
         where all any count_nonzero argmin argmax argsort searchsorted isin nonzero flatnonzero
-        argwhere diff array_equal""",
+        argwhere diff array_equal tril triu""",
     _ordering: "minimum maximum fmin fmax clip min max ptp sort unique",
     _exact_if_real: "absolute sign divide sqrt",
     _product_of_two: "multiply square outer",
@@ -238,6 +246,7 @@ def leeway_of(name, operands, options):
     dtypes = {x.dtype for x in typed} | ({np.dtype(into)} if into is not None else set())
     if name not in RULES and len(dtypes) < 2:
         return None
+    require(name != "take")  # NumPy's alone refuses an `out` that is wider.
     require(not any(lost(real_parts(x)).any() for x in typed))
     if name not in RULES:
         into = np.result_type(*typed) if into is None else np.dtype(into)

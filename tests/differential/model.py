@@ -5,6 +5,7 @@ import operator
 
 import numpy as np
 
+import numetal as nm
 from differential import differences
 from differential.differences import require
 
@@ -77,6 +78,8 @@ class Model:
     `leeway` is set by a call whose result may differ from numetal's.
     """
 
+    device = staticmethod(nm.device)
+
     def __init__(self):
         self.leeway = None
 
@@ -92,8 +95,8 @@ class Model:
         odd = any(map(has_odd_bools, operands))
 
         def prepared(x):
-            # NumPy sorts bools by their bytes, and some of its stores overrun their own source.
-            if name in differences.RULES and has_odd_bools(x):
+            # NumPy sorts bools by their bytes, and some of its stores overwrite their own source.
+            if leeway and has_odd_bools(x):
                 return x.view(np.uint8) != 0
             return x.copy() if target is not None and isinstance(x, np.ndarray) else x
 
@@ -203,6 +206,10 @@ class ModelArray:
         return self.model.call(
             "astype", lambda x, dtype: x.astype(dtype), (self,), {"dtype": dtype}
         )
+
+    def view(self, dtype):
+        differences.check_view(self.data, dtype)
+        return self._call("view", lambda x: x.view(dtype))
 
     def numpy(self, writable=True):
         require(not np.isscalar(self.data))

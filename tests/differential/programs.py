@@ -7,15 +7,24 @@ import multiprocessing
 import time
 from concurrent.futures import ProcessPoolExecutor
 
-import numpy as np
-
 import numetal as nm
 from differential import steps
-from differential.comparison import NAME, PRELUDE, Comparison, Mismatch
+from differential.comparison import NAME, PRELUDE, Comparison, Mismatch, quietly
 from differential.writer import NoStep, Writer
 
 STEPS = 60
 _MOST_VALUES = 12
+# Work then stays queued until something waits for it, so a missing wait shows every time.
+_STOP_TIMER = "nm.device()._native.set_timer(False)"
+
+
+@contextlib.contextmanager
+def _timer_restored():
+    try:
+        yield
+    finally:
+        nm.device()._native.set_timer(True)
+        nm.device().synchronize()
 
 
 def _next_line(writer, kinds):
@@ -24,15 +33,18 @@ def _next_line(writer, kinds):
         (kind,) = writer.choices(list(kinds), list(kinds.values()))
         if not 3 <= len(names) <= _MOST_VALUES:
             kind = steps.create if len(names) < 3 else steps.drop
-        with contextlib.suppress(NoStep), np.errstate(all="ignore"):
+        with contextlib.suppress(NoStep), quietly():
             return kind.__name__, kind(writer)
 
 
+@_timer_restored()
 def run_seed(seed, theme, comparison, tally):
     """Raises Mismatch. `tally` counts the steps that ran, by kind."""
     writer = Writer(seed, theme, comparison)
     # Each program leans on some kinds and lacks others, which reaches further than an even mix.
     kinds = {kind: weight * writer.choice([0, 1, 1, 3]) for kind, weight in steps.KINDS.items()}
+    if writer.chance(0.75):
+        comparison.run(_STOP_TIMER)
     for _ in range(STEPS):
         name, line = _next_line(writer, kinds)
         tally[name if comparison.run(line) else "skipped"] += 1
@@ -41,6 +53,7 @@ def run_seed(seed, theme, comparison, tally):
     tally["refused"] += comparison.refusals
 
 
+@_timer_restored()
 def replay(lines):
     """How the lines fail, or None."""
     comparison = Comparison()

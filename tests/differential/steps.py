@@ -62,6 +62,11 @@ def _call(w, name, *arguments, out=False):
 @kind(6)
 def create(w):
     shape, dtype, storage = w.shape(), w.dtype(), w.storage()
+    if w.adopts:
+        hosts = w.names(lambda x: (x.shape, x.dtype) == (shape, dtype), host=True)
+        if not hosts or w.chance(0.2):
+            return f"{w.new('h')} = {w.data(shape, dtype)}"
+        return f"{w.new()} = nm.asarray({w.choice(hosts)}, copy=False)"
     if w.chance(0.15):
         return f"{w.new()} = nm.zeros({shape}, {spelled(dtype)}, storage={storage!r})"
     return f"{w.new()} = nm.asarray({w.data(shape, dtype)}, storage={storage!r})"
@@ -97,6 +102,14 @@ def copy(w):
 def index(w):
     a = w.array()
     return f"{w.new()} = {a}[{w.basic_key(w.value(a))}]"
+
+
+@kind(1)
+def index_by_a_result(w):
+    """A scalar chooses a view, and a 0-d array a copy."""
+    a = w.array(lambda x: x.ndim and x.size)
+    place = w.indices(w.value(a).shape[0], (1,)).removesuffix(".tolist()")
+    return f"{w.new()} = {a}[{place}[{w.choice(['0', '0, ...'])}]]"
 
 
 @kind(4)
@@ -135,7 +148,8 @@ def reinterpret(w):
 @kind(1)
 def convert(w):
     if not w.theme.varied:
-        return f"{w.new()} = {w.mask(w.shape())}.astype({spelled(w.theme.computed[0])})"
+        mask = w.fitted(w.shape(), np.dtype(bool))
+        return f"{w.new()} = {mask}.astype({spelled(w.theme.computed[0])})"
     return f"{w.new()} = {w.number_array(scalars=True)}.astype({spelled(w.choice(w.theme.dtypes))})"
 
 
@@ -146,6 +160,8 @@ def read(w):
     forms = [f"np.array({a})", f"{a}.tobytes()"]
     if x.size == 1 and x.dtype.kind in "biufc":
         forms += [f"{a}.item()", f"{a}.tolist()"]
+    if np.isscalar(x) and x.dtype.kind in "biufc" and x == x:
+        forms += [f"hash({a})"]
     return f"{w.new('h')} = {w.choice(forms)}"
 
 
@@ -226,7 +242,7 @@ def update(w):
     return f"{a} {symbol}= {w.operand(w.value(a))}"
 
 
-@kind(0)
+@kind(1)
 def update_a_kept_scalar(w):
     a = w.array(lambda x: not x.ndim and w.is_computed(x), scalars=True)
     return f"{w.new()} = {a}" if w.chance(0.5) else f"{a} += {w.scalar(w.value(a).dtype)}"
@@ -298,10 +314,14 @@ def join(w):
 @kind(2)
 def rearrange(w):
     name, a = w.function("rearrangement"), w.number_array(1)
+    if name[:3] == "tri" and w.value(a).shape[-1] > 300:
+        raise NoStep  # A vector would become a square.
     count, axis = w.randint(0, 3), w.axis(w.value(a))
     mode = w.choice(["constant", "edge", "reflect", "symmetric", "wrap"])
     options = {"roll": f"axis={axis}", "repeat": f"axis={axis}", "pad": f"mode={mode!r}"}
-    return _call(w, name, a, str(count), options.get(name))
+    return _call(
+        w, name, a, f"k={count - 1}" if name[:3] == "tri" else str(count), options.get(name)
+    )
 
 
 @kind(2)
@@ -348,13 +368,11 @@ def repeat(w):
 def ending(w):
     """Reads every Array. Then overwrites each value and reads again, to show who aliases whom."""
 
-    def read_all():
-        return [f"h0 = np.array({name})" for name in w.names(scalars=True)]
-
+    reads = [f"h0 = np.array({name})" for name in w.comparison.names if name[0] == "a"]
     writable = w.names(lambda x: x.flags.writeable) + w.names(
         lambda x: x.flags.writeable, host=True
     )
     w.shuffle(writable)
     values = [(name, w.value(name)) for name in writable]
     writes = [f"{name}[...] = {w.data(x.shape, x.dtype)}" for name, x in values]
-    return read_all() + writes + read_all()
+    return reads + writes + reads

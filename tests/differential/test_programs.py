@@ -3,10 +3,19 @@
 import pytest
 
 from differential.programs import run_seeds
-from differential.themes import QUICK
+from differential.themes import NUMBERS, QUICK
+from numetal.ops import _dtypes
+
+SEEDS = range(100)
 
 
 def test_programs_agree_with_numpy(device):
-    _, scripts = run_seeds(range(60), QUICK)
+    tally, scripts = run_seeds(SEEDS, QUICK)
     if scripts:
         pytest.fail(scripts[0], pytrace=False)
+    assert tally["skipped"] < tally.total() / 20
+    assert tally["refused"]
+
+
+def test_every_dtype_is_drawn():
+    assert set(NUMBERS) == set(_dtypes.NUMERIC)

@@ -30,6 +30,7 @@ class Writer(random.Random):
         self._shapes = [self.new_shape() for _ in range(2)]
         self._dtypes = [*theme.computed, *theme.computed, self.choice(theme.dtypes)]
         self._storages = [self.choice(STORAGES)] * 8 + STORAGES
+        self.adopts = self.chance(0.15)
 
     def chance(self, probability):
         return self.random() < probability
