@@ -88,3 +88,14 @@ def test_llvm_is_left_no_bfloat_arithmetic_to_round_wrongly_on_arm64(monkeypatch
     Compiler(Source(HEADER + BFLOAT_ARITHMETIC), "aarch64", False).build("k", [], False)
     assert re.search(r"fadd <\d+ x float>", optimised[-1])
     assert not re.search(r"(fadd|fmul|fmuladd).*bfloat", optimised[-1])
+
+
+def test_a_saturated_sum_becomes_a_half_on_arm64_with_no_crash():
+    source = """
+    static_assert(addsat(char(100), char(100)) == 127 && subsat(ushort(1), ushort(2)) == 0, "");
+    kernel void k(const device int* x, device half* sum, device bfloat* difference) {
+      *sum = half(addsat(x[0], 26));
+      *difference = bfloat(subsat(x[1], 26));
+    }"""
+    record, _, _ = Compiler(Source(HEADER + source), "aarch64", False).build("k", [], False)
+    assert record["properties"]["compiler_crashes"] == 0

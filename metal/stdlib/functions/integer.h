@@ -43,17 +43,9 @@ NUMETAL_INTEGER_2(absdiff) {
   return Unsigned(x < y ? Unsigned(y) - Unsigned(x) : Unsigned(x) - Unsigned(y));
 }
 
-NUMETAL_INTEGER_2(addsat) {
-  T sum;
-  if (!__builtin_add_overflow(x, y, &sum)) return sum;
-  return y < 0 ? numeric_limits<T>::min() : numeric_limits<T>::max();
-}
-
-NUMETAL_INTEGER_2(subsat) {
-  T difference;
-  if (!__builtin_sub_overflow(x, y, &difference)) return difference;
-  return y < 0 ? numeric_limits<T>::max() : numeric_limits<T>::min();
-}
+// With a test of overflow instead, LLVM crashes on arm64 where the result becomes a 16-bit float.
+NUMETAL_INTEGER_2(addsat) { return T(__builtin_elementwise_add_sat(x, y)); }
+NUMETAL_INTEGER_2(subsat) { return T(__builtin_elementwise_sub_sat(x, y)); }
 
 NUMETAL_INTEGER_2(hadd) { return T((x & y) + ((x ^ y) >> 1)); }
 NUMETAL_INTEGER_2(rhadd) { return T((x | y) - ((x ^ y) >> 1)); }
