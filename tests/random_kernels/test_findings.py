@@ -99,3 +99,14 @@ def test_a_saturated_sum_becomes_a_half_on_arm64_with_no_crash():
     }"""
     record, _, _ = Compiler(Source(HEADER + source), "aarch64", False).build("k", [], False)
     assert record["properties"]["compiler_crashes"] == 0
+
+
+def test_a_condition_may_convert_what_a_cast_pointer_gives(portable_device):
+    x = np.uint32([1, 2, 0, 0, 0, 0])
+    library("""kernel void k(device uint* x) {
+      if (bool(((device int*)x)[0])) x[2] = 7;
+      switch (int(*(device int*)x)) { case 1: x[3] = 8; }
+      while (uint(*(device int*)x)) x[0] = 0, x[4] = 9;
+      if (int(declared) = ((device int*)x)[1]) x[5] = declared;
+    }""").k(x, threads=1)
+    assert x.tolist() == [0, 2, 7, 8, 9, 2]

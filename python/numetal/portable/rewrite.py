@@ -7,7 +7,7 @@ from numetal.portable import constants
 from numetal.portable.kernels import BINDINGS, INPUTS, Fact, KernelFinder, describer, state
 from numetal.portable.methods import rewrite_methods
 from numetal.portable.program_scope import rewrite_scope_variables
-from numetal.portable.syntax import Outline
+from numetal.portable.syntax import ADDRESS_SPACES, Outline
 from numetal.portable.tokens import Edits, Token, placed_at
 from numetal.portable.variables import rewrite_threadgroup_variables
 
@@ -80,6 +80,7 @@ class Translation:
 
         self._remove_attributes()
         self._rewrite_keywords()
+        self._mark_conditions_as_expressions()
         self._state_member_ids()
         constants.rewrite_queries(outline, edits, self.constants)
         rewrite_methods(outline, edits)
@@ -123,6 +124,16 @@ class Translation:
                 self._edits.replace(token, token, literal[1] + _SUFFIXES[literal[2]])
             elif token.text in _LATER_KEYWORDS:
                 self._edits.replace(token, token, f"{token.text}_")
+
+    def _mark_conditions_as_expressions(self) -> None:
+        """To clang, the attribute in `if (int(*(device int*)p))` starts a declaration."""
+        outline, text = self.outline, self.outline.text
+        for i, token in enumerate(outline.tokens):
+            if token.text in ("if", "while", "switch") and text(i + 1) == text(i + 3) == "(":
+                end = outline.partner[i + 1]
+                declares = any(text(each) in ("=", "{", ";") for each in outline.walk(i + 2, end))
+                if not declares and not ADDRESS_SPACES.isdisjoint(map(text, range(i + 4, end))):
+                    self._edits.after(outline.tokens[i + 1], "(void)0, ")
 
     def _state_member_ids(self) -> None:
         outline = self.outline
