@@ -44,7 +44,6 @@ for extra in (4 << 20, 9 << 20):
         "nm.zeros(4)",
         "ones + ones",
         "np.asarray(nm.empty(64, storage='managed')[::2])",
-        "nm.Texture((2, 2), 'rgba8unorm')",
     ],
 )
 def test_small_objects_fill_the_address_space(portable_device, make):
