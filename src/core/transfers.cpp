@@ -13,7 +13,7 @@ constexpr size_t kSlowCopyBytes = size_t{1} << 20;
 // With direct transfers, only a buffer this small gets a host copy for the sake of a transfer.
 constexpr size_t kSmallBufferBytes = size_t{64} << 10;
 // Up to this, a pooled staging buffer is quicker, since its blit needs no wait of its own.
-constexpr size_t kLargestStagedBytes = size_t{1} << 20;
+constexpr size_t kLargestStagedBytes = size_t{2} << 20;
 
 bool spares_host_copy(const Device& device, size_t length, Storage storage) {
   return device.traits().direct_transfers && storage == Storage::managed &&

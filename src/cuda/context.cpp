@@ -1,10 +1,40 @@
 #include "cuda/context.h"
 
+#include <algorithm>
+#include <future>
+
 #include "core/driver.h"
+#include "core/threads.h"
 
 namespace numetal::cuda {
+namespace {
 
 constexpr size_t kBufferSlots = 31;
+
+// On an H100's host, one thread fills a ring at 3 GB/s, and the GPU can empty one at 50.
+constexpr size_t kCopyingThreads = 4;
+constexpr size_t kLeastBytesForThread = size_t{1} << 20;
+
+// Calls `copy(offset, length)` for parts of `total` bytes, side by side, and waits for them all.
+template <class Copy>
+void in_parallel(size_t total, Copy copy) {
+  const size_t parts = std::clamp(total / kLeastBytesForThread, size_t{1}, kCopyingThreads);
+  const size_t step = total / parts / 256 * 256;
+  // A future's destructor waits, so no thread outlives an exception.
+  std::vector<std::future<void>> others;
+  for (size_t part = 0; part + 1 < parts; ++part) {
+    // Deferred if there is no thread to be had.
+    others.push_back(std::async(std::launch::async | std::launch::deferred, [=] {
+      prepare_to_throw();
+      copy(part * step, step);
+    }));
+  }
+  const size_t last = (parts - 1) * step;
+  copy(last, total - last);
+  for (auto& other : others) other.get();
+}
+
+}  // namespace
 
 Context::Context(int device) {
   check(api().retain_context(&handle_, device), "start the GPU");
@@ -55,11 +85,15 @@ class Context::BorrowedRing {
 };
 
 void Context::upload(Address to, std::span<const std::byte> bytes) {
-  BorrowedRing(*this)->upload(to, bytes);
+  in_parallel(bytes.size(), [&](size_t offset, size_t length) {
+    BorrowedRing(*this)->upload(to + offset, bytes.subspan(offset, length));
+  });
 }
 
 void Context::download(Address from, std::span<std::byte> bytes) {
-  BorrowedRing(*this)->download(from, bytes);
+  in_parallel(bytes.size(), [&](size_t offset, size_t length) {
+    BorrowedRing(*this)->download(from + offset, bytes.subspan(offset, length));
+  });
 }
 
 Status Context::take_event(Event& event) {

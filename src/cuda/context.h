@@ -54,7 +54,7 @@ class Context {
   std::mutex mutex_;
   size_t events_ = 0;
   std::vector<Event> spare_events_;
-  std::list<Ring> spare_rings_;  // As many as there have been copies at one time.
+  std::list<Ring> spare_rings_;  // As many as threads have copied at one time.
 };
 
 }  // namespace numetal::cuda

@@ -19,7 +19,7 @@ class Ring {
 
  private:
   static constexpr size_t kSlots = 4;
-  static constexpr size_t kSlotBytes = size_t{2} << 20;
+  static constexpr size_t kSlotBytes = size_t{1} << 20;
 
   // Creates whatever an earlier call did not.
   void prepare();

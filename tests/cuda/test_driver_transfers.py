@@ -20,18 +20,18 @@ def test_the_tests_of_every_device_pass_on_it(standin):
 def test_pinned_memory_does_not_grow_with_the_arrays(standin):
     standin.run(f"""{BYTES}
         data, kept = noise(16 * MIB), []
-        for size in (16 * MIB, 12 * MIB, *[MIB // 2] * 20):
+        for size in (16 * MIB, 12 * MIB, *[MIB // 2] * 40):
             kept.append(nm.asarray(data[:size]))
             assert np.array_equal(np.array(kept[-1]), data[:size])
         kept.append(nm.Texture.from_array(data.reshape(4096, 4096), "r8uint"))
         assert np.array_equal(kept[-1].numpy().ravel(), data)
         kept.append(nm.empty(20 * MIB, nm.uint8))
         kept[-1].item(0), np.array(kept[-1])
-        assert get("pinned bytes") < 10 * MIB
+        assert get("pinned bytes") < 18 * MIB
 
         moved = kept[0].to_device("cuda:1")
         assert np.array_equal(np.array(moved), data)
-        assert get("pinned bytes") < 18 * MIB
+        assert get("pinned bytes") < 34 * MIB
     """)
 
 

@@ -9,7 +9,7 @@ import numetal as nm
 from runtime.support import empty_pool, moved_since, timer_stopped, transfers
 
 MIB = 1 << 20
-SIZES = [5, MIB // 16, MIB // 16 + 1, MIB, MIB + 1, 3 * MIB - 1, 11 * MIB + 3]
+SIZES = [5, MIB // 16, MIB // 16 + 1, 2 * MIB, 2 * MIB + 1, 4 * MIB - 1, 11 * MIB + 3]
 
 
 def noise(size, seed=0):
@@ -74,7 +74,7 @@ def test_large_transfers_are_counted_and_profiled(sample_device):
 
 
 def test_a_large_texture_comes_back_and_is_counted_once(sample_device):
-    pixels, before = noise(1001 * 2001).reshape(1001, 2001), transfers(sample_device)
+    pixels, before = noise(1101 * 2001).reshape(1101, 2001), transfers(sample_device)
     texture = nm.Texture.from_array(pixels, "r8uint", storage="private")
     assert np.array_equal(texture.numpy(), pixels)
     assert moved_since(sample_device, before) == (pixels.size, pixels.size)
