@@ -36,8 +36,10 @@ def require(condition):
         raise Unspecified
 
 
-def as_new_array(result):
-    """There is no float64, and new arrays are in C order."""
+def as_new_array(result, made_by=None):
+    """There is no float64, and new arrays are in C order, unless they are transposes of such."""
+    if made_by in ("reshape", "argwhere"):
+        return result
     dtype = NARROWED.get(result.dtype, result.dtype)
     return result.astype(dtype) if np.isscalar(result) else np.array(result, dtype, order="C")
 
@@ -46,13 +48,6 @@ def is_writable(view):
     """Only a view that repeats elements is read-only."""
     steps = zip(view.shape, view.strides, strict=True)
     return not (view.size and any(extent > 1 and not stride for extent, stride in steps))
-
-
-def check_store(array, key):
-    """So a part of a broadcast view that repeats none can be written, though NumPy refuses."""
-    require(not np.isscalar(array))
-    if not array.flags.writeable:
-        require(not is_writable(array[key]))
 
 
 def check_view(array, dtype):
@@ -118,6 +113,15 @@ def _require_float32_holds(operands):
 
 
 def _exact(operands, options):
+    return Leeway()
+
+
+def _choice(operands, options):
+    """NumPy's wraps a Python integer that does not fit, and ours raises."""
+    dtype = np.result_type(*operands)
+    for x in operands:
+        if isinstance(x, int) and dtype.kind in "iu":
+            require(np.iinfo(dtype).min <= x <= np.iinfo(dtype).max)
     return Leeway()
 
 
@@ -212,8 +216,9 @@ _NAMES = {
     _exact: """add subtract negative positive conjugate floor ceil rint trunc copysign signbit isnan
         isinf isfinite equal not_equal less less_equal greater greater_equal logical_and logical_or
         logical_xor logical_not bitwise_and bitwise_or bitwise_xor invert left_shift right_shift
-        where all any count_nonzero argmin argmax argsort searchsorted isin nonzero flatnonzero
+        all any count_nonzero argmin argmax argsort searchsorted isin nonzero flatnonzero
         argwhere diff array_equal tril triu""",
+    _choice: "where",
     _ordering: "minimum maximum fmin fmax clip min max ptp sort unique",
     _exact_if_real: "absolute sign divide sqrt",
     _product_of_two: "multiply square outer",
@@ -257,6 +262,9 @@ def leeway_of(name, operands, options):
     # Records and bfloat16 are for storage.
     require(all(dtype.kind in "biufc" for dtype in dtypes))
     compares_integers = name in _COMPARISONS and not any(map(_is_float, operands))
-    if (np.result_type(*operands) in NARROWED and not compares_integers) or name == "divide":
+    if (np.result_type(*operands) in NARROWED and not compares_integers) or name in (
+        "divide",
+        "sqrt",
+    ):
         _require_float32_holds(operands)
     return RULES[name](operands, options)

@@ -120,7 +120,7 @@ class Model:
             if isinstance(result, np.ndarray) and _owner(result) is _owner(source.data):
                 result.flags.writeable = differences.is_writable(result)
                 return ModelArray(self, result, source.private)
-        return ModelArray(self, result if name == "reshape" else differences.as_new_array(result))
+        return ModelArray(self, differences.as_new_array(result, name))
 
     def __getattr__(self, name):
         return _Function(self, name, differences.STAND_INS.get(name) or getattr(np, name))
@@ -193,8 +193,13 @@ class ModelArray:
         return self._call("getitem", operator.getitem, key)
 
     def __setitem__(self, key, value):
-        differences.check_store(self.data, plain(key))
-        self._call("setitem", operator.setitem, key, value, stores=True)
+        require(not np.isscalar(self.data))
+        target = self
+        if not self.data.flags.writeable:
+            # It is the part that is written which must not repeat elements.
+            target, key = self[key], ...
+            require(target.data.ndim and _owner(target.data) is _owner(self.data))
+        target._call("setitem", operator.setitem, key, value, stores=True)
 
     def fill(self, value):
         self[...] = value

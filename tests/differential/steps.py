@@ -193,6 +193,14 @@ def assign(w):
     return f"{a}[{key}] = {w.operand(place)}"
 
 
+@kind(0.5)
+def write_to_a_broadcast(w):
+    a = w.array(lambda x: x.size and w.is_computed(x))
+    x = w.value(a)
+    write = w.choice(["[...] =", "[:] +="])
+    return f"nm.broadcast_to({a}, {(2, *x.shape)}){write} {w.scalar(x.dtype)}"
+
+
 def _fancy(w):
     a = w.number_array(1) if not w.rarely(0.3) else w.window(w.array(lambda x: x.ndim))
     return a, w.fancy_key(w.value(a))
