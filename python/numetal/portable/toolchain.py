@@ -148,6 +148,8 @@ def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
 
 def compile_ir(ir: str, flags: Sequence[str]) -> bytes:
     """Runs LLVM on textual IR. The flags say for what, how hard, and what comes out."""
+    if "-emit-llvm" in flags:  # LLVM's passes can make invalid IR, which is to count as a crash.
+        flags = (*flags, "-fverify-intermediate-code")
     return run(["clang", *flags, "-w", "-x", "ir", "-", "-o", "-"], ir)[0]
 
 
