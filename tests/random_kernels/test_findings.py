@@ -110,3 +110,36 @@ def test_a_condition_may_convert_what_a_cast_pointer_gives(portable_device):
       if (int(declared) = ((device int*)x)[1]) x[5] = declared;
     }""").k(x, threads=1)
     assert x.tolist() == [0, 2, 7, 8, 9, 2]
+
+
+# Only in a far larger kernel does NVIDIA's assembler fold this wrongly.
+NEGATED_BOOL = """
+kernel void k(device uint* n, device float* x, device half* h, device bfloat* b,
+              uint i [[thread_position_in_grid]]) {
+  const bool flag = n[i] > 5;
+  x[i] = -float(flag), h[i] = -half(flag), b[i] = -bfloat(flag);
+}"""
+
+
+def test_false_negated_is_negative_zero(portable_device):
+    results = [np.ones(4, dtype) for dtype in ("f4", "f2", ml_dtypes.bfloat16)]
+    library(NEGATED_BOOL).k(np.uint32([0, 2, 3, 7]), *results, threads=4)
+    for result in results:
+        assert result.tobytes() == (-np.array([0, 0, 0, 1], result.dtype)).tobytes()
+
+
+def test_nvidias_assembler_is_left_no_such_negation_to_fold():
+    assert not re.search(r"neg\.b?f", ptx_of(NEGATED_BOOL))
+    assert "neg.f32" in ptx_of("kernel void k(device float* x) { *x = -*x; }")
+
+
+def test_invalid_ir_from_llvm_itself_costs_only_speed(portable_device):
+    source = """kernel void k(device half* x, device bool* any,
+                              uint i [[thread_position_in_grid]]) {
+      any[i] = bool(as_type<bfloat>(x[i] * x[i]));
+    }"""
+    # For AVX2, LLVM's output is read back.
+    Compiler(Source(HEADER + source), "x86-64-v3", False).build("k", [], False)
+    found = np.zeros(3, bool)
+    library(source).k(np.float16([0, 2, -1]), found, threads=3)
+    assert found.tolist() == [False, True, True]

@@ -12,6 +12,7 @@ from numetal.portable.inlining import mark_for_inlining
 from numetal.portable.ir import Module
 from numetal.portable.nvptx_entry import INITIALIZER, KERNEL, PURE, add_initializer, add_kernel
 from numetal.portable.nvptx_float_bits import keep_float_bits
+from numetal.portable.nvptx_negative_zero import keep_negative_zero
 from numetal.portable.nvptx_reconvergence import may_run_ahead, reconverge
 from numetal.portable.optimization import Optimization
 from numetal.portable.target import Binary, Kernel
@@ -133,7 +134,7 @@ class Target:
             if may_run_ahead(module.symbols[KERNEL]):
                 reconverge(module, KERNEL)
         properties["initializes"] = int(INITIALIZER in module.symbols)
-        ptx = keep_float_bits(self._compile(module, *level.for_code).decode())
+        ptx = keep_float_bits(keep_negative_zero(self._compile(module, *level.for_code).decode()))
         return Binary(ptx.encode(), ".ptx", KERNEL, properties)
 
     def _compile(self, module: Module, *flags: str) -> bytes:
