@@ -131,6 +131,7 @@ class Pipeline:
         cost_each: int,
         first_at: int | None,
         in_place: bool,
+        fills: bool,
     ) -> _completion.Completion: ...
 
 class Library:

@@ -42,6 +42,7 @@ class Launch:
     cost_each: int = 0
     first_at: int | None = None
     in_place: bool = False
+    fills: bool = False
     # Whether an array of a user's supplies a bool, whose byte may be neither 0 nor 1.
     binds_bools: bool = False
 
@@ -70,6 +71,7 @@ class Launch:
             self.cost_each,
             self.first_at,
             self.in_place,
+            self.fills,
         )
 
 

@@ -12,7 +12,7 @@ from numetal._device import Device
 class _Copy(NamedTuple):
     on_device: _core.ArrayBase
     host: np.ndarray
-    sent: np.ndarray | None  # What a small array held when it was copied.
+    sent: np.ndarray | None  # What it held when it was copied, if it may be written.
 
 
 def _word_of(array: np.ndarray) -> np.dtype:
@@ -22,7 +22,7 @@ def _word_of(array: np.ndarray) -> np.dtype:
 
 
 class Staging(contextlib.ExitStack):
-    """Threads may share a small ndarray as they could if it were wrapped: their launches take
+    """Threads may share an ndarray as they could if it were wrapped: their launches take
     turns with it, and only the elements that a kernel changed are written back."""
 
     def __init__(self, device: Device) -> None:
@@ -37,7 +37,7 @@ class Staging(contextlib.ExitStack):
         host = array.reshape(-1).view(np.uint8)
         if extent not in self._copies:
             sent = None
-            if array.nbytes < self._device._traits.smallest_wrapped_bytes:
+            if writable or array.nbytes < self._device._traits.smallest_wrapped_bytes:
                 self.enter_context(self._device._staging_lock)
                 sent = host.copy()
             on_device = _core.upload(self._device._native, host if sent is None else sent)

@@ -110,13 +110,14 @@ Size3 size_from(const Triple& size) { return {size[0], size[1], size[2]}; }
 py::object launch_pipeline(const std::shared_ptr<Pipeline>& pipeline, const py::list& arguments,
                            const Triple& grid, const std::optional<Triple>& group_size,
                            bool whole_groups, uint64_t cost_each, std::optional<size_t> first_at,
-                           bool in_place) {
+                           bool in_place, bool fills) {
   if (arguments.size() != pipeline->object->signature.size()) {
     throw py::value_error("expected one argument for each parameter");
   }
   std::vector<Binding> bindings;
   for (py::handle argument : arguments) bindings.push_back(binding_from(argument));
-  LaunchSize size{size_from(grid), std::nullopt, whole_groups, cost_each, first_at, in_place};
+  LaunchSize size{size_from(grid), std::nullopt, whole_groups, cost_each,
+                  first_at,        in_place,     fills};
   if (group_size) size.group_size = size_from(*group_size);
   return Box<Completion>::make(Recording::launch(pipeline, bindings, size));
 }

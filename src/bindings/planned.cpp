@@ -83,7 +83,7 @@ class Key {
     };
     const intptr_t header[] = {
         reinterpret_cast<intptr_t>(&array.buffer->device),
-        static_cast<intptr_t>(array.buffer->storage),
+        static_cast<intptr_t>(array.buffer->storage) * 2 + array.buffer->writable_views.empty(),
         first_where([&](PyObject* other) { return ArrayBox::of(other).buffer == array.buffer; }),
         first_where([&](PyObject* other) { return other == value; }),
     };

@@ -43,6 +43,8 @@ struct LaunchSize {
   std::optional<size_t> first_at = {};
   // Its outputs may be a user's arrays. Otherwise no other thread has them yet.
   bool in_place = false;
+  // It stores every byte of each output, so none of them can be another thread's.
+  bool fills = false;
 };
 
 struct Launch {

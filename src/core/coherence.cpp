@@ -22,7 +22,9 @@ bool has_host_changes(const Use& use) {
 }
 
 bool is_contested(const Use& use) {
-  return use.writes && use.buffer && is_managed(use) && !use.buffer->writable_views.empty();
+  if (!use.writes || !use.buffer || !is_managed(use)) return false;
+  return !use.buffer->writable_views.empty() &&
+         !(use.fills && use.range.size() == use.buffer->length);
 }
 
 void mark_host_newer(Buffer& buffer, Range range) {

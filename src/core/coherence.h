@@ -21,7 +21,7 @@ struct Use {
   Resource* resource;
   Buffer* buffer = nullptr;
   Texture* texture = nullptr;
-  bool writes = false;
+  bool writes = false, fills = false;  // The second: it writes every byte of its range.
   Range range;
 };
 
@@ -33,8 +33,8 @@ class Command {
   Command(Device& device, std::span<const Use> uses, bool direct = false,
           std::span<const std::shared_ptr<Substitute>> substitutes = {});
 
-  // A managed buffer that it would write while a view can too, or null. If there is one, nothing
-  // was sent and the lock is released: make the command again, with a Substitute.
+  // A managed buffer that it may write in part while a view can write it too, or null. If there is
+  // one, nothing was sent and the lock is released: make the command again, with a Substitute.
   Buffer* contested() const { return contested_; }
 
   driver::CommandBuffer& encoder() { return *device_.stream.open()->commands; }

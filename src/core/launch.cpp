@@ -21,7 +21,7 @@ constexpr uint64_t kMultiplicationsPerByte = 32;
 class Lowering {
  public:
   Lowering(const Launch& launch, const Substitutes& substitutes)
-      : pipeline_(launch.pipeline), substitutes_(substitutes) {
+      : pipeline_(launch.pipeline), substitutes_(substitutes), fills_(launch.size.fills) {
     const Signature& signature = pipeline_.object->signature;
     arguments.reserve(signature.size());
     uses.reserve(signature.size() + 1);
@@ -82,6 +82,7 @@ class Lowering {
       return lower(BufferView{substitute->scratch.get(), offset, view.length}, type, writes);
     }
     uses.emplace_back(*view.buffer, writes, Range{view.offset, view.offset + view.length});
+    uses.back().fills = writes && fills_;
     bytes_bound += view.length;
     return {Kind::buffer, writes, view.buffer->memory.get(), nullptr, view.offset, view.length};
   }
@@ -118,6 +119,7 @@ class Lowering {
 
   Pipeline& pipeline_;
   const Substitutes& substitutes_;
+  const bool fills_;
   size_t position_ = 0;
   std::vector<size_t> offsets_;  // Of the pointers that lead to the binding being lowered.
   std::vector<std::shared_ptr<Buffer>> temporaries_;

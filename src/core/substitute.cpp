@@ -41,9 +41,9 @@ Substitute::Substitute(Buffer& of, std::span<const Use> uses)
       scratch(Buffer::allocate(of.device, span_.size(), Storage::private_)) {
   for (const Use& use : uses) {
     if (use.buffer != &original) continue;
-    const Range range = whole_words({offset_of(use.range.begin), offset_of(use.range.end)});
-    add_range(bound_, range);
-    if (use.writes) add_range(written_, range);
+    const Range range{offset_of(use.range.begin), offset_of(use.range.end)};
+    add_range(bound_, whole_words(range));
+    if (use.writes) add_range(use.fills ? filled_ : maybe_written_, range);
   }
 }
 
@@ -65,10 +65,13 @@ size_t Substitute::fetch() {
   Batch& batch = *original.device.stream.open();
   fetched_->coherence.last_use = scratch->coherence.last_use = batch.serial;
   size_t moved = 0;
-  for (const Range& range : written_) {
-    batch.commands->copy(*scratch->memory, range.begin, *fetched_->memory, range.begin,
-                         range.size());
-    moved += range.size();
+  for (const auto* ranges : {&filled_, &maybe_written_}) {
+    for (const Range& bytes : *ranges) {
+      const Range range = whole_words(bytes);
+      batch.commands->copy(*scratch->memory, range.begin, *fetched_->memory, range.begin,
+                           range.size());
+      moved += range.size();
+    }
   }
   return moved;
 }
@@ -76,7 +79,10 @@ size_t Substitute::fetch() {
 void Substitute::merge() noexcept {
   if (original.device.stream.failure_of(original.lineage)) return;
   std::byte* host_bytes = view_.contents() + span_.begin;
-  for (const Range& range : written_) {
+  for (const Range& range : filled_) {
+    std::memcpy(host_bytes + range.begin, fetched_bytes_ + range.begin, range.size());
+  }
+  for (const Range& range : maybe_written_) {
     for (size_t at = range.begin; at < range.end; at += kComparedBytes) {
       const size_t length = std::min(kComparedBytes, range.end - at);
       if (std::memcmp(sent_bytes_ + at, fetched_bytes_ + at, length) == 0) continue;

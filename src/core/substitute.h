@@ -28,7 +28,8 @@ class Substitute {
 
  private:
   const Range span_;
-  std::vector<Range> bound_, written_;  // In whole words, from the start of the span.
+  // From the start of the span. What is bound is in whole words.
+  std::vector<Range> bound_, filled_, maybe_written_;
   const View view_;
   const std::shared_ptr<Buffer> sent_, fetched_;
   std::byte *const sent_bytes_, *const fetched_bytes_;

@@ -3,6 +3,7 @@
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 
 import numpy as np
 import pytest
@@ -32,7 +33,7 @@ def race(launch, view):
     launch()  # Compiles.
     count = 0
     with ThreadPoolExecutor(1) as pool:
-        launches = pool.submit(lambda: [launch() for _ in range(LAUNCHES - 1)])
+        launches = pool.submit(copy_context().run, lambda: [launch() for _ in range(LAUNCHES - 1)])
         while not launches.done():
             view += 1
             count += 1
@@ -53,10 +54,41 @@ def test_no_write_is_lost(device, storage, viewed, updated):
     assert set(target.tolist()) == {LAUNCHES}
 
 
+@pytest.mark.parametrize("storage", ["managed", "shared"])
+@pytest.mark.parametrize("form", ["index", "where", "where, ndarray"])
+def test_a_mask_leaves_the_other_elements_alone(sample_device, storage, form):
+    a, odd = nm.zeros(1 << 16, nm.int32, storage=storage), nm.arange(1 << 16) % 2 == 1
+    sevens = nm.full(a.shape, 7, nm.int32)
+
+    def store():
+        if form == "index":
+            a[odd] = 7
+        else:
+            nm.positive(sevens, where=odd, out=a if form == "where" else np.asarray(a))
+
+    store()  # A plan from before the view must not be replayed.
+    count = race(store, np.asarray(a)[::2])
+    assert (set(a[::2].tolist()), set(a[1::2].tolist())) == ({count}, {7})
+
+
+@pytest.mark.parametrize("size", [4096, 1 << 18])
+def test_a_kernel_writes_part_of_an_ndarray(sample_device, size):
+    host = np.zeros(size, np.uint8)
+    count = race(lambda: kernels().odd_bytes(host, threads=size // 2), host[::2])
+    assert (set(host[::2]), set(host[1::2])) == ({count % 256}, {LAUNCHES})
+
+
 def test_a_kernel_may_write_the_very_next_byte(device):
     a = nm.zeros(4096, nm.uint8, storage="managed")
     count = race(lambda: kernels().odd_bytes(a, threads=2048), np.asarray(a)[::2])
     assert a.tolist() == [count % 256, LAUNCHES] * 2048
+
+
+def test_an_update_may_end_inside_a_word(device):
+    a = nm.zeros(11, nm.uint8, storage="managed")
+    middle = a[1:10]
+    count = race(lambda: nm.add(middle, 1, out=middle), np.asarray(a)[::10])
+    assert a.tolist() == [count % 256, *[LAUNCHES] * 9, count % 256]
 
 
 def test_through_an_argument_buffer(sample_device):

@@ -80,9 +80,11 @@ class BuiltinKernel(Kernel):
         constants: Sequence[_core.Packed],
         threadgroup_bytes: int = 0,
         in_place: bool = False,
+        fills: bool = False,
     ) -> None:
         """The arrays are contiguous, and aligned to their items. With `in_place`, the outputs
-        may be a user's, which an error or an interrupt must not leave half written."""
+        may be a user's, which an error or an interrupt must not leave half written. With `fills`,
+        the kernel stores each of their bytes."""
         device = outputs[0].device
         signature = _signature(len(inputs), len(outputs), len(constants), threadgroup_bytes > 0)
         if device not in self._loaded:
@@ -103,6 +105,7 @@ class BuiltinKernel(Kernel):
             max(grid.cost, 1),
             len(arrays) if grid.divisible else None,
             in_place,
+            fills,
         )
         intercept(launch)
 

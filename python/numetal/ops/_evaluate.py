@@ -58,7 +58,8 @@ def _run(
         device, program.function, shape, tuple(streams), tuple(binding.buffers), binding.wide
     )
     constants = [layout, _core.Packed(program.scalars)]
-    kernel.launch(grid, binding.inputs, binding.outputs, constants, in_place=in_place)
+    fills = in_place and not program.tables and all(target._contiguous for target in targets)
+    kernel.launch(grid, binding.inputs, binding.outputs, constants, in_place=in_place, fills=fills)
 
 
 class _Binding:

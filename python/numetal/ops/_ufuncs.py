@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+import numetal
 from numetal.ops._copy import deliver
 from numetal.ops._dtypes import (
     BOOL,
@@ -17,8 +18,9 @@ from numetal.ops._dtypes import (
     require_numeric,
     require_storable,
 )
+from numetal.ops._evaluate import evaluate
 from numetal.ops._exact import exact_pair
-from numetal.ops._expression import Call, Constant, Expression, cast, select
+from numetal.ops._expression import Call, Constant, Expression, cast, select, shared_device
 from numetal.ops._formulas import COMPARISONS, HEADERS, formula_for
 from numetal.ops._operands import Operand, as_operands, typed
 
@@ -52,8 +54,23 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
         mask, old = as_operands(where, out, device=result.device)
         require_storable(result.dtype, out.dtype)
         dtype = out.dtype.newbyteorder("=")
+        if isinstance(out, np.ndarray) or getattr(out, "_viewed", False):
+            return _store_only_where(typed(mask, BOOL), cast(result, dtype), out)
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
+
+
+def _store_only_where(mask: Expression, result: Expression, out: Any) -> Any:
+    """For memory whose other elements another thread may be writing."""
+    device = shared_device(mask, result) or _device_of(out)
+    chosen, values = (
+        numetal.broadcast_to(evaluate(each, device), out.shape) for each in (mask, result)
+    )
+    if isinstance(out, np.ndarray):
+        np.copyto(out, values._snapshot(), where=chosen._snapshot())
+    else:
+        out[chosen] = values[chosen]
+    return out
 
 
 def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:

@@ -58,8 +58,9 @@ def read(x: Array, key: Any) -> Array:
 
 def write(x: Array, key: Any, value: Any) -> None:
     is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
-    if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
-        # One pass, and no wait to count the mask.
+    in_one_pass = is_mask and np.isscalar(value) and not x._viewed
+    if in_one_pass and (word := word_dtype(x)).itemsize == x.itemsize:
+        # No wait to count the mask. But it stores every element, and a view may be writing some.
         words = as_words(x, word)
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
         assign(words, select(mask, Constant(np.asarray(value, x.dtype).view(word)), Load(words)))
