@@ -129,7 +129,8 @@ def test_false_negated_is_negative_zero(portable_device):
 
 
 def test_nvidias_assembler_is_left_no_such_negation_to_fold():
-    assert not re.search(r"neg\.b?f", ptx_of(NEGATED_BOOL))
+    for source in (NEGATED_BOOL, NEGATED_BOOL.replace("bool flag = n[i] > 5", "uint flag = n[i]")):
+        assert not re.search(r"neg\.b?f", ptx_of(source))
     assert "neg.f32" in ptx_of("kernel void k(device float* x) { *x = -*x; }")
 
 

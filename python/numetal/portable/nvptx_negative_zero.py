@@ -10,11 +10,13 @@ was an integer, the sign bit is flipped instead:
 import re
 
 _FROM_INTEGER = re.compile(r"\bcvt\.rn\.b?f(?:16|32)\.[us]\d+\s+(%\w+),")
+# LLVM writes some conversions of a bool as a choice between two constants.
+_FROM_BOOL = re.compile(r"\bselp\.\w+\s+(%\w+), 0\w+, 0\w+,")
 _NEGATION = re.compile(r"\bneg\.b?f(16|32)\s+(%\w+), (%\w+);")
 
 
 def keep_negative_zero(ptx: str) -> str:
-    converted = set(_FROM_INTEGER.findall(ptx))
+    converted = {*_FROM_INTEGER.findall(ptx), *_FROM_BOOL.findall(ptx)}
 
     def negation(found: re.Match[str]) -> str:
         bits, result, operand = found.groups()
