@@ -61,3 +61,12 @@ def test_a_field_and_a_live_view(device):
     records = nm.zeros(3, [("flag", "?"), ("count", "u1")])
     np.asarray(records).view("u1")[:] = [255, 7, 0, 7, 2, 7]
     assert records["flag"].astype("i8").tolist() == [1, 0, 1]
+
+
+@pytest.mark.parametrize("host", [False, True], ids=["Array", "ndarray"])
+def test_where_leaves_the_other_bytes_of_out_alone(sample_device, host):
+    pixels = (np if host else nm).asarray([255, 255, 128, 0], np.uint8)
+    out = pixels.view(bool)
+    where = nm.asarray([True, False, False, True])
+    assert nm.less(nm.asarray([1.0, 0.0, 1.0, 0.0]), 0.5, out=out, where=where) is out
+    assert pixels.tolist() == [0, 255, 128, 1]

@@ -20,7 +20,7 @@ from numetal.ops._dtypes import (
 )
 from numetal.ops._evaluate import evaluate
 from numetal.ops._exact import exact_pair
-from numetal.ops._expression import Call, Constant, Expression, cast, select, shared_device
+from numetal.ops._expression import Call, Constant, Expression, Load, cast, select, shared_device
 from numetal.ops._formulas import COMPARISONS, HEADERS, formula_for
 from numetal.ops._operands import Operand, as_operands, typed
 
@@ -56,6 +56,11 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
         dtype = out.dtype.newbyteorder("=")
         if isinstance(out, np.ndarray) or getattr(out, "_viewed", False):
             return _store_only_where(typed(mask, BOOL), cast(result, dtype), out)
+        if dtype == BOOL and isinstance(out, numetal.Array):
+            # Loading the other elements as bools would turn a byte such as 255 into 1.
+            raw = out.view(np.uint8)
+            deliver(select(typed(mask, BOOL), cast(result, raw.dtype), Load(raw)), raw)
+            return out
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
 
