@@ -129,6 +129,11 @@ def _ordering(operands, options):
     return Leeway(zero_signs=_has_negative_zero(operands))
 
 
+def _clip(operands, options):
+    require(np.result_type(*operands).kind != "c" or not any(np.isnan(x).any() for x in operands))
+    return _ordering(operands, options)
+
+
 def _rounded(operands, options):
     _require_modest(operands)
     # The maths functions of 8-bit integers are float16.
@@ -219,7 +224,8 @@ _NAMES = {
         all any count_nonzero argmin argmax argsort searchsorted isin nonzero flatnonzero
         argwhere diff array_equal tril triu""",
     _choice: "where",
-    _ordering: "minimum maximum fmin fmax clip min max ptp sort unique",
+    _clip: "clip",
+    _ordering: "minimum maximum fmin fmax min max ptp sort unique",
     _exact_if_real: "absolute sign divide sqrt",
     _product_of_two: "multiply square outer",
     _quotient: "floor_divide remainder fmod",

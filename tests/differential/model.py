@@ -116,6 +116,8 @@ class Model:
         if isinstance(result, bool) or result is None:
             return result
         result = np.int64(result) if isinstance(result, int) else result
+        if isinstance(result, np.void) and name == "getitem":
+            return ModelArray(self, result)  # Of all NumPy's scalars, only a record is a view.
         for source in given:
             if isinstance(result, np.ndarray) and _owner(result) is _owner(source.data):
                 result.flags.writeable = differences.is_writable(result)
