@@ -171,13 +171,19 @@ def live_view(w):
     return f"{w.new('h')} = {form.format(w.window(w.array()))}"
 
 
-@kind(3)
+@kind(5)
 def write_on_host(w):
-    """Through a view that is kept, or one that lasts for this line."""
+    """Through a view that is kept, or one that lasts for this line. For choice it changes what the
+    last lines read, whose work may still be queued."""
     brief = w.chance(0.4)
-    name = w.array(host=not brief)
+    recent = set(NAME.findall(" ".join(w.comparison.lines[-2:]))) & set(w.names())
+
+    def is_in_use(x):
+        return any(np.may_share_memory(x, w.value(name)) for name in recent)
+
+    name = w.one_of(w.names(is_in_use, host=not brief) or w.names(host=not brief))
     x = w.value(name)
-    key = w.basic_key(x)
+    key = w.choice(["...", w.basic_key(x)])
     place = w.value(f"{name}[{key}]")
     value = w.data(place.shape, x.dtype)
     return f"np.asarray({name})[{key}] = {value}" if brief else f"{name}[{key}] = {value}"
