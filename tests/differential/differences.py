@@ -255,9 +255,10 @@ def leeway_of(name, operands, options):
     typed = [x for x in operands if isinstance(x, np.ndarray | np.generic)]
     into = options["out"].dtype if "out" in options else options.get("dtype")
     dtypes = {x.dtype for x in typed} | ({np.dtype(into)} if into is not None else set())
+    # NumPy's `take` refuses a wider `out`, and checks no index of an empty array.
+    require(name != "take" or (len(dtypes) == 1 and operands[0].size))
     if name not in RULES and len(dtypes) < 2:
         return None
-    require(name != "take")  # NumPy's alone refuses an `out` that is wider.
     require(not any(lost(real_parts(x)).any() for x in typed))
     if name not in RULES:
         into = np.result_type(*typed) if into is None else np.dtype(into)
