@@ -259,6 +259,8 @@ class Array(Operators, _core.ArrayBase):
         return self.item()
 
     def _text(self, **options: Any) -> str:
+        if _core.in_forked_child():
+            return "..."  # A pool's worker prints a result that it cannot send, and must not die.
         settings = np.get_printoptions()
         if self.size <= settings["threshold"]:
             return np.array2string(self._snapshot(), **options)

@@ -63,17 +63,17 @@ def _arrays_among(entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
         if isinstance(entry.argument, Table):
             yield from _arrays_among(entry.argument.entries)
-        elif isinstance(entry.argument, ArrayBase) and entry.argument.size:
+        elif isinstance(entry.argument, ArrayBase):
             yield entry
 
 
 def _supplies_bools(entry: Entry) -> bool:
-    is_array = isinstance(entry.argument, ArrayBase) and entry.argument.size > 0
-    return is_array and any(_bools_in(entry.type))
+    return isinstance(entry.argument, ArrayBase) and any(_bools_in(entry.type))
 
 
 def binds_bools(signature: list[Binding], arguments: list[Any]) -> bool:
-    """Whether an array supplies a bool. Values that numetal packs are 0 or 1 already."""
+    """Whether an array supplies a bool. Values that numetal packs are 0 or 1 already. An empty
+    array counts, or its launch would be replayed with one that is not."""
     return any(map(_supplies_bools, _arrays_among(_entries(signature, arguments))))
 
 
@@ -87,7 +87,7 @@ def _views(array: Any, type: Type) -> list[Any]:
 
 def normalize(array: Any, type: Type, in_place: bool) -> Any:
     """The array or its copy, with 1 for each true byte."""
-    if array._unwritten:
+    if array._unwritten or not array.size:
         return array
     views = _views(array, type)
     if array._adopted or array._viewed:

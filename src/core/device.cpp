@@ -25,6 +25,11 @@ void Completion::finish() const {
 void Completion::wait() {
   Lock lock = device_->stream.lock();
   device_->stream.wait(lock, lineage_.serial);
+  if (!device_->orphans.empty()) {
+    lock.unlock();
+    device_->release_orphans();
+    lock.lock();
+  }
   device_->stream.raise_failure(lineage_);
 }
 

@@ -155,6 +155,17 @@ void encode(Command& command, const Pipeline& pipeline, const driver::Dispatch& 
   pipeline.device.counters.dispatches += 1;
 }
 
+std::shared_ptr<Substitute> substitute_for(Buffer& buffer, std::span<const Use> uses) {
+  try {
+    return std::make_shared<Substitute>(buffer, uses);
+  } catch (const OutOfMemoryError& error) {
+    throw OutOfMemoryError(
+        "writing part of a managed array takes three copies of it while it has a writable NumPy "
+        "view, so delete the view first. Otherwise: " +
+        std::string(error.what()));
+  }
+}
+
 // Returns nothing if it has added to `substitutes`, and must be called again.
 std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) {
   const Pipeline& pipeline = launch.pipeline;
@@ -181,7 +192,7 @@ std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) 
                             *size.group_size,      size.whole_groups};
   Command command(pipeline.device, lowering.uses, !pipeline.builtin, substitutes);
   if (Buffer* contested = command.contested()) {
-    substitutes.push_back(std::make_shared<Substitute>(*contested, lowering.uses));
+    substitutes.push_back(substitute_for(*contested, lowering.uses));
     return std::nullopt;
   }
   Work work{"kernel", pipeline.name, lowering.bytes_bound / ((size.grid.x - 1) / step + 1)};

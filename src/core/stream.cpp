@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include <algorithm>
+
 #include "core/host.h"
 #include "core/threads.h"
 
@@ -237,19 +239,31 @@ void Stream::wake_timer() {
   }
 }
 
+bool Stream::awaits_actions() const {
+  return std::any_of(in_flight_.begin(), in_flight_.end(),
+                     [](const auto& batch) { return !batch->on_finish.empty(); });
+}
+
 void Stream::run_timer() {
   for (int idle_ticks = 0;;) {
     Lock lock(mutex_);
     if (idle_ticks >= kIdleTicks) {
       timer_asleep_ = true;
-      timer_wakeup_.wait(lock, [&] { return open_ && timer_enabled_; });
+      timer_wakeup_.wait(lock, [&] { return (open_ && timer_enabled_) || awaits_actions(); });
       timer_asleep_ = false;
     }
     const Serial seen = latest_;
     timer_wakeup_.wait_for(lock, kTimerTick);
     const bool due = open_ && timer_enabled_ && latest_ == seen;
     if (due) commit();
-    idle_ticks = due || latest_ != seen ? 0 : idle_ticks + 1;
+    const bool watching = awaits_actions();
+    try {
+      // Their own thread may have been interrupted, and a live view must still get its bytes.
+      if (watching) retire();
+    } catch (const std::bad_alloc&) {
+      // The next tick tries again.
+    }
+    idle_ticks = watching || due || latest_ != seen ? 0 : idle_ticks + 1;
   }
 }
 

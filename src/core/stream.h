@@ -114,6 +114,7 @@ class Stream {
  private:
   void open_batch(bool recorded);
   Batch& unfinished(Serial serial) const;
+  bool awaits_actions() const;
   void run_timer();
   void wake_timer();
 

@@ -85,6 +85,9 @@ def test_it_can_still_be_written(device):
     total = nm.ones(3).sum()
     nm.Library(source)["put"](total, threads=1)
     assert total.item() == 5
+    total[...] = 0
+    nm.Library(source)["put"](nm.ascontiguousarray(total), threads=1)
+    assert total.item() == 5
     assert nm.sum(nm.ones(3), out=total) is total
     assert total.item() == 3
     total[...] = 7
@@ -105,6 +108,21 @@ def test_a_fused_function_takes_and_gives_values(sample_device):
     total = nm.ones(3).sum()
     assert (doubled(total).item(), total.item()) == (6, 3)
     assert is_value(doubled(total))
+
+
+@pytest.mark.parametrize(
+    "start", [lambda x: x * 1, lambda x: x.astype(nm.int8), lambda x: nm.where(x > 0, x, x)]
+)
+def test_fusing_changes_no_update_of_a_0d_result(start):
+    def updated(x, wider):
+        y = start(x)
+        y += wider
+        return y
+
+    for x in (nm.full((), 100, nm.int16), nm.full(1, 100, nm.int16)[0]):
+        plain, fused = (f(x, nm.full((), 100, nm.int32)) for f in (updated, nm.fuse(updated)))
+        assert (fused.dtype, fused.item()) == (plain.dtype, plain.item())
+        assert is_value(fused) == is_value(plain)
 
 
 def operands(xp):
@@ -201,8 +219,6 @@ def test_arrays_made_from_a_scalar_are_copies(sample_device):
         array += 1
         assert (array.item(), total.item()) == (4, 3)
     assert nm.asarray(total, copy=False) is total
-    infinite = total / 0
-    assert (nm.isinf(nm.nan_to_num(infinite, copy=False)), infinite) == (False, np.inf)
 
 
 def test_a_record_is_a_view_and_its_fields_are_values(sample_device):
@@ -210,7 +226,7 @@ def test_a_record_is_a_view_and_its_fields_are_values(sample_device):
     first = records[0]
     before = first["x"]
     first["x"] += 1
-    first["inner"]["y"] = 2
+    nm.asarray(first)["inner"]["y"] = 2
     assert before.item() == 0
     assert (records["x"].tolist(), records["inner"]["y"].tolist()) == ([1, 0], [2, 0])
     assert pickle.loads(pickle.dumps(first)).tobytes() == first.tobytes()

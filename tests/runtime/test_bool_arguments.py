@@ -152,3 +152,15 @@ def test_the_checker_sees_true_and_still_knows_what_is_unwritten():
         with pytest.raises(nm.KernelFault, match=r"reads in\[8\]") as caught:
             read(half[4:13])
     assert {finding.threads for finding in caught.value.findings} == {((8, 0, 0),)}
+
+
+def test_a_launch_with_no_bools_is_not_replayed_for_one_with_some(device):
+    count = nm.Library("""
+    kernel void count(device const bool* mask, device int* out,
+                      uint i [[thread_position_in_grid]]) {
+        out[i] = mask[i];
+    }""").count
+    mask, out = nm.asarray(np.uint8([255, 2, 0, 1]).view(bool)), nm.zeros(4, nm.int32)
+    count(mask[:0], out, threads=0)
+    count(mask, out, threads=4)
+    assert out.tolist() == [1, 1, 0, 1]

@@ -200,10 +200,15 @@ def test_a_forked_pool_raises_in_place_of_hanging(sample_device):
                     except nm.DeviceError as error:
                         print("spawn" in str(error))
             print(pool.map(len, [values]))
+            for array in (values, values.sum()):
+                try:
+                    pool.map(nm.squeeze, [array])  # The worker fails only in sending it back.
+                except multiprocessing.pool.MaybeEncodingError as error:
+                    print("spawn" in str(error))
         """,
         sample_device,
     )
-    assert result.stdout == "True\n" * 14 + "[4]\n"
+    assert result.stdout == "True\n" * 14 + "[4]\nTrue\nTrue\n"
 
 
 def test_queued_work_outlives_its_library(device):

@@ -9,7 +9,15 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from runtime.support import basics, library, moved_since, run_python, standin_control, transfers
+from runtime.support import (
+    basics,
+    empty_pool,
+    library,
+    moved_since,
+    run_python,
+    standin_control,
+    transfers,
+)
 
 pytestmark = pytest.mark.filterwarnings("ignore:a live NumPy view")
 LAUNCHES = 40
@@ -130,6 +138,19 @@ def test_only_the_bound_bytes_move_and_pointers_keep_their_distance(device):
     assert moved_since(device, before)[1] == 4
 
 
+def test_running_out_of_memory_names_the_view(device):
+    control = standin_control(device)
+    a = nm.zeros((1024, 1024), nm.int32, storage="managed")
+    view = np.asarray(a)
+    empty_pool(device)
+    with control.memory_limit(a.nbytes):
+        with pytest.raises(nm.OutOfMemoryError, match="delete the view"):
+            a[:, 0] = 2
+        del view
+        a[:, 0] = 2
+    assert a[-1, :2].tolist() == [2, 0]
+
+
 def test_failed_work_leaves_a_view_as_it_was(device):
     control = standin_control(device)
     a = nm.ones(64, nm.int32, storage="managed")
@@ -145,7 +166,7 @@ def test_results_reach_a_view_after_ctrl_c(device):
     standin_control(device)
     result = run_python(
         """
-        import signal
+        import signal, time
         from standin import control
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         a, increment = nm.zeros(4, nm.int32, storage="managed"), basics().increment
@@ -157,9 +178,14 @@ def test_results_reach_a_view_after_ctrl_c(device):
                 increment(a, threads=2)
             except KeyboardInterrupt:
                 view[3] = 9
+        while view[0] == 1:  # With no call to numetal.
+            time.sleep(0.001)
+        view[0] = 5
+        print(a.tolist())
+        del a, view
         nm.device().synchronize()
-        print(view.tolist(), a.tolist())
+        print(nm.device().stats().bytes_in_use)
         """,
         device,
     )
-    assert result.stdout == "[2, 2, 1, 9] [2, 2, 1, 9]\n"
+    assert result.stdout == "[5, 2, 1, 9]\n0\n"

@@ -43,6 +43,11 @@ class Expression(Operators):
         return math.prod(self.shape)
 
     @property
+    def _is_scalar(self) -> bool:
+        """Whether the same call on Arrays would give a scalar."""
+        return not self.shape
+
+    @property
     def real(self) -> Any:
         return numetal.real(self)
 
@@ -69,11 +74,12 @@ class Expression(Operators):
     def _update(self, function: Callable[..., "Expression"], other: Any) -> "Expression":
         """`x += y` rebinds x, but keeps its shape and dtype as it would an array's."""
         result = function(self, other)
-        if not self.ndim:
-            return result  # A scalar.
+        if self._is_scalar:
+            return result
         require_storable(result.dtype, self.dtype)
         broadcast_strides(result.shape, (0,) * result.ndim, self.shape)
-        return cast(result, self.dtype)
+        updated = cast(result, self.dtype)
+        return updated if self.shape else Call("update", "{0}", [updated], self.dtype)
 
     __bool__ = _refused("a branch on an array's value")
     __int__ = __float__ = __complex__ = __index__ = _refused("conversion to a Python number")
@@ -90,6 +96,10 @@ class Load(Expression):
         super().__init__(array.shape, array.dtype, array.device)
         self.array = array if is_aligned(array) else array.copy()
 
+    @property
+    def _is_scalar(self) -> bool:
+        return self.array._is_scalar
+
     def __getitem__(self, key: Any) -> "Load":
         return Load(self.array[key])
 
@@ -98,7 +108,7 @@ class Load(Expression):
         return Load(self.array.T)
 
     def _update(self, function: Callable[..., Expression], other: Any) -> Expression:
-        if not self.array._is_scalar:
+        if not self._is_scalar:
             untraceable("a change to an argument")
         return function(self, other)
 
@@ -152,6 +162,12 @@ class Call(Expression):
         shape = common_shape(*[node.shape for node in inputs])
         super().__init__(shape, dtype, shared_device(*inputs))
         self.name, self.code, self.inputs, self.header = name, code, inputs, header
+
+    @property
+    def _is_scalar(self) -> bool:
+        if self.name == "astype":
+            return self.inputs[0]._is_scalar
+        return not self.shape and self.name not in ("where", "update")
 
 
 def shared_device(*values: Any) -> Device | None:

@@ -8,7 +8,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._array import Array
-from numetal.ops._copy import as_words, word_dtype
+from numetal.ops._copy import as_words, require_writable, word_dtype
 from numetal.ops._dtypes import BOOL, FLOAT32, NUMERIC, UINT32, msl_type
 from numetal.ops._evaluate import perform, store
 from numetal.ops._expression import (
@@ -130,6 +130,18 @@ def scatter(selection: Selection, values: Array, distinct: bool) -> None:
         inputs.append(_is_last(selection))
         code = "{3} && " + code
     perform(Call("scatter", code, inputs, BOOL))
+
+
+def store_where(words: Array, mask: Expression, values: Expression) -> None:
+    """Store to the words where the mask holds, and to no others. A `select` would be quicker, but
+    it stores the others' old values, which undoes what another thread writes to them."""
+    require_writable(words)
+    if not words.size:
+        return
+    span, start = span_and_start(words)
+    places = Position(words.shape, element_strides(words), start, index_dtype(span.size))
+    inputs = [mask, Table(span, "write"), places, values]
+    perform(Call("store_where", "{0} && ({1}[{2}] = {3}, true)", inputs, BOOL))
 
 
 def accumulate(selection: Selection, values: Array) -> None:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 import numetal
-from numetal.ops._copy import deliver
+from numetal._array import Array
+from numetal.ops._copy import as_words, deliver, word_dtype
 from numetal.ops._dtypes import (
     BOOL,
     COMPLEX64,
@@ -22,6 +23,7 @@ from numetal.ops._evaluate import evaluate
 from numetal.ops._exact import exact_pair
 from numetal.ops._expression import Call, Constant, Expression, Load, cast, select, shared_device
 from numetal.ops._formulas import COMPARISONS, HEADERS, formula_for
+from numetal.ops._gather import store_where
 from numetal.ops._operands import Operand, as_operands, typed
 
 # As in NumPy, these powers of a float are exact and quick.
@@ -54,19 +56,17 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
         mask, old = as_operands(where, out, device=result.device)
         require_storable(result.dtype, out.dtype)
         dtype = out.dtype.newbyteorder("=")
-        if isinstance(out, np.ndarray) or getattr(out, "_viewed", False):
+        if isinstance(out, np.ndarray) or (
+            isinstance(out, Array) and (out._viewed or dtype == BOOL)
+        ):
             return _store_only_where(typed(mask, BOOL), cast(result, dtype), out)
-        if dtype == BOOL and isinstance(out, numetal.Array):
-            # Loading the other elements as bools would turn a byte such as 255 into 1.
-            raw = out.view(np.uint8)
-            deliver(select(typed(mask, BOOL), cast(result, raw.dtype), Load(raw)), raw)
-            return out
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
 
 
 def _store_only_where(mask: Expression, result: Expression, out: Any) -> Any:
-    """For memory whose other elements another thread may be writing."""
+    """Leaves the other elements untouched: another thread may be writing them, and loading a bool
+    would turn a byte such as 255 into 1."""
     device = shared_device(mask, result) or _device_of(out)
     chosen, values = (
         numetal.broadcast_to(evaluate(each, device), out.shape) for each in (mask, result)
@@ -74,7 +74,8 @@ def _store_only_where(mask: Expression, result: Expression, out: Any) -> Any:
     if isinstance(out, np.ndarray):
         np.copyto(out, values._snapshot(), where=chosen._snapshot())
     else:
-        out[chosen] = values[chosen]
+        word = word_dtype(out, values)
+        store_where(as_words(out, word), Load(chosen[..., None]), Load(as_words(values, word)))
     return out
 
 

@@ -80,10 +80,9 @@ def _from_array(
     x: Array, dtype: np.dtype, device: DeviceLike, copy: bool | None, storage: str | None
 ) -> Array:
     moves = device is not None and resolve_device(device) != x.device
-    if copy is None and x._is_scalar:
-        copy = True  # Updating the array must leave the value alone.
     if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
-        return x
+        # Updating the array must leave a scalar alone, but one record is a view.
+        return x[...] if x._is_scalar and copy is None else x
     if copy is False:
         raise ValueError(
             "changing an Array's dtype, device or storage needs a copy; drop copy=False"
@@ -127,7 +126,8 @@ def array(
 
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     """`a` in C order, as a raw kernel takes it, with at least one axis."""
-    result = array(a, dtype, copy=None, ndmin=1)
+    # A view, so that a kernel can write a scalar through it.
+    result = array(a[None] if isinstance(a, Array) and not a.ndim else a, dtype, copy=None, ndmin=1)
     return result if result._contiguous else copy(result)
 
 

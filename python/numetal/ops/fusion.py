@@ -81,5 +81,6 @@ def _evaluated(expressions: list[Expression]) -> dict[int, Array]:
         native = resolve_device(shared_device(*nodes))._native
         targets = [_core.empty(native, shape, node.dtype) for node in nodes]
         store(nodes, targets)
-        arrays.update(zip(group, (target._as_scalar_if_0d() for target in targets), strict=True))
+        for node, target in zip(nodes, targets, strict=True):
+            arrays[id(node)] = target._as_scalar_if_0d() if node._is_scalar else target
     return arrays

@@ -58,12 +58,15 @@ def read(x: Array, key: Any) -> Array:
 
 def write(x: Array, key: Any, value: Any) -> None:
     is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
-    in_one_pass = is_mask and np.isscalar(value) and not x._viewed
-    if in_one_pass and (word := word_dtype(x)).itemsize == x.itemsize:
-        # No wait to count the mask. But it stores every element, and a view may be writing some.
+    if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
+        # One pass, and no wait to count the mask.
         words = as_words(x, word)
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
-        assign(words, select(mask, Constant(np.asarray(value, x.dtype).view(word)), Load(words)))
+        stored = Constant(np.asarray(value, x.dtype).view(word))
+        if x._viewed:
+            _gather.store_where(words, mask, stored)
+        else:
+            assign(words, select(mask, stored, Load(words)))
         return
     view, selection, distinct, *_ = parse(x, key)
     if selection is not None:

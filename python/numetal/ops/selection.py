@@ -184,8 +184,7 @@ def nan_to_num(
         result = Call("nan_to_num", "complex64{{{0}, {1}}}", parts, value.dtype)
     elif value.dtype.kind == "f":
         result = replaced(value)
-    in_place = not copy and isinstance(x, Array) and not x._is_scalar
-    return finish(result, (x,), x if in_place else None)
+    return finish(result, (x,), x if not copy and isinstance(x, Array) else None)
 
 
 def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Expression:
