@@ -50,3 +50,14 @@ def test_integers_at_the_ends_of_a_dtype(dtype):
     rng, least, most = nm.random.default_rng(0), np.iinfo(dtype).min, np.iinfo(dtype).max
     assert set(rng.integers(least, least + 2, 99, dtype).tolist()) == {least, least + 1}
     assert set(rng.integers(most - 1, most, 99, dtype, endpoint=True).tolist()) == {most - 1, most}
+
+
+def test_array_limits_are_traced_once_and_drawn_anew(monkeypatch):
+    rng, low = nm.random.default_rng(0), nm.zeros(7)
+    first = [rng.uniform(low, 1).tolist() for _ in range(3)]
+    assert first[0] != first[1] != first[2]
+    monkeypatch.delattr("numetal.ops._generator.lazy")
+    rng = nm.random.default_rng(0)
+    assert [rng.uniform(low, 1).tolist() for _ in range(3)] == first
+    with pytest.raises(OverflowError, match="finite"):
+        rng.uniform(low + np.inf, 1)

@@ -73,6 +73,25 @@ def _rounded_up(limit: Any) -> np.ndarray:
         return np.where(nearest < exact, np.nextafter(nearest, np.inf), nearest)
 
 
+@_core.Planned
+def _are_finite(start: Array, end: Array) -> Array:
+    return reductions.all(elementwise.isfinite(lazy(start)) & elementwise.isfinite(lazy(end)))
+
+
+@_core.Planned
+def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
+    """Draws from [0, 1) moved to [start, end). Where that rises, none is below `least`."""
+    # A width that overflows is taken in two halves.
+    share = where(elementwise.isinf(lazy(end) - start), 0.5, 1.0)
+    offsets = evaluate((end * share - start * share) * units)
+    draws = start * share + offsets
+    draws = where(share < 1, draws + draws, draws)
+    last = elementwise.nextafter(lazy(end), start)
+    rising = elementwise.minimum(elementwise.maximum(draws, least), last)
+    falling = elementwise.maximum(draws, last)
+    return evaluate(where(lazy(start) <= end, rising, falling))
+
+
 class Generator:
     """A seeded source of random Arrays. Make one with `default_rng`.
 
@@ -141,18 +160,10 @@ class Generator:
 
     def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
         shape, (start, end) = _parameters(size, device, low, high)
-        if not reductions.all(elementwise.isfinite(lazy(start)) & elementwise.isfinite(lazy(end))):
+        if not _are_finite(start, end):
             raise OverflowError("low and high must be finite in float32")
-        # A width that overflows is taken in two halves.
-        share = where(elementwise.isinf(lazy(end) - start), 0.5, 1.0)
-        offsets = evaluate((end * share - start * share) * self.uniform(size=shape, device=device))
-        draws = start * share + offsets
-        draws = where(share < 1, draws + draws, draws)
         least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
-        last = elementwise.nextafter(lazy(end), start)
-        rising = elementwise.minimum(elementwise.maximum(draws, least), last)
-        falling = elementwise.maximum(draws, last)
-        return _sized(evaluate(where(lazy(start) <= end, rising, falling)), size)
+        return _sized(_stretched(self.uniform(size=shape, device=device), start, end, least), size)
 
     def standard_normal(
         self,
