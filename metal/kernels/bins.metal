@@ -89,19 +89,26 @@ inline uint add_words(uint a, uint b) {
   return WEIGHTS == FLOAT_WEIGHTS ? as_type<uint>(as_type<float>(a) + as_type<float>(b)) : a + b;
 }
 
+// What x + y loses. Not finite if the sum is not.
+inline float rounding_error(float x, float y) {
+  const float sum = x + y, y_taken = sum - x;
+  return (x - (sum - y_taken)) + (y - y_taken);
+}
+
 // What add_words loses, which belongs in the second word: the carry, or the rounding error.
 inline uint lost_in_adding(uint a, uint b) {
   if (WEIGHTS != FLOAT_WEIGHTS) return a + b < a ? 1 : 0;
-  const float x = as_type<float>(a), y = as_type<float>(b), sum = x + y, y_taken = sum - x;
-  const float error = (x - (sum - y_taken)) + (y - y_taken);
+  const float error = rounding_error(as_type<float>(a), as_type<float>(b));
   return isfinite(error) ? as_type<uint>(error) : 0;
 }
+
+#define LARGE_ERROR_RATIO 2097152.0f
 
 // Whether the rounding errors have grown past a few units in the total's last place. They then move
 // to the first word. Left to grow, they would lose digits in their turn, and stall as it does.
 inline bool errors_are_large(uint2 total) {
   return WEIGHTS == FLOAT_WEIGHTS &&
-         fabs(as_type<float>(total.y)) * 2097152.0f > fabs(as_type<float>(total.x));
+         fabs(as_type<float>(total.y)) * LARGE_ERROR_RATIO > fabs(as_type<float>(total.x));
 }
 
 inline uint2 add_totals(uint2 a, uint2 b) {

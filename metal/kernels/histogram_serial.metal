@@ -8,10 +8,31 @@
 typedef uint Cell;
 inline uint2 total_of(Cell cell) { return uint2(cell, 0); }
 #define ADD(cell, i) ++cell
-#else
+#elif WEIGHTS == INTEGER_WEIGHTS
 typedef uint2 Cell;
 inline uint2 total_of(Cell cell) { return cell; }
 #define ADD(cell, i) cell = add_totals(cell, AMOUNT(i))
+#else
+struct Cell {
+  float sum, errors;
+};
+inline uint2 total_of(Cell cell) {
+  return uint2(as_type<uint>(cell.sum), as_type<uint>(cell.errors));
+}
+
+// add_totals, with one comparison for both of its rare cases: large errors, and no finite sum.
+inline void add_weight(device Cell& cell, uint weight) {
+  const float amount = as_type<float>(weight), sum = cell.sum + amount;
+  const float errors = cell.errors + rounding_error(cell.sum, amount);
+  if (fabs(errors) * LARGE_ERROR_RATIO <= fabs(sum)) {
+    cell.sum = sum;
+    cell.errors = errors;
+  } else {
+    const uint2 total = add_totals(total_of(cell), uint2(weight, 0));
+    cell = Cell{as_type<float>(total.x), as_type<float>(total.y)};
+  }
+}
+#define ADD(cell, i) add_weight(cell, weights[i])
 #endif
 
 kernel void histogram_serial(device const Input* inputs,
@@ -23,7 +44,7 @@ kernel void histogram_serial(device const Input* inputs,
   const Index run = (binning.size + Index(threads) - 1) / Index(threads);
   const Index end = min(Index(place + 1) * run, binning.size);
   device Cell* table = tables + Index(place) * cells;
-  for (Index cell = 0; cell < cells; ++cell) table[cell] = Cell(0);
+  for (Index cell = 0; cell < cells; ++cell) table[cell] = Cell{};
 #if THRESHOLDS
   const Locator locator = make_locator(thresholds, binning);
 #endif

@@ -23,3 +23,11 @@ def test_float16_goes_past_2048(real_device):
     ones = nm.ones(6000, nm.float16)
     totals = [ones.sum(), ones.cumsum()[-1], ones @ ones, nm.histogram(ones, 1, weights=ones)[0][0]]
     np.testing.assert_array_equal([float(total) for total in totals], 6000)
+
+
+def test_bins_keep_small_weights_and_infinities(device):
+    rows = [[1e8, 1, -1e8], [1, np.inf, 1], [3e38, 3e38, 1], [np.inf, -np.inf, 1], [1, np.nan, 1]]
+    weights = np.zeros((5, 3, 4), np.float32)  # Four apart, they meet in one copy of a bin.
+    weights[..., 0] = rows
+    totals = nm.bincount(np.uint8(range(5)).repeat(12), weights.ravel())
+    np.testing.assert_array_equal(totals, [1, np.inf, np.inf, np.nan, np.nan])
