@@ -102,14 +102,17 @@ def test_a_saturated_sum_becomes_a_half_on_arm64_with_no_crash():
 
 
 def test_a_condition_may_convert_what_a_cast_pointer_gives(portable_device):
-    x = np.uint32([1, 2, 0, 0, 0, 0])
+    x = np.uint32([1, 2, 0, 0, 0, 0, 0, 0])
     library("""kernel void k(device uint* x) {
       if (bool(((device int*)x)[0])) x[2] = 7;
       switch (int(*(device int*)x)) { case 1: x[3] = 8; }
       while (uint(*(device int*)x)) x[0] = 0, x[4] = 9;
       if (int(declared) = ((device int*)x)[1]) x[5] = declared;
+      for (int i = 3; int(*(device int*)(x + 1)) > x[6]; i++) x[6]++, x[7] += i;
+      for (; metal::uint(*(device int*)x);) x[7] = 0;
+      for (; int(declared) = ((device int*)x)[0];) x[7] = declared;
     }""").k(x, threads=1)
-    assert x.tolist() == [0, 2, 7, 8, 9, 2]
+    assert x.tolist() == [0, 2, 7, 8, 9, 2, 2, 7]
 
 
 # Only in a far larger kernel does NVIDIA's assembler fold this wrongly.

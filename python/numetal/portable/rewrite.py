@@ -129,11 +129,20 @@ class Translation:
         """To clang, the attribute in `if (int(*(device int*)p))` starts a declaration."""
         outline, text = self.outline, self.outline.text
         for i, token in enumerate(outline.tokens):
-            if token.text in ("if", "while", "switch") and text(i + 1) == text(i + 3) == "(":
-                end = outline.partner[i + 1]
-                declares = any(text(each) in ("=", "{", ";") for each in outline.walk(i + 2, end))
-                if not declares and not ADDRESS_SPACES.isdisjoint(map(text, range(i + 4, end))):
-                    self._edits.after(outline.tokens[i + 1], "(void)0, ")
+            if token.text not in ("if", "while", "switch", "for") or text(i + 1) != "(":
+                continue
+            closing = outline.partner[i + 1]
+            semicolons = [each for each in outline.walk(i + 2, closing) if text(each) == ";"]
+            # The condition follows the initialising statement, if there is one.
+            before, end = [*(semicolons or [i + 1]), closing][:2]
+            name = before + 1
+            while text(name + 1) == "::":
+                name += 2
+            if text(name + 1) != "(" or (token.text == "for" and not semicolons):
+                continue
+            declares = any(text(each) in ("=", "{") for each in outline.walk(name, end))
+            if not declares and not ADDRESS_SPACES.isdisjoint(map(text, range(name, end))):
+                self._edits.after(outline.tokens[before], "(void)0, ")
 
     def _state_member_ids(self) -> None:
         outline = self.outline
