@@ -103,4 +103,12 @@ def test_a_repair_that_never_helps_is_given_up(monkeypatch):
         with pytest.raises(nm.CompileError, match="split it into simpler statements") as raised:
             mender.compile_msl("first line\nbfloat(x)", (), ())
         assert (raised.value.file, raised.value.line) == ("file.metal", 9)
-        assert len(attempts) == 33 and "castable" not in attempts[0]
+        assert len(attempts) == 9 and "castable" not in attempts[0]
+
+
+def test_a_line_is_repaired_for_as_long_as_that_helps():
+    # Until one variable has a type, clang says nothing of the next.
+    steps = " ".join(f"STEP(x{i}, x{i + 1})" for i in range(34))
+    source = f"""#define STEP(a, b) auto b = bfloat(half(a + 1.0bf));
+        kernel void k(device int* out) {{ bfloat x0 = bfloat(*out); {steps} *out = int(x34); }}"""
+    assert output_of(library(source).k, 1) == [34]

@@ -37,8 +37,8 @@ _NESTED_TARGET = re.compile(r"call to '__set_\w+'|return value because function 
 _SHORT_LIST = re.compile(r"no matching constructor .*\bvec(?:tor)?<|no viable overloaded '='")
 _SWIZZLE = re.compile(rb"(\.|->)\s*([xyzw]{1,4}|[rgba]{1,4})[\s)]*\Z")
 _UPDATE_AFTER = re.compile(rb"\s*(?:(?:[-+*/%&|^]|<<|>>)=|\+\+|--)")
-# An error can hide the next, so a line may need several rounds. This many means that none helps.
-_MAX_ROUNDS_FOR_A_LINE = 32
+# An expression may need several remedies, one after another. This many means that none helps.
+_MAX_ROUNDS_FOR_AN_EXPRESSION = 8
 
 
 class _Wrap(NamedTuple):
@@ -167,6 +167,27 @@ def _endless(log: str, line: int) -> CompileError:
     )
 
 
+class _Progress:
+    """Counts the repairs of each expression, by its place before any repair moved it.
+
+    There are only so many such places, so the repairs must end.
+    """
+
+    def __init__(self, text: bytes) -> None:
+        self._is_original = b"1" * len(text)  # For each byte of the text as it grows.
+        self._rounds: collections.Counter[tuple[int, int]] = collections.Counter()
+
+    def stalls_at(self, wraps: set[_Wrap]) -> _Wrap | None:
+        """Takes note of one round's wraps. Gives one that is futile, if there is any."""
+        marks = self._is_original
+        places = {(marks.count(b"1", 0, w.start), marks.count(b"1", 0, w.end)): w for w in wraps}
+        self._rounds.update(places.keys())
+        blanks = [_Wrap(w.start, w.end, "0" * len(w.opening), "0" * len(w.closing)) for w in wraps]
+        self._is_original = _applied(blanks, marks, 0, len(marks))
+        [(place, rounds)] = self._rounds.most_common(1)
+        return places[place] if rounds > _MAX_ROUNDS_FOR_AN_EXPRESSION else None
+
+
 class Repairs:
     """Remembers what one source needed, so that its other kernels compile at the first attempt."""
 
@@ -179,12 +200,11 @@ class Repairs:
         action = (*action, "-fdiagnostics-print-source-range-info")
         # Clang's columns count bytes.
         source = f"\n{text}\n".encode(errors="replace")
-        pending = self._known.copy()
+        for before, after in self._known:
+            source = source.replace(before, after)
         learnt: list[tuple[bytes, bytes]] = []
-        rounds: collections.Counter[int] = collections.Counter()
+        progress = _Progress(source)
         while True:
-            for before, after in pending:
-                source = source.replace(before, after)
             try:
                 output, log = toolchain.compile_msl(source.decode(), flags, action)
             except toolchain.CompilerCrash as crash:
@@ -195,12 +215,10 @@ class Repairs:
             except CompileError as error:
                 output, log = None, str(error)
             if wraps := set(_wraps(log, source)):
-                rounds.update({source.count(b"\n", 0, wrap.start) + 1 for wrap in wraps})
-                [(line, count)] = rounds.most_common(1)
-                if count > _MAX_ROUNDS_FOR_A_LINE:
-                    raise _endless(log, line)
-                pending = list(_replacements(wraps, source))
-                learnt += pending
+                if futile := progress.stalls_at(wraps):
+                    raise _endless(log, source.count(b"\n", 0, futile.start) + 1)
+                learnt += _replacements(wraps, source)
+                source = _applied(list(wraps), source, 0, len(source))
                 # A template's every instantiation repeats its errors, which would hide the rest.
                 action = (*action, "-ferror-limit=0")
             elif output is None:
