@@ -30,7 +30,10 @@ _MAX_THREADGROUP_BYTES = 32768
 
 
 class Compiler:
-    def __init__(self, source: Source, target: str, builtin: bool) -> None:
+    def __init__(
+        self, source: Source, target: str, builtin: bool, target_macros: bool = False
+    ) -> None:
+        """With `target_macros`, the source sees the target's predefined macros, not a GPU's."""
         self._source, self._builtin, self._target = source, builtin, find_target(target)
         self._flags = self._target.flags + (toolchain.FAST_MATH if source.fast_math else ())
         self._tokens: list[Token] = []
@@ -38,7 +41,7 @@ class Compiler:
         # Every kernel, with the function constants unset.
         self._whole: Module | None = None
         with self._errors_restated():
-            expanded = preprocess(source)
+            expanded = preprocess(source, target if target_macros else None)
             self._warnings = self._restate(expanded.log)
             self._tokens, self._directives = expanded.tokens, expanded.directives
             self._translation = Translation(

@@ -8,6 +8,7 @@ import time
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from numetal._errors import CompileError
 from numetal._types import Constant, Image, Source
 from numetal.portable import cache, installation
 from numetal.portable.optimization import Optimization
@@ -42,10 +43,31 @@ class Library:
             installation.stdlib_digest(),
             installation.front_end_digest(),
         )
-        record = cache.fetch(self._key) or cache.store(self._key, self._compiler.summarize())
+        self._target_macros = False
+        record = cache.fetch(self._key) or cache.store(self._key, self._summarize())
+        self._target_macros = record.get("target_macros", False)
         self.kernel_names: list[str] = record["kernel_names"]
         self.warnings: list[str] = record["warnings"]
         self._has_constants: bool = record["has_constants"]
+
+    def _summarize(self) -> cache.Record:
+        """A user's source that fails with a GPU's macros may yet compile with the target's."""
+        from numetal.portable import predefined
+
+        try:
+            return self._compiler.summarize()
+        except CompileError as error:
+            macros = [] if self._builtin else predefined.telling_macros(self._source, self._target)
+            if not macros:
+                raise
+            self._target_macros = True
+            vars(self).pop("_compiler", None)
+            try:
+                record = self._compiler.summarize()
+            except CompileError:
+                raise error from None
+            warnings = [predefined.other_branch_warning(macros, error), *record["warnings"]]
+            return record | {"warnings": warnings, "target_macros": True}
 
     @functools.cached_property
     def _compiler(self) -> "Compiler":
@@ -55,7 +77,7 @@ class Library:
             _with_compilers.append(self)
             if len(_with_compilers) > _KEPT_COMPILERS:
                 vars(_with_compilers.popleft()).pop("_compiler", None)
-        return Compiler(self._source, self._target, self._builtin)
+        return Compiler(self._source, self._target, self._builtin, self._target_macros)
 
     def constants(self, name: str) -> list[Constant]:
         """The function constants that the kernel uses, by index."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from numetal._types import Source
 from numetal.portable import toolchain
+from numetal.portable.predefined import APPLE_MACROS, macro_flags
 from numetal.portable.syntax import ADDRESS_SPACES
 from numetal.portable.tokens import Token, tokenize
 
@@ -26,13 +27,14 @@ class Preprocessed:
 
 def _needs_expanding(text: str) -> bool:
     """Most small sources do not, which saves a run of clang. Columns count bytes, hence ASCII."""
-    if not text.isascii() or "\\\n" in text or "__cplusplus" in text:
+    if not text.isascii() or "\\\n" in text or any(name in text for name in APPLE_MACROS):
         return True
     unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
     return not all(map(_INERT.match, _DIRECTIVE.findall(unguarded)))
 
 
-def preprocess(source: Source) -> Preprocessed:
+def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
+    """With the predefined macros of the target `macros_of`, or else a GPU's."""
     text = source.text
     if not source.defines and not _needs_expanding(text):
         return Preprocessed(text, *tokenize(text))
@@ -40,7 +42,7 @@ def preprocess(source: Source) -> Preprocessed:
     keywords = "".join(f"#undef {keyword}\n" for keyword in sorted(ADDRESS_SPACES))
     definitions = "".join(f"#define {name} {value}\n" for name, value in source.defines)
     text = f'{keywords}#line 1 "<defines>"\n{definitions}#line 1 "<source>"\n{text}\n'
-    output, log = toolchain.expand_macros(text, source.fast_math)
+    output, log = toolchain.expand_macros(text, macro_flags(source, macros_of))
     # A macro of the prelude's that the user undefined must not come back to life.
     dead = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
     output = "".join(f"#undef {name}\n" for name in dead if name != "defined") + output

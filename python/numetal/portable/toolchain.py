@@ -7,6 +7,7 @@ import signal
 import subprocess
 import threading
 from collections.abc import Sequence
+from pathlib import Path
 
 from numetal._errors import CompileError, DeviceError
 from numetal.portable import cache, installation
@@ -33,20 +34,10 @@ _LANGUAGE = (
     "-Xclang=-cl-single-precision-constant",
     "-Xclang=-ffloat16-excess-precision=none",
     "-Xclang=-fbfloat16-excess-precision=none",
-    "-D__AIR64__",
-    "-D__APPLE__",
-    "-D__MACH__",
     "-D__METAL__",
     "-D__METAL_MACOS__",
     "-D__METAL_VERSION__=320",
     f"-isystem{installation.STDLIB}",
-)
-# A source is preprocessed for no real processor or system, and as the C++ that MSL is based on. So
-# its conditions go the same way on every device, while the prelude, compiled apart, sees the truth.
-_AS_ON_A_GPU = (
-    *("--target=spir64", "-std=c++14", "-fno-trigraphs"),
-    *(f"-U{name}" for name in ("__ELF__", "__SPIR", "__SPIR__", "__SPIR64", "__SPIR64__")),
-    *(f"-U{name}" for name in ("__SYCL_DEVICE_ONLY__", "SYCL_LANGUAGE_VERSION")),
 )
 _DIAGNOSTICS = (
     "-fno-caret-diagnostics",
@@ -171,12 +162,19 @@ def _run_on_msl(text: str, flags: Sequence[str]) -> tuple[str, str]:
     return output.decode(errors="replace"), log
 
 
-def expand_macros(text: str, fast_math: bool) -> tuple[str, str]:
+def _macros_file(flags: Sequence[str]) -> str:
+    return _prelude(flags, ["-E", "-dM"], ".h")
+
+
+def macro_definitions(flags: Sequence[str]) -> set[str]:
+    """The `#define` line of each macro that `expand_macros` starts with."""
+    return set(Path(_macros_file(flags)).read_text(encoding="utf-8").splitlines())
+
+
+def expand_macros(text: str, flags: Sequence[str]) -> tuple[str, str]:
     """The preprocessor's output and log. It knows the prelude's macros, and none of its code."""
-    flags = _AS_ON_A_GPU + (FAST_MATH if fast_math else ())
-    macros = _prelude(flags, ["-E", "-dM"], ".h")
-    options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined", "-imacros", macros]
-    return _run_on_msl(text, [*flags, *options])
+    options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined"]
+    return _run_on_msl(text, [*flags, *options, "-imacros", _macros_file(flags)])
 
 
 def compile_msl(text: str, flags: Sequence[str], action: Sequence[str]) -> tuple[str, str]:
