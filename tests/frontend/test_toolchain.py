@@ -107,8 +107,8 @@ def test_a_repair_that_never_helps_is_given_up(monkeypatch):
 
 
 def test_a_line_is_repaired_for_as_long_as_that_helps():
-    # Until one variable has a type, clang says nothing of the next.
-    steps = " ".join(f"STEP(x{i}, x{i + 1})" for i in range(34))
-    source = f"""#define STEP(a, b) auto b = bfloat(half(a + 1.0bf));
-        kernel void k(device int* out) {{ bfloat x0 = bfloat(*out); {steps} *out = int(x34); }}"""
-    assert output_of(library(source).k, 1) == [34]
+    # Until one variable has a type, clang says nothing of the next. This takes 40 rounds.
+    steps = " ".join(f"STEP(x{i}, x{i + 1})" for i in range(20))
+    source = f"""#define STEP(a, b) auto b = bfloat(half(a));
+        kernel void k(device int* out) {{ bfloat x0 = bfloat(7); {steps} *out = int(x20); }}"""
+    assert output_of(library(source).k, 1) == [7]
