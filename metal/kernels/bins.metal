@@ -118,28 +118,32 @@ inline uint2 add_totals(uint2 a, uint2 b) {
   return uint2(add_words(sum.x, sum.y), lost_in_adding(sum.x, sum.y));
 }
 
+// Returns the last sum that it stored, and what its additions lost.
 template <typename Pointer>
-inline uint fetch_add_word(Pointer word, uint amount) {
-  if (WEIGHTS != FLOAT_WEIGHTS) {
-    return atomic_fetch_add_explicit(word, amount, memory_order_relaxed);
+inline uint2 add_to_word(Pointer word, uint amount) {
+  uint2 result = uint2(0, 0);
+  while (amount != 0) {
+    // A float is taken out and put back, and whatever another thread put there meanwhile is added
+    // next. Compare-and-swap would let one thread through for each round of all that contend, which
+    // takes a large GPU minutes.
+    const uint old = WEIGHTS == FLOAT_WEIGHTS
+                         ? atomic_exchange_explicit(word, 0u, memory_order_relaxed)
+                         : atomic_fetch_add_explicit(word, amount, memory_order_relaxed);
+    result = uint2(add_words(old, amount), add_words(result.y, lost_in_adding(old, amount)));
+    if (WEIGHTS != FLOAT_WEIGHTS) break;
+    amount = atomic_exchange_explicit(word, result.x, memory_order_relaxed);
   }
-  uint old = atomic_load_explicit(word, memory_order_relaxed);
-  while (!atomic_compare_exchange_weak_explicit(word, &old, add_words(old, amount),
-                                                memory_order_relaxed, memory_order_relaxed)) {
-  }
-  return old;
+  return result;
 }
 
 template <typename Pointer>
 inline void add_atomically(Pointer total, uint2 amount) {
-  const uint old = amount.x != 0 ? fetch_add_word(total, amount.x) : 0;
-  const uint second = add_words(amount.y, lost_in_adding(old, amount.x));
-  if (second == 0) return;
-  const uint errors = add_words(fetch_add_word(total + 1, second), second);
-  if (amount.x == 0 || !errors_are_large(uint2(add_words(old, amount.x), errors))) return;
+  const uint2 first = add_to_word(total, amount.x);
+  const uint errors = add_to_word(total + 1, add_words(amount.y, first.y)).x;
+  if (amount.x == 0 || !errors_are_large(uint2(first.x, errors))) return;
   // The exchange gives the errors to one thread alone, so nothing is added twice.
   const uint moved = atomic_exchange_explicit(total + 1, 0u, memory_order_relaxed);
-  if (moved != 0) fetch_add_word(total + 1, lost_in_adding(fetch_add_word(total, moved), moved));
+  add_to_word(total + 1, add_to_word(total, moved).y);
 }
 
 #endif

@@ -10,11 +10,20 @@
 #define BIN_OF(x) convert<uint>(x)
 #endif
 
-inline void add_to_bin(uint bin, uint2 amount, uint bins, uint copies,
+// A thread's latest elements, while they are all of one bin.
+struct Streak {
+  uint bin;
+  uint2 total;
+};
+
+inline void add_to_bin(uint bin, uint2 amount, uint bins, uint copies, thread Streak& streak,
                        threadgroup atomic_uint* own_copy, device atomic_uint* totals) {
   if (THRESHOLDS && bin == bins) return;
-  if (!PRIVATE_TABLE) {
-    add_atomically(totals + 2 * Index(bin), amount);
+  if (!PRIVATE_TABLE && bin == streak.bin) {
+    streak.total = add_totals(streak.total, amount);
+  } else if (!PRIVATE_TABLE) {
+    add_atomically(totals + 2 * Index(streak.bin), streak.total);
+    streak = Streak{bin, amount};
   } else if (WEIGHTS == NO_WEIGHTS) {
     atomic_fetch_add_explicit(own_copy + bin * copies, 1u, memory_order_relaxed);
   } else {
@@ -40,6 +49,7 @@ WHOLE_GROUP kernel void histogram(device const Input* inputs,
     threadgroup_barrier(mem_flags::mem_threadgroup);
   }
 
+  Streak streak = {0, uint2(0, 0)};
   // Whole rounds of packs, in which every thread has work; then the elements around them.
   const Index step = Index(threads), round = step * LOADS_IN_FLIGHT * LANES;
   const Index head = binning.head, packed = (binning.size - head) / round * round;
@@ -51,13 +61,13 @@ WHOLE_GROUP kernel void histogram(device const Input* inputs,
     UNROLL for (int load = 0; load < LOADS_IN_FLIGHT; ++load) {
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
         add_to_bin(BIN_OF(packs[load].items[lane]), AMOUNT(first + load * step * LANES + lane),
-                   bins, copies, own_copy, totals);
+                   bins, copies, streak, own_copy, totals);
       }
     }
   }
   for (Index rest = Index(place); rest < binning.size - packed; rest += step) {
     const Index i = rest < head ? rest : rest + packed;
-    add_to_bin(BIN_OF(inputs[i]), AMOUNT(i), bins, copies, own_copy, totals);
+    add_to_bin(BIN_OF(inputs[i]), AMOUNT(i), bins, copies, streak, own_copy, totals);
   }
 
   if (PRIVATE_TABLE) {
@@ -74,5 +84,7 @@ WHOLE_GROUP kernel void histogram(device const Input* inputs,
       }
       add_atomically(totals + 2 * bin, total);
     }
+  } else {
+    add_atomically(totals + 2 * Index(streak.bin), streak.total);
   }
 }

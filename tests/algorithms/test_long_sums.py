@@ -14,6 +14,12 @@ def test_a_bin_takes_millions_of_weights(sample_device, bins):
     assert float(totals[0]) == pytest.approx(COUNT / 10, rel=1e-6)
 
 
+def test_a_few_bins_of_a_large_table_take_every_weight(real_device):
+    places = np.random.default_rng(0).integers(3, size=COUNT // 10, dtype=np.uint8)
+    totals = nm.bincount(places, nm.full(places.size, 0.1), 5000)
+    np.testing.assert_allclose(totals[:3], np.bincount(places) / 10, rtol=1e-6)
+
+
 def test_a_histogram_does_too(real_device):
     totals, _ = nm.histogram(nm.zeros(COUNT, nm.uint8), 5000, (0, 5), weights=nm.full(COUNT, 0.1))
     assert float(totals[0]) == pytest.approx(COUNT / 10, rel=1e-6)

@@ -13,7 +13,7 @@ from runtime.support import basics, library
 # Each takes `a`, an Array of three floats, and one of the host values that `given` makes.
 DOORS = """
 nm.asarray(f); nm.asarray(f, nm.int32); nm.array([[f], [f]]); nm.asarray(deque([f, f]))
-nm.asarray([a, f]); nm.asarray([1.0, x]); nm.asarray(f, copy=False); nm.asarray(Wrapper(f))
+nm.asarray([a, f]); nm.asarray([1.0, x]); nm.asarray(Wrapper(f))
 nm.asarray(records); nm.from_dlpack(f); nm.mean(f); nm.copy(f); nm.astype(f, nm.int32)
 a + f; a + x; a < f; a @ f; a.__iadd__(f); a.__rsub__(f); np.add(f, a); np.concatenate([a, f])
 n & nm.asarray([1, 1, 1]); nm.where(b, a, 0); nm.add(a, 1, out=a, where=b); nm.clip(a, x)
@@ -93,6 +93,11 @@ def test_a_mask_is_refused_unless_it_hides_nothing(call):
     assert outcome(call, lambda data, mask: np.ma.array(data, mask=False)) == plain
     with pytest.raises(nm.ArgumentError, match=r"masked elements.*filled\(value\)"):
         outcome(call, lambda data, mask: np.ma.array(data, mask=mask))
+
+
+def test_a_masked_array_is_not_adopted(device):
+    with pytest.raises(nm.ArgumentError, match="filled"):
+        nm.asarray(np.ma.masked_equal(np.float32([1, 2]), 2), copy=False)
 
 
 def test_following_the_advice(device):
