@@ -47,5 +47,7 @@ for extra in (4 << 20, 9 << 20):
     ],
 )
 def test_small_objects_fill_the_address_space(portable_device, make):
+    if portable_device.id.startswith("cuda"):
+        pytest.skip("NVIDIA's driver itself crashes when the address space is full")
     result = run_python(PROGRAM.format(make=make), portable_device)
     assert result.stdout == "[2, 2, 2, 2]\n" * 2
