@@ -195,6 +195,7 @@ def _sum_of_products(operands, options):
 
 
 def _statistic(operands, options):
+    require(operands[0].size or not np.iscomplexobj(options.get("out")))
     _require_exact(_units(operands[0]).sum(), operands, options)
     return Leeway(True, 16 * _epsilon(*operands, options.get("out")))
 

@@ -114,6 +114,7 @@ def predefined(*flags):
 def test_no_macro_that_sets_one_target_apart_is_defined():
     targets = [find_target(name).flags for name in ("x86-64-v4", "aarch64", "sm_90")]
     targets += [installation.host_flags(), ("--target=aarch64-apple-macos13",)]
+    targets += [("--target=x86_64-linux-gnu",)]  # On a Mac, the others are all for macOS.
     each = [predefined(*flags) for flags in targets]
     particular = set.union(*each) - set.intersection(*each)
     assert {"__linux__", "__AVX512F__", "__ARM_NEON", "__CUDA_ARCH__"} < particular

@@ -166,15 +166,21 @@ def test_results_reach_a_view_after_ctrl_c(device):
     standin_control(device)
     result = run_python(
         """
-        import signal, time
+        import _thread, signal, threading, time
         from standin import control
-        signal.signal(signal.SIGALRM, signal.default_int_handler)
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         a, increment = nm.zeros(4, nm.int32, storage="managed"), basics().increment
         view = np.asarray(a)
         increment(a, threads=4)
+        device = nm.device()
+        def interrupt_once_queued(before):
+            while device.stats().dispatches == before:
+                time.sleep(0.001)
+            _thread.interrupt_main()
         with control.held():
             try:
-                signal.setitimer(signal.ITIMER_REAL, 0.5)
+                before = device.stats().dispatches
+                threading.Thread(target=interrupt_once_queued, args=[before]).start()
                 increment(a, threads=2)
             except KeyboardInterrupt:
                 view[3] = 9
