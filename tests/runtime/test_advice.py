@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
+from machine import needs
 from runtime.support import basics, library
 
 BIG = np.array([1, 2, 3], ">f4")
@@ -78,6 +79,7 @@ def test_big_endian_values_are_packed_by_value():
     ],
 )
 def test_records_of_another_layout_for_a_kernel(dtype):
+    needs("argument buffers")
     given = np.zeros(1, dtype)
     given["id"], given["mass"] = 4, 2
     for kernel, wrap in (

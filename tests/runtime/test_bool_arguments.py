@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 import numetal as nm
+from machine import needs
 from runtime.support import STORAGES, library
 
 BYTES = np.uint8([0, 1, 2, 255, 128, 0, 254, 3])
@@ -95,6 +96,7 @@ def test_only_the_bools_of_a_struct_change(sample_device):
 
 
 def test_pointers_in_an_argument_buffer(sample_device):
+    needs("argument buffers")
     given, toggled = nm.asarray(BYTES), nm.asarray(BYTES[::-1])
     kernels().through({"in": given.view(bool), "toggled": toggled.view(bool)}, threads=8)
     assert toggled.tolist() == [int(a != b) for a, b in zip(TRUTH, TRUTH[::-1], strict=True)]

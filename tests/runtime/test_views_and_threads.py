@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
+from machine import needs
 from runtime.support import (
     basics,
     empty_pool,
@@ -100,6 +101,7 @@ def test_an_update_may_end_inside_a_word(device):
 
 
 def test_through_an_argument_buffer(sample_device):
+    needs("argument buffers")
     a = nm.ones((3, 512), nm.int32, storage="managed")
     pointers = {"to": a[2], "from": a[1]}
     count = race(lambda: kernels().through(pointers, threads=512), np.asarray(a[0]))
