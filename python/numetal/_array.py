@@ -8,7 +8,7 @@ import numpy as np
 
 import numetal
 from numetal import _core
-from numetal._device import Device, find_device, resolve_device
+from numetal._device import Device, find_device, opened_devices, resolve_device
 from numetal._host_data import refuse_masked
 from numetal._operators import Operators, method
 
@@ -282,7 +282,7 @@ def _unpickle(version: int, *state: Any) -> Array:
     device = find_device(device_id)
     if _core.in_forked_child():
         # An error here would kill a pool's worker and hang its parent, so it waits for first use.
-        array = _core.unusable((device or numetal.devices()[0])._native, data.shape, data.dtype)
+        array = _core.unusable((device or opened_devices()[0])._native, data.shape, data.dtype)
     elif device is None:
         array = numetal.asarray(data)
     else:

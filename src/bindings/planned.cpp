@@ -83,7 +83,8 @@ class Key {
     };
     const intptr_t header[] = {
         reinterpret_cast<intptr_t>(&array.buffer->device),
-        static_cast<intptr_t>(array.buffer->storage) * 2 + array.buffer->writable_views.empty(),
+        static_cast<intptr_t>(array.buffer->storage),
+        array.buffer->writable_views.empty(),  // A view changes how a mask stores.
         first_where([&](PyObject* other) { return ArrayBox::of(other).buffer == array.buffer; }),
         first_where([&](PyObject* other) { return other == value; }),
     };

@@ -207,9 +207,7 @@ Completion Command::finish(const Work& work) {
   Lineage awaited{stream.latest(), 1, nullptr};
   stream.inherit(awaited, lineage);
   stream.wait(lock_, awaited.serial);
-  lock_.unlock();
-  if (!substitutes_.empty()) device_.release_orphans();
-  lock_.lock();
+  device_.release_orphans(lock_);
   stream.raise_failure(awaited);
   lock_.unlock();
   if (!warning.empty()) host.warn(warning);

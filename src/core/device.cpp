@@ -25,11 +25,7 @@ void Completion::finish() const {
 void Completion::wait() {
   Lock lock = device_->stream.lock();
   device_->stream.wait(lock, lineage_.serial);
-  if (!device_->orphans.empty()) {
-    lock.unlock();
-    device_->release_orphans();
-    lock.lock();
-  }
+  device_->release_orphans(lock);
   device_->stream.raise_failure(lineage_);
 }
 
@@ -47,12 +43,10 @@ Completion Device::completion() {
 }
 
 void Device::empty_cache() {
-  {
-    Lock lock = stream.lock();
-    pool.clear();
-    stream.wait(lock, stream.latest());
-  }
-  release_orphans();
+  Lock lock = stream.lock();
+  pool.clear();
+  stream.wait(lock, stream.latest());
+  release_orphans(lock);
 }
 
 Stats Device::stats() {
@@ -83,14 +77,16 @@ OutOfMemoryError Device::out_of_memory(size_t bytes, const std::string& reason) 
                           " are in use: " + reason + ". Free some arrays, or work in chunks");
 }
 
-void Device::release_orphans() {
-  decltype(orphans) finished;
-  const Lock lock = stream.lock();
+void Device::release_orphans(Lock& lock) {
   const auto kept = std::partition(orphans.begin(), orphans.end(), [&](const auto& orphan) {
     return orphan.first > stream.completed();
   });
-  finished.assign(std::make_move_iterator(kept), std::make_move_iterator(orphans.end()));
+  if (kept == orphans.end()) return;
+  decltype(orphans) finished(std::make_move_iterator(kept), std::make_move_iterator(orphans.end()));
   orphans.erase(kept, orphans.end());
+  lock.unlock();
+  finished.clear();
+  lock.lock();
 }
 
 }  // namespace numetal

@@ -63,8 +63,8 @@ class Device {
   }
   OutOfMemoryError out_of_memory(size_t bytes, const std::string& reason);
 
-  // Lets go of the orphans whose batches have finished.
-  void release_orphans();
+  // Lets go of the orphans whose batches have finished, and releases the lock while they die.
+  void release_orphans(Lock& lock);
 
   const std::unique_ptr<driver::Device> driver;
   Stream stream;

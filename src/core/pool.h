@@ -15,6 +15,10 @@ struct Range {
   bool operator==(const Range&) const = default;
 };
 
+// Blits move whole words. Every block's capacity leaves room for the rounding.
+inline size_t whole_words(size_t bytes) { return (bytes + 3) / 4 * 4; }
+inline Range whole_words(Range range) { return {range.begin / 4 * 4, whole_words(range.end)}; }
+
 // Keeps `ranges` ordered and disjoint.
 void add_range(std::vector<Range>& ranges, Range range);
 

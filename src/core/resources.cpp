@@ -115,7 +115,10 @@ std::pair<std::shared_ptr<Buffer>, size_t> Buffer::viewed_at(Device& device, std
 std::pair<std::shared_ptr<Buffer>, size_t> Buffer::wrap(Device& device, std::byte* address,
                                                         size_t length, bool read_only,
                                                         std::shared_ptr<void> owner) {
-  device.release_orphans();
+  {
+    Lock lock = device.stream.lock();
+    device.release_orphans(lock);
+  }
   if (!device.traits().wraps_host_memory) return {};
 
   const size_t page = getpagesize();

@@ -9,8 +9,6 @@ namespace {
 constexpr size_t kAlignment = 256;
 constexpr size_t kComparedBytes = 256;
 
-Range whole_words(Range range) { return {range.begin / 4 * 4, (range.end + 3) / 4 * 4}; }
-
 Range span_of(const Buffer& buffer, std::span<const Use> uses) {
   Range span{buffer.length, 0};
   for (const Use& use : uses) {

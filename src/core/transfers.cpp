@@ -25,9 +25,6 @@ bool goes_directly(const Device& device, size_t length, Storage storage) {
          length > kLargestStagedBytes;
 }
 
-// Blits move whole words. Every block's capacity leaves room for the rounding.
-size_t whole_words(size_t bytes) { return (bytes + 3) / 4 * 4; }
-
 void copy_on_host(std::byte* to, const std::byte* from, size_t length) {
   if (length < kSlowCopyBytes) {
     std::memcpy(to, from, length);

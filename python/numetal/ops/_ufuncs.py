@@ -32,9 +32,14 @@ _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -
 _ROUNDS_UP = {"less": True, "greater_equal": True, "less_equal": False, "greater": False}
 
 
+def is_traced(arguments: tuple[Any, ...]) -> bool:
+    """Whether the call is part of a larger expression."""
+    return any(isinstance(argument, Expression) for argument in arguments)
+
+
 def finish(result: Expression, arguments: tuple[Any, ...], out: Any = None) -> Any:
     """Evaluate `result`, unless the call is part of a larger expression."""
-    if out is None and any(isinstance(argument, Expression) for argument in arguments):
+    if out is None and is_traced(arguments):
         return result
     return deliver(result, out)
 

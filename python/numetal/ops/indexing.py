@@ -53,7 +53,8 @@ def read(x: Array, key: Any) -> Array:
         return view
     if view.dtype.names:
         return view._as_scalar_if_0d()  # As in NumPy, one record stays a view.
-    return deliver(copy_of(view), None) if parsed.scalar or isinstance(key, str) else copy_of(view)
+    element = copy_of(view)
+    return element._as_scalar_if_0d() if parsed.scalar or isinstance(key, str) else element
 
 
 def write(x: Array, key: Any, value: Any) -> None:

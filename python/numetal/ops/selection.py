@@ -22,7 +22,7 @@ from numetal.ops._operands import (
     typed,
 )
 from numetal.ops._strides import as_integer
-from numetal.ops._ufuncs import apply, finish, same_number
+from numetal.ops._ufuncs import apply, finish, is_traced, same_number
 
 __all__ = [
     "allclose",
@@ -51,8 +51,8 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     test, chosen, otherwise = as_operands(condition, x1, x2)
     dtype = promoted_dtype(chosen, otherwise)
     result = select(typed(test, BOOL), typed(chosen, dtype), typed(otherwise, dtype))
-    traced = any(isinstance(value, Expression) for value in (condition, x1, x2))
-    return result if traced else evaluate(result)  # Unlike a ufunc, it never gives a scalar.
+    # Unlike a ufunc, it never gives a scalar.
+    return result if is_traced((condition, x1, x2)) else evaluate(result)
 
 
 @Planned
