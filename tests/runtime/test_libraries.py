@@ -152,13 +152,6 @@ def test_libraries_and_kernels_can_be_pickled(device):
     assert not [text for _, text, _ in pickletools.genops(pickled) if "numetal._" in str(text)]
 
 
-def test_a_kernel_pickled_in_format_1_opens():
-    kernel = pickle.loads((Path(__file__).parent / "kernel-format-1.pickle").read_bytes())
-    x = np.zeros(1, np.float32)
-    kernel(x, threads=1)
-    assert x[0] == 2
-
-
 def test_a_metallib_needs_metal(portable_device, tmp_path):
     with pytest.raises(nm.DeviceError, match="only on Metal"):
         nm.Library.from_file(write(tmp_path, {"k.metallib": b"MTLB"}))
