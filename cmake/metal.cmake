@@ -19,7 +19,7 @@ set(cxx_pch_prologue "${CMAKE_PCH_PROLOGUE}")
 enable_language(OBJCXX)
 set(CMAKE_PCH_PROLOGUE "${cxx_pch_prologue}")
 
-file(GLOB metal_sources CONFIGURE_DEPENDS src/metal/*.mm)
+file(GLOB_RECURSE metal_sources CONFIGURE_DEPENDS src/metal/*.mm)
 # Objects rather than an archive, from which the linker would drop what only tests call.
 add_library(numetal_metal OBJECT ${metal_sources})
 set_target_properties(numetal_metal PROPERTIES
@@ -34,8 +34,8 @@ if(APPLE)
   endforeach()
   target_link_libraries(numetal_metal PUBLIC objc)
 else()
-  set(standin "${PROJECT_SOURCE_DIR}/tests/standin")
-  file(GLOB standin_sources CONFIGURE_DEPENDS
+  set(standin "${PROJECT_SOURCE_DIR}/tests/standin/metal")
+  file(GLOB_RECURSE standin_sources CONFIGURE_DEPENDS
        "${standin}/*.mm" "${standin}/*.cpp" "${standin}/*.S" tests/metal/*.mm)
   target_sources(numetal_metal PRIVATE ${standin_sources})
   target_include_directories(numetal_metal PRIVATE tests "${standin}/include")
@@ -46,7 +46,7 @@ else()
     target_compile_options(numetal_metal PRIVATE
       $<$<COMPILE_LANGUAGE:OBJCXX>:-fno-sanitize=function,vptr>)
   endif()
-  set_source_files_properties("${standin}/compiler.cpp" PROPERTIES COMPILE_DEFINITIONS
+  set_source_files_properties("${standin}/shaders/compiler.cpp" PROPERTIES COMPILE_DEFINITIONS
     "STANDIN_PYTHON=\"${Python_EXECUTABLE}\";STANDIN_COMPILER=\"${standin}/compiler.py\"")
   target_link_libraries(numetal_metal PUBLIC numetal_cpu)
 endif()

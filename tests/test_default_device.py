@@ -11,7 +11,7 @@ import pytest
 
 import machine
 import numetal as nm
-from standin import control
+from standin.metal import control
 
 TESTS = Path(__file__).parent
 # They test the wording of numetal's own compiler and logger.
@@ -63,7 +63,7 @@ def test_both_hold_on_a_mac():
 
 def test_most_tests_of_msl_are_given_the_macs_gpu():
     files = defaultdict(lambda: defaultdict(bool))
-    for line in pytest_on_a_mac("--collect-only", TESTS / "msl").splitlines():
+    for line in pytest_on_a_mac("--collect-only", TESTS / "stdlib").splitlines():
         if "::" in line:
             path, _, test = line.partition("::")
             files[Path(path).name][test.partition("[")[0]] |= "[metal:0" in test

@@ -2,13 +2,11 @@
 
 import os as _os
 
-from numetal import _checker, linalg, ops, random
-from numetal._arguments import ThreadgroupMemory
-from numetal._array import Array
+from numetal import _checker, _old_pickles, linalg, random
+from numetal import _functions as ops
+from numetal._arrays.array import Array
 from numetal._benchmark.timing import benchmark
 from numetal._checker import check
-from numetal._completion import Completion
-from numetal._device import Device, capture, device, devices
 from numetal._errors import (
     ArgumentError,
     CompileError,
@@ -19,11 +17,14 @@ from numetal._errors import (
     KernelWarning,
     OutOfMemoryError,
 )
-from numetal._kernel import Kernel
-from numetal._library import Library
-from numetal._profile import profile
-from numetal._texture import Sampler, Texture
-from numetal.ops import *  # noqa: F403
+from numetal._functions import *  # noqa: F403
+from numetal._runtime.arguments.conversion import ThreadgroupMemory
+from numetal._runtime.completion import Completion
+from numetal._runtime.device import Device, capture, device, devices
+from numetal._runtime.kernel import Kernel
+from numetal._runtime.library import Library
+from numetal._runtime.profile import profile
+from numetal._runtime.texture import Sampler, Texture
 
 __version__ = "0.1.0"
 
@@ -60,6 +61,8 @@ for _name in __all__:
         globals()[_name].__module__ = __name__
 
 __all__ += ops.__all__  # type: ignore[attr-defined]
+
+_old_pickles.install()
 
 if _os.environ.get("NUMETAL_CHECK", "0") not in ("", "0"):
     _checker.check_always()

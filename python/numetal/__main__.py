@@ -8,7 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 import numetal as nm
-from numetal._device import survey
+from numetal._runtime.device import survey
 
 
 def _list_devices(_: argparse.Namespace) -> bool:

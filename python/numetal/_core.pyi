@@ -3,7 +3,10 @@ from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
 
 import numpy as np
 
-from numetal import _array, _completion, _device, _types
+from numetal._arrays import array as _array
+from numetal._compiler import types as _types
+from numetal._runtime import completion as _completion
+from numetal._runtime import device as _device
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")

@@ -1,5 +1,5 @@
 """Norms of vectors and matrices."""
 
-from numetal.ops._norms import norm
+from numetal._functions.linalg.norms import norm
 
 __all__ = ["norm"]

@@ -4,9 +4,9 @@
 
 #include "bindings/conversions.h"
 #include "bindings/devices.h"
-#include "bindings/recording.h"
-#include "core/coherence.h"
-#include "core/transfers.h"
+#include "bindings/plans/recording.h"
+#include "core/memory/coherence.h"
+#include "core/memory/transfers.h"
 
 namespace numetal::bindings {
 namespace {

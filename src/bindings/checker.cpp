@@ -1,5 +1,5 @@
 // What numetal/_checker needs to run an instrumented image on the host's memory.
-#include "cpu/checker.h"
+#include "cpu/checker/checker.h"
 
 #include "bindings/conversions.h"
 #include "core/host.h"

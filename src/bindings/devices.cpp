@@ -1,7 +1,7 @@
 #include "bindings/devices.h"
 
 #include "bindings/conversions.h"
-#include "bindings/recording.h"
+#include "bindings/plans/recording.h"
 #include "core/host.h"
 
 namespace numetal::bindings {

@@ -2,7 +2,7 @@
 #include "bindings/kernels.h"
 
 #include "bindings/conversions.h"
-#include "bindings/recording.h"
+#include "bindings/plans/recording.h"
 #include "core/host.h"
 
 namespace numetal::bindings {

@@ -1,5 +1,5 @@
 // Describes arrays to the platform's matrix library.
-#include "bindings/recording.h"
+#include "bindings/plans/recording.h"
 #include "core/host.h"
 
 namespace numetal::bindings {

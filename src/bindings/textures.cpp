@@ -1,7 +1,7 @@
 // numetal/_texture.py has checked every shape and dtype that arrives here.
 #include "bindings/conversions.h"
-#include "bindings/recording.h"
-#include "core/transfers.h"
+#include "bindings/plans/recording.h"
+#include "core/memory/transfers.h"
 
 namespace numetal::bindings {
 namespace {

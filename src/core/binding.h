@@ -3,7 +3,7 @@
 
 #include <variant>
 
-#include "core/resources.h"
+#include "core/memory/resources.h"
 
 namespace numetal {
 

@@ -1,7 +1,7 @@
 // A driver's device, with its stream, its pool and its counters.
 #pragma once
 
-#include "core/pool.h"
+#include "core/memory/pool.h"
 
 namespace numetal {
 

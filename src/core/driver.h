@@ -18,7 +18,7 @@
 #include <vector>
 
 #include "core/errors.h"
-#include "core/formats.h"
+#include "core/memory/formats.h"
 #include "core/signature.h"
 
 namespace numetal {

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/coherence.h"
 #include "core/host.h"
-#include "core/substitute.h"
-#include "core/transfers.h"
+#include "core/memory/coherence.h"
+#include "core/memory/substitute.h"
+#include "core/memory/transfers.h"
 
 namespace numetal {
 namespace {
@@ -14,7 +14,7 @@ using Kind = driver::Argument::Kind;
 using State = BackgroundPipeline::State;
 
 constexpr uint32_t kDefaultGroupSize = 256, kDefaultGroupWidth = 32, kDefaultGroupDepth = 64;
-// An M1's published rates give about 20. As in ops/_matmul_pieces.py.
+// An M1's published rates give about 20. As in _algorithms/matmul_pieces.py.
 constexpr uint64_t kMultiplicationsPerByte = 32;
 
 // Turns checked bindings into a driver's arguments, and lists what they read and write.

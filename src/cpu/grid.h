@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "core/formats.h"
+#include "core/memory/formats.h"
 #include "cpu/abi.h"
 #include "cpu/program.h"
 

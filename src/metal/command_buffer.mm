@@ -1,7 +1,7 @@
 #include "metal/command_buffer.h"
 
 #include "metal/entry.h"
-#include "metal/pipeline.h"
+#include "metal/kernels/pipeline.h"
 #include "metal/resources.h"
 #include "metal/submission.h"
 

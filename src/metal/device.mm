@@ -5,8 +5,8 @@
 #include "core/driver.h"
 #include "metal/command_buffer.h"
 #include "metal/entry.h"
-#include "metal/int64_probe.h"
-#include "metal/library.h"
+#include "metal/kernels/int64_probe.h"
+#include "metal/kernels/library.h"
 #include "metal/matrices.h"
 #include "metal/resources.h"
 

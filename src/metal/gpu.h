@@ -4,7 +4,7 @@
 #import <Metal/Metal.h>
 
 #include "core/driver.h"
-#include "metal/function_guard.h"
+#include "metal/kernels/function_guard.h"
 
 namespace numetal::metal {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "metal/data_types.h"
 #include "metal/foundation.h"
+#include "metal/kernels/data_types.h"
 #include "metal/resources.h"
 
 namespace numetal::metal {

@@ -7,7 +7,7 @@ import pytest
 
 import numetal as nm
 from algorithms.pieces import cost_limit
-from numetal.ops import _matmul_pieces
+from numetal._algorithms import matmul_pieces
 
 
 def whole_numbers(rng, shape, dtype):
@@ -42,7 +42,7 @@ def small_limits(sample_device, monkeypatch):
         ("_MOST_PARTIALS", 20_000),
         ("_FEWEST_LIBRARY_ROWS", 64),
     ]:
-        monkeypatch.setattr(_matmul_pieces, name, value)
+        monkeypatch.setattr(matmul_pieces, name, value)
     with cost_limit(sample_device, 2**17):
         yield
 

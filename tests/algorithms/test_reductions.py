@@ -20,7 +20,7 @@ from algorithms.support import (
     shapes,
     widened,
 )
-from numetal.ops import _templates
+from numetal._algorithms import templates
 
 EXACT = {
     "min": ("float32", "int8", "complex64"),
@@ -208,7 +208,7 @@ def test_a_broadcast_operand_beside_a_packed_one(real_device):
 
 
 def test_gpu_kernels_work_with_64_bit_indices(monkeypatch):
-    monkeypatch.setattr(_templates, "INT32_REACH", 0)
+    monkeypatch.setattr(templates, "INT32_REACH", 0)
     host = sample(20_011, "float32")  # No other test has this size, and so a plan for it.
     x = nm.asarray(host, device="cpu:discrete")
     assert_equal(nm.argmax(x), host.argmax())

@@ -18,7 +18,7 @@ from algorithms.support import (
     seeded,
     shapes,
 )
-from numetal.ops._sort import _TILE
+from numetal._algorithms.sort import _TILE
 
 
 def stable_order(host, axis, descending):

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal._checker import _run, checking
-from numetal._library import KERNEL_FOLDER
+from numetal._checker import checking, run
+from numetal._runtime.library import KERNEL_FOLDER
 
 RNG = np.random.default_rng(0)
 # Sizes that fill no group, tile or pack.
@@ -46,13 +46,13 @@ def draws():
 @pytest.fixture
 def launched(monkeypatch):
     """The names of the kernels that the checker has run."""
-    names, run_checked = set(), _run.run_checked
+    names, run_checked = set(), run.run_checked
 
     def record(launch):
         names.add(launch.kernel.name)
         return run_checked(launch)
 
-    monkeypatch.setattr(_run, "run_checked", record)
+    monkeypatch.setattr(run, "run_checked", record)
     return names
 
 

@@ -11,7 +11,7 @@ import pytest
 import numetal as nm
 from checker.faults import PRELUDE, counting, only_finding, run_checked
 from machine import needs
-from numetal import portable
+from numetal import _compiler
 
 SOURCE = (
     PRELUDE
@@ -82,7 +82,7 @@ def test_a_fault_survives_pickling(lib):
 
 
 def test_without_a_compiler_it_names_what_to_install(monkeypatch):
-    monkeypatch.setattr(portable, "available", lambda: False)
+    monkeypatch.setattr(_compiler, "available", lambda: False)
     with pytest.raises(nm.DeviceError, match="ziglang"), nm.check():
         pass
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal._types import Source
-from numetal.portable.compiler import Compiler
+from numetal._compiler.compiler import Compiler
+from numetal._compiler.types import Source
 
 SOURCE = """
 #include <metal_stdlib>

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import numetal as nm
-from numetal import portable
-from numetal._types import Source
+from numetal import _compiler
+from numetal._compiler.types import Source
 
 pytestmark = pytest.mark.portable
 
@@ -52,7 +52,7 @@ kernel void program_scope() { results[place] = gain * texel(); }
 
 
 def build(name, *, builtin=False, source=SOURCE, target="sm_90"):
-    image = portable.load_library(Source(source), target, builtin=builtin).build(name, {})
+    image = _compiler.load_library(Source(source), target, builtin=builtin).build(name, {})
     return Path(image["path"]).read_text(), image["properties"]
 
 
@@ -93,7 +93,7 @@ def test_newer_gpus_get_the_newest_known_architecture():
 
 
 def test_missing_libdevice_names_the_remedy(monkeypatch, tmp_path):
-    from numetal.portable import nvptx
+    from numetal._compiler.nvptx import target as nvptx
 
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
     monkeypatch.setattr(nvptx.importlib.util, "find_spec", lambda name: None)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal import portable
-from numetal._types import Source
+from numetal import _compiler
+from numetal._compiler.types import Source
 
 pytestmark = pytest.mark.portable
 
@@ -81,5 +81,5 @@ def test_every_lane_takes_part_afterwards(portable_device, library, name):
 
 @pytest.mark.parametrize("name", ["contended", "one_contends", "searching"])
 def test_the_ptx_waits_for_the_lanes(name):
-    image = portable.load_library(Source(SOURCE), "sm_90").build(name, {})
+    image = _compiler.load_library(Source(SOURCE), "sm_90").build(name, {})
     assert "bar.warp.sync" in Path(image["path"]).read_text()

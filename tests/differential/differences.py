@@ -1,4 +1,4 @@
-"""Where numetal may answer otherwise than NumPy: docs/numpy-differences.md, as code.
+"""Where numetal may answer otherwise than NumPy: docs/guide/numpy-differences.md, as code.
 
 A call is judged by its operands, before it runs. Its bits must be NumPy's, or it has some `Leeway`,
 or it is `Unspecified` and neither side runs it. A function that no table here names only moves

@@ -1,10 +1,10 @@
-"""The quick form of the differential test. docs/contributing.md tells how to run the long one."""
+"""The quick form of the differential test. docs/internals/contributing.md has the long one."""
 
 import pytest
 
 from differential.programs import run_seeds
 from differential.themes import NUMBERS, QUICK
-from numetal.ops import _dtypes
+from numetal._arrays import dtypes
 
 SEEDS = range(100)
 
@@ -18,4 +18,4 @@ def test_programs_agree_with_numpy(device):
 
 
 def test_every_dtype_is_drawn():
-    assert set(NUMBERS) == set(_dtypes.NUMERIC)
+    assert set(NUMBERS) == set(dtypes.NUMERIC)

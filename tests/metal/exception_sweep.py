@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 import numetal as nm
-from standin import control
+from standin.metal import control
 
 SOURCE = """#include <metal_stdlib>
 using namespace metal;

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import numetal as nm
-from standin import control
+from standin.metal import control
 
 TESTS = Path(__file__).parents[1]
 HEADER = "#include <metal_stdlib>\nusing namespace metal;\n"

@@ -11,9 +11,9 @@ import pytest
 import numetal as nm
 from algorithms.pieces import cost_limit
 from metal.support import gpu, needs_standin
-from numetal.ops import scans
+from numetal._functions.statistics import scans
 from runtime.support import moved_since, timer_stopped, transfers
-from standin import control
+from standin.metal import control
 
 pytestmark = needs_standin
 

@@ -9,11 +9,11 @@ import pytest
 import numetal as nm
 from metal.support import needs_standin, run_python
 from numetal import _core
-from numetal.ops import _builtin
+from numetal._runtime import builtin
 
 PRELUDE = """
 import time, numpy as np, pytest, numetal as nm
-from standin import control
+from standin.metal import control
 host = np.arange(20_000, dtype=np.float32)
 a = nm.asarray(host)
 nm.device()._has_int64
@@ -81,7 +81,7 @@ def test_they_use_no_reflection_and_related_ones_share_a_library():
 def test_a_kernel_that_does_not_compile_spoils_only_its_own_result(model):
     run(
         """
-        from numetal.ops._formulas import FORMULAS
+        from numetal._expressions.formulas import FORMULAS
         FORMULAS["rint"]["f"] = "no_such_function({0})"
         with control.compiles_held():
             earlier, broken, later = a + a, nm.rint(a), a * a
@@ -153,7 +153,7 @@ def test_a_users_launch_is_refused_at_the_call_while_others_compile(monkeypatch)
 
 
 def test_their_text_holds_no_path_of_this_installation():
-    kernel = _builtin.builtin_kernel(nm.device(), '#include "blocks.metal"\n', "none")
+    kernel = builtin.builtin_kernel(nm.device(), '#include "common/blocks.metal"\n', "none")
     text = kernel._library._source.text
     assert '#line 1 "types.metal"' in text
     assert str(Path(nm.__file__).parent) not in text
@@ -161,10 +161,10 @@ def test_their_text_holds_no_path_of_this_installation():
 
 def test_a_launch_that_misstates_its_kernels_signature_is_refused():
     with nm.device("cpu") as device:
-        text = '#include "literal.metal"\n// Launched the wrong way round.\n'
-        kernel = _builtin.builtin_kernel(device, text, "write_literal")
+        text = '#include "common/literal.metal"\n// Launched the wrong way round.\n'
+        kernel = builtin.builtin_kernel(device, text, "write_literal")
         with pytest.raises(nm.ArgumentError, match="it takes"):
-            kernel.launch(_builtin.Grid(1, 1), [], [nm.empty(1, nm.uint8)], [_core.Packed(b"a")])
+            kernel.launch(builtin.Grid(1, 1), [], [nm.empty(1, nm.uint8)], [_core.Packed(b"a")])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])

@@ -7,8 +7,8 @@ import pytest
 
 import numetal as nm
 from metal.support import HEADER, NAMES, gpu, needs_standin, run_python
-from numetal.ops._templates import _GROUPS_PER_UNIT
-from standin import control
+from numetal._algorithms.templates import _GROUPS_PER_UNIT
+from standin.metal import control
 
 pytestmark = needs_standin
 
@@ -68,7 +68,7 @@ def test_compute_units_are_the_cores_in_the_registry_or_a_low_guess(registry, co
     program = f"""if True:
     from contextlib import nullcontext
     import numetal as nm
-    from standin import control
+    from standin.metal import control
     with {registry}:
         print([d._traits.compute_units for d in nm.devices() if d.id.startswith("metal")])
     print(control.counts()["registry_ports"])
@@ -80,7 +80,7 @@ def test_compute_units_are_the_cores_in_the_registry_or_a_low_guess(registry, co
 def test_a_large_histogram_has_groups_in_proportion_to_the_cores():
     program = """if True:
     import numpy as np, numetal as nm
-    from standin import control
+    from standin.metal import control
     for name in ("metal:0", "metal:1"):
         with nm.device(name) as device:
             x = nm.zeros(8 << 20, nm.int32)
@@ -256,7 +256,7 @@ def test_under_validation_a_used_buffer_that_is_unbound_is_refused_rather_than_a
 def test_shader_logs_print_before_a_wait_or_poll_ends_where_metal_has_them(model, macos, logs):
     program = f"""if True:
     import numpy as np, numetal as nm
-    from standin import control
+    from standin.metal import control
     with control.macos({macos}), control.log_message():
         quiet = nm.Library({INCREMENT!r}).increment
         loud = nm.Library({INCREMENT!r} + " // os_log").increment

@@ -5,7 +5,7 @@ import pytest
 
 import numetal as nm
 from metal.support import TESTS, gpu, needs_standin, run_python
-from standin import control
+from standin.metal import control
 
 pytestmark = needs_standin
 
@@ -64,7 +64,7 @@ def test_work_that_was_committed_before_the_exception_is_waited_for():
 def test_encoders_that_will_not_end_never_fill_the_queue():
     program = f"""if True:
     import numetal as nm
-    from standin import control
+    from standin.metal import control
     kernel, a = nm.Library({INCREMENT!r}).increment, nm.empty(1, nm.float32)
     kernel(a, threads=1).wait()
     nm.device()._native.set_timer(False)
@@ -84,7 +84,7 @@ def test_encoders_that_will_not_end_never_fill_the_queue():
 def test_an_exception_of_any_other_type_reaches_python():
     program = f"""if True:
     import numetal as nm
-    from standin import control
+    from standin.metal import control
     kernel, a = nm.Library({INCREMENT!r}).increment, nm.empty(1, nm.float32)
     kernel(a, threads=1).wait()
     # One gives up the GIL, and the other is a plain CPython slot.

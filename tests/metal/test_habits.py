@@ -8,7 +8,7 @@ import pytest
 
 import numetal as nm
 from metal.support import HEADER, NAMES, gpu, needs_standin, run_python
-from standin import control
+from standin.metal import control
 
 pytestmark = needs_standin
 
@@ -149,7 +149,7 @@ def test_compilations_can_be_held_and_counted():
 def test_only_apple_silicon_is_told_to_compile_concurrently_and_only_once():
     program = """if True:
     import numetal as nm
-    from standin import control
+    from standin.metal import control
     gpus = [device for device in nm.devices() if device.id.startswith("metal")]
     print(control.counts()["concurrent_compilers"])
     for number, device in enumerate(gpus * 2):

@@ -3,14 +3,14 @@
 import textwrap
 
 from metal.support import needs_standin, run_python
-from standin import control
+from standin.metal import control
 
 pytestmark = needs_standin
 
 IMPORTS = """
 from concurrent.futures import ThreadPoolExecutor
 import numetal as nm
-from standin import control
+from standin.metal import control
 """
 
 

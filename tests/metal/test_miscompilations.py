@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal import _core, _kernel
-from numetal._types import Source
-from numetal.portable import toolchain
-from numetal.portable.compiler import Compiler
+from numetal import _core
+from numetal._compiler import toolchain
+from numetal._compiler.compiler import Compiler
+from numetal._compiler.types import Source
+from numetal._runtime import kernel as _kernel
 
 HEADER = "#include <metal_stdlib>\nusing namespace metal;\n"
 

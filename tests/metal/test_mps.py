@@ -8,7 +8,7 @@ import pytest
 import numetal as nm
 from metal.support import gpu, needs_standin
 from numetal import _core
-from standin import control
+from standin.metal import control
 
 pytestmark = needs_standin
 

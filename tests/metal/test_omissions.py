@@ -6,7 +6,7 @@ from metal.support import TESTS, needs_standin, run_python
 
 pytestmark = needs_standin
 
-STATE_MACHINE, ARGUMENT_BUFFERS = "test_state_machine.py", "test_argument_buffers.py"
+STATE_MACHINE, ARGUMENT_BUFFERS = "test_state_machine.py", "arguments/test_argument_buffers.py"
 
 
 @pytest.mark.parametrize(

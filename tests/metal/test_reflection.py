@@ -4,11 +4,11 @@ import pytest
 
 import numetal as nm
 from metal.support import HEADER
-from numetal import portable
-from numetal._source import make_source
+from numetal import _compiler
+from numetal._compiler.source.includes import make_source
 
 METAL_DEVICES = [device for device in nm.devices() if device.id.startswith("metal")]
-pytestmark = pytest.mark.skipif(not portable.available(), reason="needs the portable extra")
+pytestmark = pytest.mark.skipif(not _compiler.available(), reason="needs the portable extra")
 
 STRUCTS = """
 struct Mixed { bool flag; half3 h; float3 v; uchar tail; };
@@ -72,7 +72,7 @@ def signatures(text, kernel):
         pytest.skip("no Metal device")
     source = make_source(HEADER + text, None, None, (), False)
     library = METAL_DEVICES[0]._native.new_library(source.text, {}, False)
-    image = portable.load_library(source, "host").build(kernel, {})
+    image = _compiler.load_library(source, "host").build(kernel, {})
     return library.new_pipeline(kernel, []).signature, image["signature"]
 
 

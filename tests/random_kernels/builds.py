@@ -11,10 +11,10 @@ import numpy as np
 from numpy._core._multiarray_umath import __cpu_features__
 
 import numetal as nm
-from numetal._types import Source
-from numetal.portable import installation
-from numetal.portable.compiler import Compiler
-from numetal.portable.optimization import Optimization
+from numetal._compiler import installation
+from numetal._compiler.compiler import Compiler
+from numetal._compiler.optimization import Optimization
+from numetal._compiler.types import Source
 from random_kernels.program import source
 
 REFERENCE = "unoptimised"

@@ -152,7 +152,7 @@ PREDICATES = {
     "signbit": _signbit,
 }
 
-# Each with its number of arguments, and its largest error in ulp from docs/msl.md.
+# Each with its number of arguments, and its largest error in ulp from docs/guide/msl.md.
 APPROXIMATE = {
     **{name: (1, getattr(np, name), 4) for name in ("exp", "exp2", "log", "log2", "log10")},
     **{name: (1, getattr(np, name), 4) for name in ("sin", "cos", "sinh", "cosh")},

@@ -6,11 +6,11 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from frontend.support import HEADER, library
-from numetal._types import Source
-from numetal.portable import toolchain
-from numetal.portable.compiler import Compiler
-from numetal.portable.instructions import parse_blocks
+from compiler.support import HEADER, library
+from numetal._compiler import toolchain
+from numetal._compiler.compiler import Compiler
+from numetal._compiler.ir.instructions import parse_blocks
+from numetal._compiler.types import Source
 
 pytestmark = pytest.mark.portable
 

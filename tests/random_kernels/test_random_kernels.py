@@ -1,4 +1,4 @@
-"""A short run of random kernels. docs/contributing.md has the command for a long one."""
+"""A short run of random kernels. docs/internals/contributing.md has the command for a long one."""
 
 import os
 import subprocess
@@ -8,8 +8,10 @@ from pathlib import Path
 import pytest
 
 import numetal as nm
-from numetal.portable import conversions, host, masked_stores, pure_loops, toolchain
-from numetal.portable.flow import Flow
+from numetal._compiler import toolchain
+from numetal._compiler.cpu import conversions, masked_stores, pure_loops
+from numetal._compiler.cpu import target as host
+from numetal._compiler.ir.flow import Flow
 from random_kernels.builds import REFERENCE, device_for
 from random_kernels.comparison import checks, explain
 from random_kernels.generator import generate

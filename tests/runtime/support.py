@@ -69,7 +69,7 @@ def moved_since(device, before):
 def standin_control(device):
     if not is_standin(device):
         pytest.skip("needs the stand-in Metal")
-    from standin import control
+    from standin.metal import control
 
     return control
 

@@ -10,11 +10,11 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal import _library
-from numetal.ops import _builtin
-from numetal.ops._launches import plan_launch
-from numetal.portable import cache
-from numetal.portable import library as portable_library
+from numetal._compiler import cache
+from numetal._compiler import library as portable_library
+from numetal._expressions.launches import plan_launch
+from numetal._runtime import builtin
+from numetal._runtime import library as _library
 
 ADD = "constant int n [[function_constant(0)]]; kernel void add(device int* x) { *x += n; }"
 
@@ -64,23 +64,23 @@ def test_built_in_kernels_make_way_and_their_work_and_plans_go_on(sample_device)
         return nm.cumsum(x * x)
 
     queued = [work(), work(), work()]
-    first = _builtin.builtin_kernel(sample_device, text(0), "k")
+    first = builtin.builtin_kernel(sample_device, text(0), "k")
     kernel, library = weakref.ref(first), weakref.ref(first._library)
     del first
     for number in range(1, _library.KEPT_KERNELS + 1):  # None of these is compiled.
-        _builtin.builtin_kernel(sample_device, text(number), "k")
+        builtin.builtin_kernel(sample_device, text(number), "k")
     assert kernel() is None and library() is None
     plan_launch.cache_clear()
-    _builtin._compiling.cache_clear()
+    builtin._compiling.cache_clear()
     gc.collect()
     for result in (*queued, work()):
         np.testing.assert_array_equal(result, [0, 1, 5, 14, 30, 55])
-    assert _builtin._compiling.cache_info().maxsize == _library.KEPT_KERNELS
+    assert builtin._compiling.cache_info().maxsize == _library.KEPT_KERNELS
 
 
 @pytest.mark.portable
 def test_only_the_latest_built_in_libraries_keep_their_compilers():
-    sources = (_builtin._library(text(number))._source for number in range(40))
+    sources = (builtin._library(text(number))._source for number in range(40))
     libraries = [portable_library.Library(source, "host", builtin=True) for source in sources]
     compilers = [weakref.ref(library._compiler) for library in libraries]
     gc.collect()

@@ -3,7 +3,7 @@ import pytest
 
 import numetal as nm
 from machine import needs
-from numetal import portable
+from numetal import _compiler
 from runtime.support import basics, library
 
 SOURCE = """
@@ -109,6 +109,6 @@ def test_a_grid_whose_size_would_wrap_around_is_refused(device, sizes):
     kernel(x, **dict.fromkeys(sizes, 1))  # The next call would be replayed.
     with pytest.raises(nm.ArgumentError, match=r"fewer than 2\*\*63 threads"):
         kernel(x, **sizes)
-    if portable.available():
+    if _compiler.available():
         with pytest.raises(nm.ArgumentError, match=r"fewer than 2\*\*63 threads"), nm.check():
             kernel(x, **sizes)

@@ -7,11 +7,12 @@ import pytest
 
 import numetal as nm
 from machine import apple_family, is_a_macs_gpu
-from numetal import _core, _kernel, _selftest
+from numetal import _core, _selftest
 from numetal.__main__ import main
-from numetal._library import KERNEL_FOLDER
+from numetal._expressions.formulas import FORMULAS
+from numetal._runtime import kernel as _kernel
+from numetal._runtime.library import KERNEL_FOLDER
 from numetal._selftest import builtin_kernels, features, special_values
-from numetal.ops._formulas import FORMULAS
 from runtime.support import run_python
 
 # All that each device of ours may skip. What a Mac's GPU lacks is its own affair.
@@ -43,13 +44,13 @@ def test_the_checks_reach_every_template():
     result = run_python(
         """
         from numetal import _selftest
-        from numetal.ops import _builtin
-        library_of = _builtin._library
+        from numetal._runtime import builtin
+        library_of = builtin._library
         def spy(text):
             library = library_of(text)
             print(*(line for line in library._source.text.splitlines() if "#line 1 " in line))
             return library
-        _builtin._library = spy
+        builtin._library = spy
         without_int64 = [each for each in nm.devices() if not each._has_int64]
         if not without_int64:
             print("soft_int64.metal has no device here")
@@ -61,7 +62,7 @@ def test_the_checks_reach_every_template():
         nm.device("cpu"),
     )
     reached = set(re.findall(r"(\w+\.metal)", result.stdout))
-    assert reached == {path.name for path in KERNEL_FOLDER.glob("*.metal")}
+    assert reached == {path.name for path in KERNEL_FOLDER.rglob("*.metal")}
 
 
 @pytest.fixture

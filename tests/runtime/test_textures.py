@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal._texture import _FORMATS
+from numetal._runtime.texture import _FORMATS
 from runtime.support import STORAGES, library, moved_since, timer_stopped, transfers
 
 SOURCE = """

@@ -169,7 +169,7 @@ def test_results_reach_a_view_after_ctrl_c(device):
     result = run_python(
         """
         import _thread, signal, threading, time
-        from standin import control
+        from standin.metal import control
         signal.signal(signal.SIGINT, signal.default_int_handler)
         a, increment = nm.zeros(4, nm.int32, storage="managed"), basics().increment
         view = np.asarray(a)

@@ -1,6 +1,6 @@
 // The NVIDIA target: its entry point, and the primitives that the standard library builds on.
 //
-// portable/nvptx.py wraps the entry point in a CUDA kernel, which gathers the arguments.
+// _compiler/nvptx/target.py wraps the entry point in a CUDA kernel, which gathers the arguments.
 #pragma once
 
 #include <numetal/entry.h>

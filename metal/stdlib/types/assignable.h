@@ -1,5 +1,6 @@
 // A swizzle as a target where a property will not do: under another swizzle or a subscript, or with
-// `+=` and the like in some templates. The front end writes the calls: see portable/repairs.py.
+// `+=` and the like in some templates. The front end writes the calls: see
+// _compiler/clang/repairs.py.
 #pragma once
 
 #include "vector_operators.h"

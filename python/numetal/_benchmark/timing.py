@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from numetal._device import opened_devices
-from numetal._profile import profile
+from numetal._runtime.device import opened_devices
+from numetal._runtime.profile import profile
 
 _BUDGET = 0.4  # Seconds of timed calls.
 _FEWEST_SAMPLES = 5

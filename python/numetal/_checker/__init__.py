@@ -4,8 +4,9 @@ import contextlib
 import functools
 from collections.abc import Iterator
 
-from numetal import _core, _kernel
-from numetal._completion import Completion
+from numetal import _core
+from numetal._runtime import kernel as _kernel
+from numetal._runtime.completion import Completion
 
 
 def check() -> contextlib.AbstractContextManager[None]:
@@ -20,7 +21,7 @@ def check() -> contextlib.AbstractContextManager[None]:
 @contextlib.contextmanager
 def checking(*, builtins: bool) -> Iterator[None]:
     """With `builtins`, the library's own kernels are checked too."""
-    from numetal._checker._run import require_compiler
+    from numetal._checker.run import require_compiler
 
     require_compiler()
     token = _kernel.interceptor.set(functools.partial(_intercept, builtins=builtins))
@@ -39,6 +40,6 @@ def check_always() -> None:
 
 
 def _intercept(launch: _kernel.Launch, *, builtins: bool) -> Completion:
-    from numetal._checker._run import run_checked
+    from numetal._checker.run import run_checked
 
     return run_checked(launch) if builtins or not launch.kernel._builtin else launch.run()

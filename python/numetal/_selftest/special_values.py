@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 import numetal as nm
-from numetal.ops._formulas import FORMULAS
+from numetal._expressions.formulas import FORMULAS
 
 _SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan]
 # What a special value meets: pow's answer depends on whether they are whole, odd or below 1.

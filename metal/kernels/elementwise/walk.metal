@@ -1,0 +1,70 @@
+// How an elementwise kernel finds its share of several strided operands.
+//
+// The array is cut into blocks, each a number of rows of a number of columns. A block belongs to
+// one thread, or to one threadgroup in a tiled kernel. _expressions/walks.py chooses the cut.
+#ifndef NUMETAL_WALK_METAL
+#define NUMETAL_WALK_METAL
+
+#include "common/packs.metal"
+
+// All that a dense kernel needs, whose operands are each one run.
+template <typename Index>
+struct Run {
+  Index first;  // The number of the launch's first thread.
+  Index count;
+};
+
+// One direction within a block. The first `long_pieces` blocks that way have the greater length.
+template <typename Index, int OPERANDS>
+struct Cut {
+  Index long_pieces;
+  Index long_length;
+  Index short_length;
+  Index step[OPERANDS];
+};
+
+// Blocks are numbered over `axes` axes, fastest first: the columns' pieces, the rows', the rest.
+template <typename Index, int OPERANDS, int AXES>
+struct Walk {
+  Index first;  // The number of the launch's first block.
+  Cut<Index, OPERANDS> columns;
+  Cut<Index, OPERANDS> rows;
+  Index axes;
+  Index start[OPERANDS];
+  Index extent[AXES];
+  Index stride[AXES][OPERANDS];
+};
+
+template <typename Index, int OPERANDS>
+struct Block {
+  int columns;
+  int rows;
+  Index start[OPERANDS];
+};
+
+template <typename Index, int OPERANDS>
+inline int piece_length(constant Cut<Index, OPERANDS>& cut, uint piece) {
+  return int(Index(piece) < cut.long_pieces ? cut.long_length : cut.short_length);
+}
+
+template <typename Index, int OPERANDS, int AXES>
+inline Block<Index, OPERANDS> find_block(constant Walk<Index, OPERANDS, AXES>& walk, uint number) {
+  Block<Index, OPERANDS> block;
+  block.columns = 1;
+  block.rows = 1;
+  for (int operand = 0; operand < OPERANDS; operand++) block.start[operand] = walk.start[operand];
+  for (int axis = 0; axis < int(walk.axes); axis++) {
+    const uint extent = uint(walk.extent[axis]);
+    const uint rest = number < extent ? 0u : number / extent;
+    const uint position = number - rest * extent;
+    number = rest;
+    if (axis == 0) block.columns = piece_length(walk.columns, position);
+    if (axis == 1) block.rows = piece_length(walk.rows, position);
+    for (int operand = 0; operand < OPERANDS; operand++) {
+      block.start[operand] += Index(position) * walk.stride[axis][operand];
+    }
+  }
+  return block;
+}
+
+#endif

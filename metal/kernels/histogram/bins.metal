@@ -1,0 +1,149 @@
+// Which bin an element belongs to, and what it adds there.
+//
+// The host defines Input; THRESHOLDS, unless each element is its own bin's number; and WEIGHTS. A
+// total is two words, which need only 32-bit atomics: an int64, or a float and its rounding errors.
+#ifndef NUMETAL_BINS_METAL
+#define NUMETAL_BINS_METAL
+
+#include "common/blocks.metal"
+
+#define NO_WEIGHTS 0
+#define INTEGER_WEIGHTS 1
+#define FLOAT_WEIGHTS 2
+#define CELL_WORDS (WEIGHTS == NO_WEIGHTS ? 1 : 2)
+
+struct Binning {
+  Index size;
+  Index head;  // Elements before the first aligned pack.
+  Index bins;  // Also the number that stands for no bin.
+  Index
+      copies;  // Of each bin in a private table, so that equal elements seldom wait on each other.
+  // (x - origin) * scale is within `margin` of the bin's range. Without a scale, all is searched.
+  float origin, scale, margin;
+};
+
+#if THRESHOLDS
+
+// Bin i holds thresholds[i] <= x < thresholds[i + 1]. The last one holds its upper threshold too.
+#define THRESHOLDS_PARAMETER device const Input *thresholds,
+#define UNSURE -1
+
+struct Locator {
+  device const Input* thresholds;
+  int bins;
+  float origin, scale, margin;
+};
+
+inline Locator make_locator(device const Input* thresholds, constant Binning& binning) {
+  return Locator{thresholds, int(binning.bins), binning.origin, binning.scale, binning.margin};
+}
+
+// The bin, unless x is too near an edge to tell by arithmetic.
+inline int guess_bin(Input x, Locator locator) {
+  const float unbounded = (convert<float>(x) - locator.origin) * locator.scale;
+  const float top = float(locator.bins) + 0.5f;
+  const float guess = unbounded > -locator.margin && unbounded < top ? unbounded : top;
+  const float whole = floor(guess);
+  const bool is_sure = fabs(guess - whole - 0.5f) < 0.5f - locator.margin;
+  return is_sure ? int(whole) : UNSURE;
+}
+
+inline int search_bin(Input x, Locator locator) {
+  if (!(x >= locator.thresholds[0] && x <= locator.thresholds[locator.bins])) return locator.bins;
+  const float guess =
+      locator.scale > 0.0f ? (convert<float>(x) - locator.origin) * locator.scale : 0.0f;
+  int first = clamp(int(guess - locator.margin), 0, locator.bins - 1);
+  int last = min(int(guess + locator.margin), locator.bins - 1);
+  NO_UNROLL while (first < last) {
+    const int middle = last - (last - first) / 2;
+    if (x >= locator.thresholds[middle]) {
+      first = middle;
+    } else {
+      last = middle - 1;
+    }
+  }
+  return first;
+}
+
+inline int find_bin(Input x, Locator locator) {
+  const int guess = guess_bin(x, locator);
+  return guess != UNSURE ? guess : search_bin(x, locator);
+}
+
+#else
+#define THRESHOLDS_PARAMETER
+#endif
+
+#if WEIGHTS == NO_WEIGHTS
+#define WEIGHTS_PARAMETER
+#define AMOUNT(i) uint2(1, 0)
+#elif WEIGHTS == INTEGER_WEIGHTS
+#define WEIGHTS_PARAMETER device const uint2 *weights,
+#define AMOUNT(i) weights[i]
+#else
+#define WEIGHTS_PARAMETER device const uint *weights,
+#define AMOUNT(i) uint2(weights[i], 0)
+#endif
+
+inline uint add_words(uint a, uint b) {
+  return WEIGHTS == FLOAT_WEIGHTS ? as_type<uint>(as_type<float>(a) + as_type<float>(b)) : a + b;
+}
+
+// What x + y loses. Not finite if the sum is not.
+inline float rounding_error(float x, float y) {
+  const float sum = x + y, y_taken = sum - x;
+  return (x - (sum - y_taken)) + (y - y_taken);
+}
+
+// What add_words loses, which belongs in the second word: the carry, or the rounding error.
+inline uint lost_in_adding(uint a, uint b) {
+  if (WEIGHTS != FLOAT_WEIGHTS) return a + b < a ? 1 : 0;
+  const float error = rounding_error(as_type<float>(a), as_type<float>(b));
+  return isfinite(error) ? as_type<uint>(error) : 0;
+}
+
+#define LARGE_ERROR_RATIO 2097152.0f
+
+// Whether the rounding errors have grown past a few units in the total's last place. They then move
+// to the first word. Left to grow, they would lose digits in their turn, and stall as it does.
+inline bool errors_are_large(uint2 total) {
+  return WEIGHTS == FLOAT_WEIGHTS &&
+         fabs(as_type<float>(total.y)) * LARGE_ERROR_RATIO > fabs(as_type<float>(total.x));
+}
+
+inline uint2 add_totals(uint2 a, uint2 b) {
+  const uint2 sum =
+      uint2(add_words(a.x, b.x), add_words(a.y, add_words(b.y, lost_in_adding(a.x, b.x))));
+  if (!errors_are_large(sum)) return sum;
+  return uint2(add_words(sum.x, sum.y), lost_in_adding(sum.x, sum.y));
+}
+
+// Returns the last sum that it stored, and what its additions lost.
+template <typename Pointer>
+inline uint2 add_to_word(Pointer word, uint amount) {
+  uint2 result = uint2(0, 0);
+  while (amount != 0) {
+    // A float is taken out and put back, and whatever another thread put there meanwhile is added
+    // next. Compare-and-swap would let one thread through for each round of all that contend, which
+    // takes a large GPU minutes.
+    const uint old = WEIGHTS == FLOAT_WEIGHTS
+                         ? atomic_exchange_explicit(word, 0u, memory_order_relaxed)
+                         : atomic_fetch_add_explicit(word, amount, memory_order_relaxed);
+    result = uint2(add_words(old, amount), add_words(result.y, lost_in_adding(old, amount)));
+    if (WEIGHTS != FLOAT_WEIGHTS) break;
+    amount = atomic_exchange_explicit(word, result.x, memory_order_relaxed);
+  }
+  return result;
+}
+
+template <typename Pointer>
+inline void add_atomically(Pointer total, uint2 amount) {
+  const uint2 first = add_to_word(total, amount.x);
+  const uint errors = add_to_word(total + 1, add_words(amount.y, first.y)).x;
+  if (amount.x == 0 || !errors_are_large(uint2(first.x, errors))) return;
+  // The exchange gives the errors to one thread alone, so nothing is added twice.
+  const uint moved = atomic_exchange_explicit(total + 1, 0u, memory_order_relaxed);
+  add_to_word(total + 1, add_to_word(total, moved).y);
+}
+
+#endif

@@ -1,0 +1,98 @@
+// Random numbers from Philox4x32-10 (Salmon and others, 2011). A thread's bits depend only on the
+// key, the number of the call and its own position, so every device draws the same ones.
+#include "common/blocks.metal"
+
+struct Stream {
+  uint first;
+  uint key[2], call[2];
+};
+
+inline uint4 random_bits(constant Stream& stream, uint place) {
+  uint a = place, b = 0, c = stream.call[0], d = stream.call[1];
+  uint first_key = stream.key[0], second_key = stream.key[1];
+  UNROLL for (int turn = 0; turn < 10; ++turn) {
+    const uint next_a = mulhi(0xcd9e8d57u, c) ^ b ^ first_key;
+    const uint next_c = mulhi(0xd2511f53u, a) ^ d ^ second_key;
+    b = 0xcd9e8d57u * c;
+    d = 0xd2511f53u * a;
+    a = next_a;
+    c = next_c;
+    first_key += 0x9e3779b9u;
+    second_key += 0xbb67ae85u;
+  }
+  return uint4(a, b, c, d);
+}
+
+// In [0, 1).
+inline float fraction_of(uint bits) { return float(int(bits >> 8)) * (1.0f / 16777216.0f); }
+
+struct Scaling {
+  float offset, scale;
+  float least, most;  // Of a uniform draw, which rounding could take out of its interval.
+};
+
+kernel void random_uniform(device Pack<float, 4>* results, constant Stream& stream,
+                           constant Scaling& scaling, uint position [[thread_position_in_grid]]) {
+  const uint place = stream.first + position;
+  const uint4 bits = random_bits(stream, place);
+  UNROLL for (int i = 0; i < 4; ++i) {
+    const float value = fma(fraction_of(bits[i]), scaling.scale, scaling.offset);
+    results[place].items[i] =
+        value < scaling.least ? scaling.least : (value < scaling.most ? value : scaling.most);
+  }
+}
+
+// By the Box-Muller transform.
+kernel void random_normal(device Pack<float, 4>* results, constant Stream& stream,
+                          constant Scaling& scaling, uint position [[thread_position_in_grid]]) {
+  const uint place = stream.first + position;
+  const uint4 bits = random_bits(stream, place);
+  UNROLL for (int i = 0; i < 4; i += 2) {
+    // In (0, 1], and fine near zero, which makes the tails.
+    const float fraction = (float(int(bits[i] >> 1)) + 0.5f) * (1.0f / 2147483648.0f);
+    const float radius = sqrt(-2.0f * log(fraction));
+    const float angle = 2.0f * M_PI_F * (fraction_of(bits[i + 1]) - 0.5f);
+    results[place].items[i] = fma(radius * cos(angle), scaling.scale, scaling.offset);
+    results[place].items[i + 1] = fma(radius * sin(angle), scaling.scale, scaling.offset);
+  }
+}
+
+// Numbers of two words, the low one first. `widest` is one less than the count of values.
+struct Interval {
+  uint lowest[2], widest[2];
+  uint result_bytes;
+};
+
+// Adds a * b + carry to `word`, and returns the next carry.
+inline uint multiply_add(thread uint& word, uint a, uint b, uint carry) {
+  const uint product = a * b, partial = word + product;
+  word = partial + carry;
+  return mulhi(a, b) + (partial < product ? 1 : 0) + (word < carry ? 1 : 0);
+}
+
+// lowest + (bits * (widest + 1) >> 128), whose bias is under 2^-64.
+kernel void random_integers(device uchar* results, constant Stream& stream,
+                            constant Interval& interval,
+                            uint position [[thread_position_in_grid]]) {
+  const uint place = stream.first + position;
+  const uint4 bits = random_bits(stream, place);
+  uint words[6] = {bits.x, bits.y, bits.z, bits.w, 0, 0};
+  UNROLL for (int j = 0; j < 2; ++j) {
+    uint carry = 0;
+    UNROLL for (int i = 0; i < 4; ++i) {
+      carry = multiply_add(words[i + j], bits[i], interval.widest[j], carry);
+    }
+    words[4 + j] = carry;
+  }
+  const uint low = words[4] + interval.lowest[0];
+  const uint high = words[5] + interval.lowest[1] + (low < words[4] ? 1 : 0);
+  if (interval.result_bytes == 8) {
+    reinterpret_cast<device uint2*>(results)[place] = uint2(low, high);
+  } else if (interval.result_bytes == 4) {
+    reinterpret_cast<device uint*>(results)[place] = low;
+  } else if (interval.result_bytes == 2) {
+    reinterpret_cast<device ushort*>(results)[place] = ushort(low);
+  } else {
+    results[place] = uchar(low);
+  }
+}

@@ -1,0 +1,166 @@
+// The operations that reductions and scans fold with. Each turns a value and its position into a
+// State, combines States in any grouping, and turns the last into a Result.
+#ifndef NUMETAL_FOLDS_METAL
+#define NUMETAL_FOLDS_METAL
+
+#include "common/blocks.metal"
+
+template <typename T, typename R>
+struct Sum {
+  typedef T State;
+  typedef R Result;
+  static T identity() { return convert<T>(0); }
+  template <typename V>
+  static T start(V value, Index) {
+    return convert<T>(value);
+  }
+  static T combine(T a, T b) { return a + b; }
+  static R finish(T total, float) { return convert<R>(total); }
+};
+
+template <typename T, typename R>
+struct Product {
+  typedef T State;
+  typedef R Result;
+  static T identity() { return convert<T>(1); }
+  template <typename V>
+  static T start(V value, Index) {
+    return convert<T>(value);
+  }
+  static T combine(T a, T b) { return multiplied(a, b); }
+  static R finish(T total, float) { return convert<R>(total); }
+
+  template <typename U>
+  static U multiplied(U a, U b) {
+    return a * b;
+  }
+  // Multiplying by the identity must change nothing, yet inf * (1 + 0i) is NaN.
+  static complex64 multiplied(complex64 a, complex64 b) {
+    if (a == convert<complex64>(1)) return b;
+    return b == convert<complex64>(1) ? a : a * b;
+  }
+};
+
+struct Count {
+  typedef Index State;
+  typedef Position Result;
+  static Index identity() { return 0; }
+  static Index start(bool_byte value, Index) { return convert<Index>(value); }
+  static Index combine(Index a, Index b) { return a + b; }
+  static Position finish(Index count, float) { return to_position(count); }
+};
+
+inline float scaled(float x, float factor) { return x * factor; }
+inline complex64 scaled(complex64 z, float factor) {
+  return complex64{z.re * factor, z.im * factor};
+}
+inline float divided(float x, float divisor) { return x / divisor; }
+inline complex64 divided(complex64 z, float divisor) {
+  return complex64{z.re / divisor, z.im / divisor};
+}
+inline float inner_product(float a, float b) { return a * b; }
+inline float inner_product(complex64 a, complex64 b) { return a.re * b.re + a.im * b.im; }
+
+template <typename T, typename R>
+struct Mean {
+  typedef T State;
+  typedef R Result;
+  static T identity() { return convert<T>(0); }
+  static T start(T value, Index) { return value; }
+  static T combine(T a, T b) { return a + b; }
+  static R finish(T total, float divisor) { return convert<R>(divided(total, divisor)); }
+};
+
+// The variance, or its ROOT, in one pass, by Chan's rule for merging two sets' moments.
+template <typename T, typename R, bool ROOT>
+struct Spread {
+  struct State {
+    T mean;
+    float count, squares;
+  };
+  typedef R Result;
+  static State identity() { return State{convert<T>(0), 0.0f, 0.0f}; }
+  static State start(T value, Index) {
+    const T deviation = value - value;  // NaN for an infinity, as in NumPy.
+    return State{value, 1.0f, inner_product(deviation, deviation)};
+  }
+  static State combine(State a, State b) {
+    const float count = a.count + b.count;
+    const T gap = b.mean - a.mean, shift = scaled(gap, b.count / (count > 0.0f ? count : 1.0f));
+    return State{a.mean + shift, count,
+                 a.squares + b.squares + inner_product(shift, scaled(gap, a.count))};
+  }
+  static R finish(State state, float divisor) {
+    const float variance = state.squares / divisor;
+    return convert<R>(ROOT ? sqrt(variance) : variance);
+  }
+};
+
+// soft_int64.metal overloads it.
+template <typename T>
+inline T last_integer(T, bool largest) {
+  return largest ? numeric_limits<T>::max() : numeric_limits<T>::min();
+}
+
+template <typename T>
+struct Order {
+  static T last(bool largest) { return last_integer(convert<T>(0), largest); }
+  static bool is_nan(T) { return false; }
+  static T unless_nan(T value, T) { return value; }
+};
+
+template <>
+struct Order<float> {
+  static float last(bool largest) { return largest ? INFINITY : -INFINITY; }
+  static bool is_nan(float x) { return x != x; }
+  static float unless_nan(float value, float other) { return other != other ? NAN : value; }
+};
+
+template <>
+struct Order<complex64> {
+  static complex64 last(bool largest) {
+    return complex64{Order<float>::last(largest), Order<float>::last(largest)};
+  }
+  static bool is_nan(complex64 z) { return has_nan(z); }
+  static complex64 unless_nan(complex64 value, complex64 other) {
+    return has_nan(other) ? other : value;
+  }
+};
+
+// The minimum or the maximum, or a NaN if there is one.
+template <typename T, typename R, bool LARGEST>
+struct Extreme {
+  typedef T State;
+  typedef R Result;
+  static T identity() { return Order<T>::last(!LARGEST); }
+  template <typename V>
+  static T start(V value, Index) {
+    return convert<T>(value);
+  }
+  static T combine(T a, T b) { return Order<T>::unless_nan((LARGEST ? b > a : b < a) ? b : a, b); }
+  static R finish(T extreme, float) { return convert<R>(extreme); }
+};
+
+// Where the first NaN is, or else the first minimum or maximum.
+template <typename T, bool LARGEST>
+struct ExtremePosition {
+  struct State {
+    T value;
+    Index position;
+  };
+  typedef Position Result;
+  static State identity() { return State{Order<T>::last(!LARGEST), numeric_limits<Index>::max()}; }
+  template <typename V>
+  static State start(V value, Index position) {
+    return State{convert<T>(value), position};
+  }
+  static bool beats(T a, T b) { return !(LARGEST ? a <= b : a >= b) && !Order<T>::is_nan(b); }
+  static State combine(State a, State b) {
+    const bool second =
+        beats(b.value, a.value) || (!beats(a.value, b.value) && b.position < a.position);
+    return State{second ? b.value : a.value, second ? b.position : a.position};
+  }
+  static Position finish(State state, float) { return to_position(state.position); }
+};
+
+#endif

@@ -1,0 +1,142 @@
+"""Counts elements into bins. See bins.metal."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.templates import Templates, ceil_div, full_load
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, INT64, UINT32
+from numetal._expressions.assignment import converted, without_views
+from numetal._expressions.operands import as_arrays
+from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.statistics.reductions import sum as sum_over
+from numetal._runtime.builtin import GROUP_SIZE, groups, runs
+
+_PACK_BYTES = 16
+_BYTES_PER_ROUND = 2 * _PACK_BYTES * GROUP_SIZE
+_PREFERRED_TABLE_WORDS = 4096  # A larger table leaves room for fewer groups.
+_MOST_COPIES = 32
+_SERIAL_COPIES, _SERIAL_RUN = 4, 65536
+_LONGEST_RUN = 2**31  # A private table counts in 32 bits.
+# For Grid.cost: an atomic addition in threadgroup memory, and one that may have to try again.
+_COUNT_COST, _CONTENDED_COST = 16, 256
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    """Bin edges as values of the data's own dtype, so that comparing with them is exact."""
+
+    values: np.ndarray
+
+    @classmethod
+    def of(cls, edges: np.ndarray, dtype: np.dtype) -> "Thresholds | None":
+        """Bins above the dtype's range are left off. None if no value is in any bin."""
+        if dtype.kind == "f":
+            with np.errstate(over="ignore"):
+                nearest = edges.astype(dtype)
+                above = np.where(nearest < edges, np.nextafter(nearest, np.inf), nearest)
+                below = np.where(nearest > edges, np.nextafter(nearest, -np.inf), nearest)
+            return cls(np.concatenate([above[:-1], below[-1:]]))
+        least, most = np.iinfo(dtype).min, np.iinfo(dtype).max
+        *lower_edges, last = edges.tolist()
+        lower = [math.ceil(max(edge, least)) for edge in lower_edges if edge <= most]
+        if not lower or not last >= least:
+            return None
+        return cls(np.array([*lower, math.floor(min(last, most))], dtype))
+
+    def guide(self) -> tuple[float, float, float]:
+        """The origin, scale and margin with which a kernel narrows its search."""
+        bins = len(self.values) - 1
+        # Halfway between integers, so that those on a threshold are in no doubt.
+        shifts = 0 if self.values.dtype.kind == "f" else np.append(np.full(bins, -0.5), 0.5)
+        points = (self.values + shifts).astype(np.float32)
+        with np.errstate(all="ignore"):
+            scale = np.float32(bins) / (points[-1] - points[0])
+            worst = np.abs((points - points[0]) * scale - np.arange(bins + 1)).max()
+        if not (np.finfo(np.float32).tiny <= scale < 1e30 and worst < bins):
+            return 0.0, 0.0, bins
+        # The extra allows for a device that rounds differently, or fuses the multiplication.
+        return float(points[0]), float(scale), float(worst) + bins * 2.0**-20
+
+
+def count(
+    x: Array, bins: int, weights: Array | None, thresholds: Thresholds | None = None
+) -> Array:
+    """The total in each bin: int64, or float32 for floating weights. Without thresholds each
+    element is the number of its bin, and must be in range."""
+    floating = weights is not None and weights.dtype.kind == "f"
+    shape, dtype = ((bins, 2), FLOAT32) if floating else ((bins,), INT64)
+    totals = _core.zeros(x.device._native, shape, dtype)
+    x = _flat(x)
+    weights = None if weights is None else _flat(converted(weights, dtype))
+    # The kernel's threads share all of its input, so it is the input that is cut for a watchdog.
+    cost = _COUNT_COST if weights is None and _fits_in_group(x, bins) else _CONTENDED_COST
+    step = ceil_div(x.device._native.cost_limit, cost)
+    if x.size > step:
+        x, weights = without_views(x), None if weights is None else without_views(weights)
+    for start in range(0, x.size, step):
+        piece = slice(start, start + step)
+        _add_to_totals(
+            x[piece], weights if weights is None else weights[piece], thresholds, totals, cost
+        )
+    return sum_over(totals, axis=1) if floating else totals
+
+
+def _flat(x: Array) -> Array:
+    (dense,) = as_arrays(ascontiguousarray(x))
+    return dense._view((dense.size,), None, dense._offset)
+
+
+def _fits_in_group(x: Array, words: int) -> bool:
+    return 4 * words <= x.device._traits.max_threadgroup_bytes
+
+
+def _add_to_totals(
+    x: Array, weights: Array | None, thresholds: Thresholds | None, totals: Array, cost: int
+) -> None:
+    device = x.device
+    bins, guide = totals.shape[0], (0.0, 0.0, 0.0)
+    inputs: list[Array | _core.Packed] = [x]
+    settings: dict[str, Any] = {
+        "Input": x.dtype,
+        "THRESHOLDS": thresholds is not None,
+        "WEIGHTS": "NO_WEIGHTS",
+    }
+    if thresholds is not None:
+        bins, guide = len(thresholds.values) - 1, thresholds.guide()
+        inputs.append(_core.Packed(thresholds.values.tobytes()))
+    if weights is not None:
+        settings["WEIGHTS"] = "FLOAT_WEIGHTS" if totals.dtype == FLOAT32 else "INTEGER_WEIGHTS"
+        inputs.append(weights)
+    templates = Templates.reaching(device, 2 * x.size, 2 * bins)
+    cell_words = 1 if weights is None else 2
+    fewest = ceil_div(x.size, _LONGEST_RUN)
+
+    if device._traits.serial_threads:
+        copies = _SERIAL_COPIES if bins <= _PREFERRED_TABLE_WORDS else 1
+        threads = max(min(x.size // max(_SERIAL_RUN, 4 * bins), full_load(device)), fewest)
+        tables = _core.empty(device._native, (threads, bins + 1, copies, cell_words), UINT32)
+        kernel = templates.kernel(
+            "histogram/histogram_serial.metal", "histogram_serial", COPIES=copies, **settings
+        )
+        binning = templates.pack((x.size, 0, bins, copies), *guide)
+        grid = runs(device, threads, x.size * cost // threads, divisible=False)
+        kernel.launch(grid, inputs, [totals, tables], [binning])
+        return
+
+    words = bins * cell_words
+    private = _fits_in_group(x, words)
+    copies = min(1 << (max(_PREFERRED_TABLE_WORDS // words, 1).bit_length() - 1), _MOST_COPIES)
+    head = min(-x._offset % _PACK_BYTES // x.itemsize, x.size)
+    sharers = max(min(x.nbytes // (4 * _BYTES_PER_ROUND), full_load(device)), fewest)
+    kernel = templates.kernel(
+        "histogram/histogram.metal", "histogram", PRIVATE_TABLE=private, **settings
+    )
+    binning = templates.pack((x.size, head, bins, copies), *guide)
+    table_bytes = UINT32.itemsize * (words * copies if private else 2 * _MOST_COPIES)
+    grid = groups(sharers, ceil_div(x.size * cost, sharers), divisible=False)
+    kernel.launch(grid, inputs, [totals], [binning], table_bytes)

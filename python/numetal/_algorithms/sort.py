@@ -1,0 +1,121 @@
+"""Stable sorts of each row of a contiguous matrix, in NumPy's order."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.templates import FIRST, Templates, ceil_div, host_values
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import INT64, UINT32, require_numeric
+from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime.builtin import GROUP_SIZE, Grid, groups
+
+_LONGEST_SHORT_ROW = 256
+_DIGITS = 256
+_ITEMS = 13
+_TILE = _ITEMS * GROUP_SIZE
+_DIGIT_COST = 32  # For Grid.cost: an element and its position, read and written.
+_KINDS = {"b": "BOOLEAN", "u": "UNSIGNED", "i": "SIGNED", "f": "FLOATING", "c": "COMPLEX"}
+
+
+def order_settings(dtype: np.dtype) -> dict[str, Any]:
+    """What order.metal needs to know of a dtype."""
+    require_numeric(dtype)
+    word = np.dtype(f"u{min(dtype.itemsize, 4)}")
+    return {"KIND": _KINDS[dtype.kind], "Word": word, "WORDS": dtype.itemsize // word.itemsize}
+
+
+def sort_rows(x: Array, descending: bool) -> Array:
+    """The sorted rows."""
+    require_numeric(x.dtype)
+    result = _core.empty(x.device._native, x.shape, x.dtype)
+    if x.size and x.device._traits.host_libraries:
+        _sort_on_host(host_values(x), result._host_view(True), descending)
+    elif x.size:
+        _sort_on_device(x, result, None, descending)
+    return result
+
+
+def argsort_rows(x: Array, descending: bool) -> Array:
+    """The positions that sort each row."""
+    require_numeric(x.dtype)
+    positions = _core.empty(x.device._native, x.shape, INT64)
+    if x.size and x.device._traits.host_libraries:
+        values, target = host_values(x), positions._host_view(True)
+        if descending:
+            backwards = np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
+            np.subtract(x.shape[1] - 1, backwards, out=target)
+        else:
+            target[...] = np.argsort(values, kind="stable")
+    elif x.size:
+        _sort_on_device(x, _core.empty(x.device._native, x.shape, x.dtype), positions, descending)
+    return positions
+
+
+def _sort_on_host(values: np.ndarray, result: np.ndarray, descending: bool) -> None:
+    if descending:
+        values, result = values[:, ::-1], result[:, ::-1]
+    result[...] = values
+    result.sort(kind="stable" if values.dtype.kind == "c" or values.itemsize < 4 else None)
+    if values.dtype == np.float32:
+        # The unstable sort is several times faster, and only zeros and NaNs can tell.
+        if _order_of_zeros_shows(values, result):
+            result[result == 0] = values[values == 0]
+        if np.isnan(result[:, -1]).any():
+            result[np.isnan(result)] = values[np.isnan(values)]
+
+
+def _order_of_zeros_shows(values: np.ndarray, ordered: np.ndarray) -> bool:
+    if len(ordered) == 1:
+        second = ordered[0].searchsorted(np.float32(0)) + 1
+        if second >= ordered.size or ordered[0, second] != 0:
+            return False
+    return bool(values.view(np.int32).min() == -(2**31))  # The bits of -0.0.
+
+
+def _sort_on_device(x: Array, result: Array, positions: Array | None, descending: bool) -> None:
+    length = x.shape[1]
+    if length >= 2**32:
+        raise ValueError(f"cannot sort along an axis of {length} elements; the limit is 2**32 - 1")
+    templates = Templates.reaching(x.device, 2 * x.size)
+    if length > _LONGEST_SHORT_ROW:
+        _radix_sort(templates, x, result, positions, descending)
+        return
+    kernel = templates.kernel("sort/sort_short.metal", "sort_short", **order_settings(x.dtype))
+    layout = templates.pack((FIRST, length, descending, positions is not None))
+    if positions is None:
+        positions = _core.empty(x.device._native, (1,), INT64)
+    grid = Grid(x.size, length + 2 * x.itemsize, group_size=None)
+    kernel.launch(grid, [x], [result, positions], [layout])
+
+
+def _radix_sort(
+    templates: Templates, x: Array, result: Array, positions: Array | None, descending: bool
+) -> None:
+    native, (rows, length), passes = x.device._native, x.shape, x.itemsize
+    settings = {"ITEMS": _ITEMS, "POSITIONS": positions is not None, **order_settings(x.dtype)}
+    count = templates.kernel("sort/sort_radix.metal", "count_digits", **settings)
+    scatter = templates.kernel("sort/sort_radix.metal", "scatter_digits", **settings)
+    tiles = ceil_div(length, _TILE)
+    grid = groups(rows * tiles, _TILE * _DIGIT_COST)
+
+    counts = _core.empty(native, (rows, tiles, _DIGITS), UINT32)
+    # The passes alternate between two buffers, and the last one writes the result.
+    targets = [result, _core.empty(native, x.shape, x.dtype) if passes > 1 else result]
+    numbers = [] if positions is None else [_core.empty(native, x.shape, UINT32) for _ in range(2)]
+    flip = _DIGITS - 1 if descending else 0
+    for number, remaining in enumerate(reversed(range(passes))):
+        target = targets[remaining % 2]
+        layout = templates.pack(
+            (FIRST, length, tiles, 8 * number, flip, number == 0, remaining == 0)
+        )
+        count.launch(grid, [x], [counts], [layout])
+        totals = cumulative_sum(counts, axis=1, dtype=UINT32) if tiles > 1 else counts
+        inputs, outputs = [x, totals], [target]
+        if positions is not None:
+            inputs.append(numbers[0])
+            outputs.append(numbers[1] if remaining else positions)
+        scatter.launch(grid, inputs, outputs, [layout])
+        x = target
+        numbers.reverse()

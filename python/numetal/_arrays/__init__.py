@@ -1,0 +1,1 @@
+"""The Array class, its dtypes and its strides."""

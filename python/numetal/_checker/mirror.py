@@ -1,0 +1,198 @@
+"""A launch's arguments as regions of the host's memory, each behind a tagged pointer."""
+
+import struct
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._checker.written import Knowledge
+from numetal._compiler.instrument.checks import MAX_REGIONS, UNBOUND, Checks, tagged_pointer
+from numetal._compiler.types import Binding
+from numetal._errors import ArgumentError
+from numetal._runtime.arguments.conversion import Table
+from numetal._runtime.device import resolve_device
+from numetal._runtime.kernel import Launch, interceptor
+from numetal._runtime.texture import Sampler, Texture
+
+# Every buffer starts at a multiple of this. A mirror and its pointer keep the remainder.
+_BASE_ALIGNMENT = 256
+_BYTE = np.dtype(np.uint8)
+
+
+class Space(IntEnum):
+    """As checker::Ordering."""
+
+    DEVICE = 0
+    THREADGROUP = 1
+    TEXTURE = 2
+
+
+@dataclass
+class Region:
+    """checker::Region, and what findings say about it."""
+
+    name: str
+    element_bytes: int
+    pointer: int
+    space: Space
+    address: int
+    length: int
+    writable: bool
+    cell_bytes: int
+    written_address: int = 0
+    texture: Texture | None = None
+
+
+class Mirror:
+    def __init__(self, checks: Checks, arguments: Iterable[Any]) -> None:
+        self.regions: list[Region] = []
+        self._cell_bytes = checks["cell_bytes"]
+        self._threadgroup_bytes = 0
+        self._copies: list[np.ndarray] = []
+        self._views: dict[tuple[int, int], list[tuple[Any, np.ndarray]]] = {}
+        self._pixels: dict[Texture, np.ndarray] = {}
+        self._write_backs: dict[object, Callable[[], None]] = {}
+        self._knowledge = Knowledge(_arrays_among(arguments))
+        # The image already holds pointers to these, as the first regions.
+        for name, count, element_bytes in checks["variables"]:
+            self._threadgroup(name, element_bytes, count * element_bytes)
+
+    def bind(self, binding: Binding, argument: Any) -> int:
+        """The word that the kernel receives for this parameter."""
+        element_bytes = max(binding["type"].get("size", 1), 1)
+        if argument is None and binding["kind"] == "sampler":
+            return 0
+        return self._word(binding["name"], element_bytes, argument, binding["access"] != "read")
+
+    def disabled(self) -> int:
+        """The word for parameters that a function constant disables."""
+        return self._word("", 1, None, False)
+
+    def write_back(self) -> None:
+        for write_back in self._write_backs.values():
+            write_back()
+        # A writable view that dies makes its buffer forget, so the views go first.
+        self._write_backs.clear()
+        self._views.clear()
+        self._knowledge.save()
+
+    def _word(self, name: str, element_bytes: int, argument: Any, writable: bool) -> int:
+        if argument is None:
+            region = self._add(name, element_bytes, Space.DEVICE, 0, 0, False)
+            region.pointer |= UNBOUND
+            return region.pointer
+        if isinstance(argument, Sampler):
+            return _core.sampler_handle(argument._native_on(resolve_device("cpu")))
+        if isinstance(argument, Texture):
+            return self._texture(name, argument, writable)
+        if isinstance(argument, int):
+            return self._threadgroup(name, element_bytes, argument)
+        if isinstance(argument, Table):
+            return self._table(name, argument, writable)
+        if isinstance(argument, _core.Packed):
+            return self._bytes(name, element_bytes, argument.bytes, False).pointer
+        return self._array(name, element_bytes, argument, writable)
+
+    def _add(
+        self, name: str, element_bytes: int, space: Space, address: int, length: int, writable: bool
+    ) -> Region:
+        if len(self.regions) == MAX_REGIONS:
+            raise ArgumentError(
+                f"the checker follows at most {MAX_REGIONS} arrays in a launch; check a smaller one"
+            )
+        pointer = tagged_pointer(len(self.regions))
+        if space is not Space.THREADGROUP:
+            pointer += address % _BASE_ALIGNMENT
+        region = Region(
+            name, element_bytes, pointer, space, address, length, writable, self._cell_bytes
+        )
+        self.regions.append(region)
+        return region
+
+    def _threadgroup(self, name: str, element_bytes: int, length: int) -> int:
+        offset = self._threadgroup_bytes
+        self._threadgroup_bytes += length + -length % _BASE_ALIGNMENT
+        return self._add(name, element_bytes, Space.THREADGROUP, offset, length, True).pointer
+
+    def _bytes(self, name: str, element_bytes: int, data: bytes, writable: bool) -> Region:
+        copy = _aligned_copy(np.frombuffer(data, _BYTE), 0)
+        self._copies.append(copy)
+        return self._add(name, element_bytes, Space.DEVICE, copy.ctypes.data, copy.size, writable)
+
+    def _table(self, name: str, table: Table, writable: bool) -> int:
+        values = bytearray(table.values)
+        for entry in table.entries:
+            element_bytes = max(entry.type.get("size", 1), 1)
+            if entry.argument is not None or entry.type["kind"] != "sampler":
+                word = self._word(entry.name, element_bytes, entry.argument, entry.writable)
+                struct.pack_into("Q", values, entry.offset, word)
+        return self._bytes(
+            name, len(values) // max(table.count, 1), bytes(values), writable
+        ).pointer
+
+    def _texture(self, name: str, texture: Texture, writable: bool) -> int:
+        if texture not in self._pixels:
+            self._pixels[texture] = texture.numpy()
+        pixels = self._pixels[texture]
+        if writable:
+            self._write_backs[texture] = lambda: texture.write(pixels)
+        texel_bytes = pixels.nbytes // int(np.prod(texture.shape))
+        texels = self._add(
+            name, texel_bytes, Space.TEXTURE, pixels.ctypes.data, pixels.nbytes, writable
+        )
+        described = _core.describe_texture(texture._native, texels.pointer)
+        descriptor = self._bytes(name, len(described), described, False)
+        texels.cell_bytes = texel_bytes
+        texels.texture = descriptor.texture = texture
+        return descriptor.pointer
+
+    def _array(self, name: str, element_bytes: int, array: Any, writable: bool) -> int:
+        if array.nbytes == 0:
+            return self._add(name, element_bytes, Space.DEVICE, 0, 0, writable).pointer
+        raw = array._view((array.nbytes,), None, array._offset, _BYTE)
+        host = self._host_bytes(raw, writable)
+        region = self._add(name, element_bytes, Space.DEVICE, host.ctypes.data, host.size, writable)
+        region.written_address = self._knowledge.address_of_flags(raw)
+        return region.pointer
+
+    def _host_bytes(self, raw: Any, writable: bool) -> np.ndarray:
+        """A view where there can be one, or else a copy that all bindings of these bytes share."""
+        views = self._views.setdefault((raw._offset, raw.nbytes), [])
+        if raw.storage != "private":
+            views.append((raw, raw._host_view(writable)))
+            return views[-1][1]
+        host = next((copy for other, copy in views if other._same_buffer(raw)), None)
+        if host is None:
+            host = _aligned_copy(raw._download(), raw._offset)
+            views.append((raw, host))
+        if writable:
+            self._write_backs[id(host)] = lambda: _upload_into(raw, host)
+        return host
+
+
+def _arrays_among(arguments: Iterable[Any]) -> Iterator[Any]:
+    for argument in arguments:
+        if isinstance(argument, Table):
+            yield from _arrays_among(entry.argument for entry in argument.entries)
+        elif isinstance(argument, _core.ArrayBase):
+            yield argument
+
+
+def _aligned_copy(data: np.ndarray, offset: int) -> np.ndarray:
+    room = np.empty(data.size + _BASE_ALIGNMENT, _BYTE)
+    start = (offset - room.ctypes.data) % _BASE_ALIGNMENT
+    copy = room[start : start + data.size]
+    copy[:] = data
+    return copy
+
+
+def _upload_into(raw: Any, host: np.ndarray) -> None:
+    token = interceptor.set(Launch.run)
+    try:
+        raw[...] = host
+    finally:
+        interceptor.reset(token)

@@ -1,0 +1,93 @@
+"""One launch under the checker."""
+
+import weakref
+from typing import Any, NamedTuple
+
+from numetal import _compiler, _core
+from numetal._checker.findings import findings_of
+from numetal._checker.mirror import Mirror
+from numetal._checker.written import note_of, note_of_copy
+from numetal._compiler.extras import INSTALL_COMPILER
+from numetal._compiler.instrument.checks import Checks, Site
+from numetal._compiler.types import Binding, Type
+from numetal._errors import DeviceError, KernelFault
+from numetal._runtime.arguments import bools
+from numetal._runtime.completion import Completion
+from numetal._runtime.kernel import Kernel, Launch, interceptor
+
+
+class _Checked(NamedTuple):
+    program: _core.CheckedProgram
+    signature: list[Binding]
+    checks: Checks
+
+
+_programs: weakref.WeakKeyDictionary[Kernel, dict[int, _Checked]] = weakref.WeakKeyDictionary()
+
+
+def require_compiler() -> None:
+    if not _compiler.available():
+        raise DeviceError(
+            "the checker runs kernels on the CPU, which needs a compiler; install it with "
+            + INSTALL_COMPILER
+        )
+
+
+def run_checked(launch: Launch) -> Completion:
+    nothing = launch.validate()
+    if 0 in launch.grid:
+        return nothing
+    if launch.binds_bools:
+        launch = launch.with_normal_bools(_normalize_unseen)
+    kernel, device = launch.kernel, launch.device
+    program, signature, checks = _checked(kernel, kernel._simd_width(device))
+
+    # Metal's signature may lack parameters that the kernel does not use.
+    given = {
+        (binding["kind"], binding["index"]): argument
+        for binding, argument in zip(launch.signature, launch.arguments, strict=True)
+    }
+    mirror = Mirror(checks, launch.arguments)
+    words = [mirror.bind(each, given.get((each["kind"], each["index"]))) for each in signature]
+    words.append(mirror.disabled())
+    faults = program.run(
+        launch.grid,
+        launch.group_size,
+        launch.whole_groups,
+        kernel._max_group_size(device),
+        words,
+        mirror.regions,
+        len(checks["sites"]),
+    )
+    mirror.write_back()
+    if faults:
+        sites = [Site(*site) for site in checks["sites"]]
+        raise KernelFault(findings_of(faults, sites, mirror.regions, kernel))
+    return device.completion()
+
+
+def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
+    """This is no work of the kernel's, so what was unwritten stays so, and is not reported."""
+    note = note_of(array) if in_place else note_of_copy(array)
+    token = interceptor.set(Launch.run)
+    try:
+        result = bools.normalize(array, type, in_place)
+    finally:
+        interceptor.reset(token)
+    if note is not None and (in_place or result is not array):
+        result._note = note
+    return result
+
+
+def _checked(kernel: Kernel, simd_width: int) -> _Checked:
+    programs = _programs.setdefault(kernel, {})
+    if simd_width not in programs:
+        require_compiler()
+        library = kernel._library
+        if library._metallib is not None:
+            raise DeviceError("the checker cannot look into a .metallib; load the .metal source")
+        compiled = _compiler.load_library(library._source, "host", builtin=kernel._builtin)
+        image = compiled.build(kernel.name, kernel._constant_bytes, checked=True)
+        program = _core.CheckedProgram(image, simd_width)
+        programs[simd_width] = _Checked(program, image["signature"], image["checks"])
+    return programs[simd_width]

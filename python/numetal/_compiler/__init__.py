@@ -1,0 +1,9 @@
+"""The portable front end: MSL to machine code for the CPU and CUDA drivers.
+
+See docs/internals/compiler.md. The modules are imported only when the cache misses.
+"""
+
+from numetal._compiler.installation import available
+from numetal._compiler.library import Library, load_library
+
+__all__ = ["Library", "available", "load_library"]

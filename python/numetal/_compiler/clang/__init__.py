@@ -1,0 +1,1 @@
+"""Reads clang's diagnostics, and repairs the source from them."""

@@ -1,0 +1,178 @@
+"""The steps from a source to an image: preprocess, rewrite, compile, read back, finish."""
+
+import contextlib
+from collections.abc import Collection, Iterator
+
+from numetal._compiler import toolchain
+from numetal._compiler.cache import Record
+from numetal._compiler.clang import diagnostics
+from numetal._compiler.clang.repairs import Repairs
+from numetal._compiler.instrument.accesses import instrument
+from numetal._compiler.ir.arithmetic import define_arithmetic, forbid_contraction
+from numetal._compiler.ir.hidden_parameters import pass_scope_variables
+from numetal._compiler.ir.module import Module, round_up
+from numetal._compiler.optimization import Optimization
+from numetal._compiler.reflection.signature import Reflection, needed_capabilities, used_constants
+from numetal._compiler.source.constants import Values
+from numetal._compiler.source.preprocess import preprocess
+from numetal._compiler.source.rewrite import Translation
+from numetal._compiler.source.tokens import Token
+from numetal._compiler.strictness import rules as strictness
+from numetal._compiler.strictness.bfloat import refuse_implicit_bfloat
+from numetal._compiler.target import ENTRY, Binary, Kernel, find_target, threadgroup_variables
+from numetal._compiler.types import Constant, Source
+from numetal._errors import CompileError
+
+# Given a real folder, clang would cut the part that it shares with a file's name off that name.
+_DEBUG = ("-g", "-fstandalone-debug", "-fdebug-compilation-dir=.")
+_EMIT_IR: tuple[str, ...] = ("-S", "-emit-llvm", *_DEBUG)
+# With up to this many kernels, the run that checks a library also yields the IR of them all.
+_KERNELS_COMPILED_TOGETHER = 64
+_MAX_THREADGROUP_BYTES = 32768
+
+
+class Compiler:
+    def __init__(
+        self, source: Source, target: str, builtin: bool, target_macros: bool = False
+    ) -> None:
+        """With `target_macros`, the source sees the target's predefined macros, not a GPU's."""
+        self._source, self._builtin, self._target = source, builtin, find_target(target)
+        self._flags = self._target.flags + (toolchain.FAST_MATH if source.fast_math else ())
+        self._tokens: list[Token] = []
+        self._repairs = Repairs()
+        # Every kernel, with the function constants unset.
+        self._whole: Module | None = None
+        with self._errors_restated():
+            expanded = preprocess(source, target if target_macros else None)
+            self._warnings = self._restate(expanded.log)
+            self._tokens, self._directives = expanded.tokens, expanded.directives
+            self._translation = Translation(
+                expanded.text, self._tokens, expanded.directives, builtin
+            )
+
+    def _restate(self, log: str) -> list[str]:
+        return diagnostics.restate(log, self._source.text, self._tokens)
+
+    @contextlib.contextmanager
+    def _errors_restated(self) -> Iterator[None]:
+        try:
+            yield
+        except toolchain.CompilerCrash as crash:
+            raise CompileError(str(crash)) from None
+        except CompileError as error:
+            raise CompileError("\n".join(self._restate(str(error)))) from None
+
+    def _compile(
+        self, names: Collection[str], values: Values | None, checked: bool = False
+    ) -> Module:
+        flags = self._flags + (("-DNUMETAL_CHECKED",) if checked else ())
+        text = self._translation.source(names, values, checked)
+        ir, _ = self._repairs.compile_msl(text, flags, _EMIT_IR)
+        return Module(ir)
+
+    def summarize(self) -> Record:
+        """Checks the whole source, unless it is built in."""
+        translation, warnings = self._translation, self._warnings
+        if not self._builtin:
+            together = len(translation.kernels) <= _KERNELS_COMPILED_TOGETHER
+            action = _EMIT_IR if together else ("-fsyntax-only",)
+            with self._errors_restated():
+                doubts = strictness.check_source(translation, self._directives)
+                whole, action = translation.source(translation.kernels), action + strictness.FLAGS
+                ir, log = refuse_implicit_bfloat(
+                    lambda flags: self._repairs.compile_msl(whole, self._flags, action + flags)
+                )
+                # The tree of thousands of instantiations would be vast, and say little more.
+                text = translation.source(translation.kernels if together else ())
+                doubts += strictness.check_tree(
+                    translation.outline,
+                    lambda action: self._repairs.compile_msl(text, self._flags, action)[0],
+                )
+                if together:
+                    self._whole = Module(ir)
+                if self._whole and not translation.constants:
+                    for kernel in translation.kernels.values():
+                        Reflection(self._whole, translation, kernel)
+            warnings = warnings + self._restate(doubts + log)
+        return {
+            "kernel_names": list(translation.kernels),
+            "warnings": warnings,
+            "has_constants": bool(translation.constants),
+        }
+
+    def constants(self, name: str) -> list[Constant]:
+        with self._errors_restated():
+            module = self._whole or self._compile([name], None)
+            return used_constants(module, self._translation, self._translation.kernels[name])
+
+    def build(
+        self,
+        name: str,
+        values: Values,
+        checked: bool,
+        optimization: Optimization = Optimization.FULL,
+    ) -> tuple[Record, bytes, str]:
+        """The image's record, and the contents and suffix of its file.
+
+        Its property "compiler_crashes" counts the levels, from `optimization` on, that crashed.
+        """
+        crashes: list[toolchain.CompilerCrash] = []
+        with self._errors_restated():
+            for level in list(Optimization)[optimization:]:
+                kernel = self._lower(name, values, checked)
+                kernel.optimization = level
+                try:
+                    record, binary = self._finish(kernel)
+                except toolchain.CompilerCrash as crash:
+                    crashes.append(crash)
+                else:
+                    record["properties"]["compiler_crashes"] = len(crashes)
+                    return record, binary.data, binary.suffix
+            raise crashes[0]
+
+    def _finish(self, kernel: Kernel) -> tuple[Record, Binary]:
+        needs, checks = needed_capabilities(kernel.module), None
+        if kernel.checked:
+            kernel.module, checks = instrument(kernel.module, self._target.flags)
+        binary = self._target.finish(kernel)
+        record = {
+            "entry": binary.entry,
+            "signature": kernel.signature,
+            "properties": binary.properties | needs,
+            "checks": checks,
+        }
+        return record, binary
+
+    def _lower(self, name: str, values: Values, checked: bool) -> Kernel:
+        translation, function = self._translation, self._translation.kernels[name]
+        whole = self._whole
+        if whole is None or translation.constants or checked:
+            whole = self._compile([name], values, checked)
+        reflection = Reflection(whole, translation, function)
+        loaders = [variable.loader for variable in reflection.scope_variables]
+        module = whole.extract(function.entry, ENTRY, loaders)
+        if translation.scope_variables:
+            pass_scope_variables(module, reflection.scope_variables)
+        if not checked:
+            module.strip_debug_information()
+        reflection.resolve(module)
+        define_arithmetic(module)
+        if not translation.may_contract:
+            forbid_contraction(module)
+
+        types = map(module.value_type, threadgroup_variables(module))
+        size = sum(round_up(module.layout(type_)[0], 16) for type_ in types)
+        if size > _MAX_THREADGROUP_BYTES:
+            raise function.token.error(
+                f"kernel '{name}' has {size} bytes of threadgroup variables, "
+                f"and the limit is {_MAX_THREADGROUP_BYTES}"
+            )
+        return Kernel(
+            module,
+            reflection.signature,
+            reflection.inputs,
+            reflection.max_group_size,
+            size,
+            self._builtin,
+            checked,
+        )

@@ -1,0 +1,1 @@
+"""The CPU target, which turns a threadgroup into loops."""

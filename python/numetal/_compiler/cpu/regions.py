@@ -1,0 +1,290 @@
+"""Cuts the code of one thread at its waits, into regions that each run as a loop over the group.
+
+A region starts where the kernel does, or after a wait, and ends at whichever wait comes next. What
+a thread needs later is kept in the group's context, one array for each value.
+"""
+
+import re
+from dataclasses import dataclass, field
+
+from numetal._compiler.cpu import loops
+from numetal._compiler.cpu.pure_loops import PureLoop, find_pure_loops
+from numetal._compiler.cpu.slots import LANES, Slot
+from numetal._compiler.ir.flow import Flow, closure, live_values
+from numetal._compiler.ir.instructions import CASTS, Block, Instruction, parse_blocks
+from numetal._compiler.ir.module import SYMBOL, Module, round_up
+
+WAITS = ("__numetal_threadgroup_barrier", "__numetal_simdgroup_barrier", "__numetal_simd_wait")
+IDENTITIES = {
+    "__numetal_launch": "%launch",
+    "__numetal_group": "%group",
+    "__numetal_thread_index": "%index",
+}
+FINISHED = 0xFFFF  # The site of a thread that has returned, which is after every other.
+
+_CALL = re.compile(r"call .*?@([\w.]+)\(")
+_SHARED_ACCESS = re.compile(r" (?:load|store) (?:atomic|volatile) ")
+_CHEAP = {"add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "select", *CASTS}
+_CHEAP |= {"getelementptr", "freeze"}
+# So that the arrays do not all fall into the same sets of the cache.
+_ARRAY_PADDING = 64
+
+
+@dataclass
+class Region:
+    """`site` numbers the wait that it follows, in the order in which waits are to be released."""
+
+    site: int
+    start: str
+    release: str | None = None  # What host.h calls a Release.
+    is_partial: bool = False  # Some threads of the group may be elsewhere.
+    uniform: list[str] = field(default_factory=list)  # Kept values that are the same for all.
+    exits: set[int] = field(default_factory=set)
+    by_axis: bool = False  # It uses a thread's x, y or z.
+    communicates: bool = False  # Through atomic or volatile memory, with no wait.
+
+    @property
+    def function(self) -> str:
+        return f"numetal_region_{self.site}"
+
+
+def _callee(instruction: Instruction) -> str:
+    found = _CALL.match(instruction.text)
+    return found[1] if found else ""
+
+
+def _parse(lines: list[str]) -> list[Instruction]:
+    return [Instruction.parse(line) for line in lines]
+
+
+class Regions:
+    """Replaces the function `name`, which has loops.THREAD_PARAMETERS, by one for each region."""
+
+    def __init__(self, module: Module, name: str, attributes: str, max_group_size: int) -> None:
+        self._module, self._array_length = module, round_up(max_group_size, LANES)
+        self._blocks = parse_blocks(module.symbols.pop(name))
+        self._waits: dict[str, str | None] = {}  # The blocks that end in one, and its release.
+        self._recomputed: dict[str, list[Instruction]] = {}
+        self.slots: dict[str, Slot] = {}
+        self.context_bytes = 0
+
+        self._remove_identities_and_lifetimes()
+        self._hoist_recomputable()
+        self._pure_loops = list(map(self._wait_before, list(find_pure_loops(self._blocks, module))))
+        for block in list(self._blocks.values()):
+            self._split_at_waits(block)
+        self._after: dict[str, Region] = {}
+        self.regions = [Region(0, next(iter(self._blocks)))]
+        varying = self._order_waits()
+
+        self._definitions = {
+            instruction.result: (block.label, instruction)
+            for block in self._blocks.values()
+            for instruction in block.instructions
+            if instruction.result
+        }
+        self._home = {name: label for name, (label, _) in self._definitions.items()}
+        self._live = live_values(self._blocks, self._home)
+        for region in self.regions:
+            kept = sorted(self._live[region.start])
+            for value in kept:
+                if value not in self.slots:
+                    type_ = self._definitions[value][1].result_type(module)
+                    self.slots[value] = self._reserve(type_, *module.layout(type_))
+            region.uniform = [value for value in kept if value not in varying]
+        for region in self.regions:
+            module.add(self._function(region, attributes))
+        for loop in self._pure_loops:
+            module.add(loop.function(module, self.slots, attributes))
+
+    def _reserve(self, type_: str, size: int, alignment: int) -> Slot:
+        slot = Slot(type_, round_up(self.context_bytes, 64), round_up(max(size, 1), alignment))
+        self.context_bytes = slot.offset + slot.stride * self._array_length + _ARRAY_PADDING
+        return slot
+
+    def _remove_identities_and_lifetimes(self) -> None:
+        known = {}
+        for block in self._blocks.values():
+            code, block.instructions = block.instructions, []
+            for instruction in code:
+                callee = _callee(instruction)
+                if callee in IDENTITIES and instruction.result:
+                    known[instruction.result] = IDENTITIES[callee]
+                elif not callee.startswith(("llvm.lifetime", "llvm.experimental.noalias")):
+                    block.instructions.append(instruction)
+        for block in self._blocks.values():
+            block.rename(known)
+
+    def _hoist_recomputable(self) -> None:
+        """Takes out what follows from a thread's identity alone, for each region to work out."""
+        code = [i for block in self._blocks.values() for i in block.instructions]
+        local = {instruction.result for instruction in code}
+        fixed = {"%launch", "%group"}  # Pointers to memory that no thread changes.
+        invariant = self._module.add_metadata("!{}")
+        for instruction in code:
+            name, inputs = instruction.result or "", [n for n in instruction.names if n in local]
+            if instruction.opcode == "alloca":
+                size, _ = self._module.layout(instruction.operands[0])
+                slot = self._reserve("", size, int(instruction.operands[-1].split()[-1]))
+                self._recomputed[name] = _parse(slot.address(name, "%thread"))
+            elif instruction.opcode == "load" and not fixed.isdisjoint(instruction.names):
+                text = f"load {', '.join(instruction.operands[:2])}, !invariant.load {invariant}"
+                self._recomputed[name] = [Instruction(name, text)]
+            elif _callee(instruction) == "llvm.threadlocal.address.p0":
+                self._recomputed[name] = [instruction]
+            elif instruction.opcode in _CHEAP and all(n in self._recomputed for n in inputs):
+                self._recomputed[name] = [instruction]
+                if instruction.opcode == "getelementptr" and set(instruction.names) <= fixed:
+                    fixed.update([name] if instruction.names else [])
+        for block in self._blocks.values():
+            block.instructions = [i for i in block.instructions if i.result not in self._recomputed]
+
+    def _wait_before(self, body: list[str]) -> PureLoop:
+        outside = [i for b in self._blocks.values() if b.label not in body for i in b.instructions]
+        outside += (code[-1] for code in self._recomputed.values())
+        used = {
+            name for label in body for i in self._blocks[label].instructions for name in i.names
+        }
+        types = {name: "i32" for name in loops.THREAD_IDS if name in used}
+        for instruction in outside:
+            if instruction.result and instruction.result in used:
+                types[instruction.result] = instruction.result_type(self._module)
+        loop = PureLoop(self._blocks, body, types)
+        self._waits[loop.before.label] = loop.release
+        return loop
+
+    def _cut(self, block: Block, position: int) -> Block:
+        """Moves the instructions from `position` on into a new block, which it returns."""
+        rest = Block(f"%resume.{len(self._blocks)}", block.instructions[position:])
+        self._blocks[rest.label] = rest
+        block.instructions[position:] = [Instruction(None, f"br label {rest.label}")]
+        for successor in map(self._blocks.__getitem__, rest.successors):
+            for i, phi in enumerate(successor.phis):
+                successor.instructions[i] = phi.renamed({block.label: rest.label})
+        return rest
+
+    def _split_at_waits(self, block: Block) -> None:
+        position = 0
+        while position < len(block.instructions):
+            instruction = block.instructions[position]
+            if _callee(instruction) in WAITS:
+                del block.instructions[position]
+                self._waits[block.label] = next(iter(SYMBOL.findall(instruction.text)[1:]), None)
+                block, position = self._cut(block, position), 0
+            else:
+                position += 1
+
+    def _order_waits(self) -> set[str]:
+        """Makes a region for each wait. Returns the values that differ between threads."""
+        flow = Flow(self._blocks, self._waits)
+        seeds = {*loops.THREAD_IDS, "%thread"}
+        seeds.update(copy for loop in self._pure_loops for copy in loop.copies)
+        for name, code in self._recomputed.items():
+            if not seeds.isdisjoint(code[-1].names):
+                seeds.add(name)
+        varying, divergent = flow.divergence(seeds)
+
+        # A thread that skips a wait must not start the next turn before the others finish this one.
+        for latch, body in flow.loops.items():
+            if not divergent.isdisjoint(body & self._waits.keys()):
+                self._waits[latch] = None
+        thinned = flow.thinned(varying, divergent)
+        for label in sorted(self._waits, key=flow.position.__getitem__):
+            block = self._blocks[label]
+            start = self._cut(block, len(block.instructions) - 1).label
+            region = Region(len(self.regions), start, self._waits[label], label in thinned)
+            self.regions.append(region)
+            self._after[label] = region
+        return varying
+
+    def _function(self, region: Region, attributes: str) -> str:
+        inside = closure(
+            [region.start], lambda b: () if b in self._waits else self._blocks[b].successors
+        )
+        blocks = {b: self._copy_block(region, b, inside) for b in self._blocks if b in inside}
+
+        # A value that is both brought in and redefined lives in a variable, for LLVM to sort out.
+        prologue, variables = [], {}
+        for value in sorted(self._live[region.start]):
+            slot, name = self.slots[value], self._incoming_name(value, inside)
+            if value not in region.uniform:
+                prologue += slot.load(name, "%thread")
+            if name != value:
+                variables[value] = slot.type
+                prologue += [f"{value}.variable = alloca {slot.type}"]
+                prologue += [f"store {slot.type} {name}, ptr {value}.variable"]
+        _use_variables(blocks, variables)
+
+        used = {name for block in blocks.values() for i in block.instructions for name in i.names}
+        used = closure(
+            used, lambda n: self._recomputed[n][-1].names if n in self._recomputed else ()
+        )
+        region.by_axis = not used.isdisjoint(("%x", "%y", "%z"))
+        recomputed = [i for name, code in self._recomputed.items() if name in used for i in code]
+        entry = Block("%region", recomputed + _parse([*prologue, f"br label {region.start}"]))
+        parameters = [loops.THREAD_PARAMETERS, "i64 %thread, ptr %context"]
+        parameters += [
+            f"{self.slots[v].type} {self._incoming_name(v, inside)}" for v in region.uniform
+        ]
+        header = f"define internal i16 @{region.function}({', '.join(parameters)})"
+        body = "\n".join(map(str, (entry, *blocks.values())))
+        region.communicates = bool(_SHARED_ACCESS.search(body))
+        return f"{header} alwaysinline {attributes} {{\n{body}\n}}\n"
+
+    def _incoming_name(self, value: str, inside: set[str]) -> str:
+        return f"{value}.kept" if self._home[value] in inside else value
+
+    def _copy_block(self, region: Region, label: str, inside: set[str]) -> Block:
+        code = self._blocks[label].instructions.copy()
+        for i, phi in enumerate(self._blocks[label].phis):
+            code[i] = phi.with_incoming([pair for pair in phi.incoming if pair[1] in inside])
+        if label in self._waits:
+            following = self._after[label]
+            lines = []
+            for value in sorted(self._live[following.start]):
+                if self._home[value] in inside:
+                    lines += self.slots[value].store(value, f"{value}.for.{following.site}")
+            code[-1:] = _parse([*lines, f"ret i16 {following.site}"])
+            region.exits.add(following.site)
+        elif code[-1].opcode in ("ret", "unreachable"):
+            code[-1] = Instruction(None, f"ret i16 {FINISHED}")
+            region.exits.add(FINISHED)
+        return Block(label, code)
+
+
+def _use_variables(blocks: dict[str, Block], types: dict[str, str]) -> None:
+    """Stores each of these values where it is defined, and loads it wherever it is used."""
+    loads: dict[str, list[Instruction]] = {label: [] for label in blocks}
+    count = 0
+
+    def load(value: str, code: list[Instruction]) -> str:
+        nonlocal count
+        if value not in types:
+            return value
+        count += 1
+        code.append(
+            Instruction(f"{value}.{count}.now", f"load {types[value]}, ptr {value}.variable")
+        )
+        return f"{value}.{count}.now"
+
+    for block in blocks.values():
+        phis: list[Instruction] = []
+        code: list[Instruction] = []
+        for instruction in block.instructions:
+            if instruction.opcode == "phi":
+                # A block that is listed twice must give the same value both times.
+                sources = {source: value for value, source in instruction.incoming}
+                values = {source: load(value, loads[source]) for source, value in sources.items()}
+                phis.append(
+                    instruction.with_incoming([(values[s], s) for _, s in instruction.incoming])
+                )
+            else:
+                names = {name: load(name, code) for name in instruction.names if name in types}
+                code.append(instruction.renamed(names))
+            if (value := instruction.result) in types:
+                code.append(
+                    Instruction(None, f"store {types[value]} {value}, ptr {value}.variable")
+                )
+        block.instructions = phis + code
+    for label, block in blocks.items():
+        block.instructions[-1:-1] = loads[label]

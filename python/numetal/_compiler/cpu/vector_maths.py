@@ -1,0 +1,38 @@
+"""Tells LLVM of the functions in glibc's libmvec that its own table for x86-64 lacks."""
+
+import re
+
+from numetal._compiler.ir.module import Module
+
+_UNARY = ("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tanh")
+_ARITY = dict.fromkeys((*_UNARY, "exp2", "exp10", "log2", "log10"), 1) | {"atan2": 2}
+_CALL = re.compile(r"(call [\w ]*float @((?:llvm\.)?(\w+?)(?:\.f32|f))\(.*\))")
+# The letter of each instruction set in a variant's name, and its number of lanes.
+_SSE, _AVX2 = ("b", 4), ("d", 8)
+
+
+def name_vector_variants(module: Module) -> None:
+    has_avx2 = any("+avx2" in line for line in module.preamble)
+    declarations: dict[str, str] = {}
+
+    def annotate(found: re.Match[str]) -> str:
+        call, callee, function = found.groups()
+        if function not in _ARITY:
+            return found[0]
+        mappings = []
+        for letter, lanes in (_SSE, _AVX2) if has_avx2 else (_SSE,):
+            shape, vector = f"N{lanes}{'v' * _ARITY[function]}", f"<{lanes} x float>"
+            variant = f"_ZGV{letter}{shape}_{function}f"
+            parameters = ", ".join([vector] * _ARITY[function])
+            declarations[variant] = (
+                f"declare {vector} @{variant}({parameters}) nounwind memory(none)"
+            )
+            mappings.append(f"_ZGV_LLVM_{shape}_{callee}({variant})")
+        return f'{call} "vector-function-abi-variant"="{",".join(mappings)}"'
+
+    module.symbols = {name: _CALL.sub(annotate, text) for name, text in module.symbols.items()}
+    if declarations:
+        # Without this they would be dropped as unused before the vectoriser runs.
+        used = f"[{len(declarations)} x ptr] [ptr @{', ptr @'.join(declarations)}]"
+        module.add("\n".join(declarations.values()))
+        module.add(f'@llvm.compiler.used = appending global {used}, section "llvm.metadata"')

@@ -1,0 +1,1 @@
+"""Adds the checker's hooks to a kernel."""

@@ -1,0 +1,337 @@
+"""Makes a kernel's IR ask the checker before each access. src/cpu/checker/ is the other half.
+
+The module is first inlined and its locals put in registers, and nothing else: an optimiser would
+add, merge and move accesses. Pointers to buffers and threadgroup memory are tagged, so each access
+needs only to have its pointer translated, however the kernel came by it.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from numetal._compiler import toolchain
+from numetal._compiler.instrument.checks import Checks, Site, tagged_pointer
+from numetal._compiler.instrument.hooks import CONTEXT, HOOKS, definitions
+from numetal._compiler.ir.inlining import mark_for_inlining
+from numetal._compiler.ir.module import (
+    SYMBOL,
+    Module,
+    closing_parenthesis,
+    leading_type,
+    split_list,
+)
+from numetal._compiler.optimization import INLINE_ONLY
+from numetal._compiler.source.tokens import unescape
+from numetal._compiler.target import ENTRY, THREADGROUP_PREFIX
+
+_EMIT_IR = ("-S", "-emit-llvm", "-fno-discard-value-names")
+
+_ACTIONS = {
+    "read": "reads",
+    "copy": "reads",
+    "carry": "reads",
+    "write": "writes",
+    "update": "updates",
+    "atomic_load": "atomically reads",
+    "atomic_store": "atomically writes",
+    "atomic_update": "atomically updates",
+}
+_WAITS = {
+    "__numetal_threadgroup_barrier": ("group_barrier", "threadgroup_barrier"),
+    "__numetal_simdgroup_barrier": ("simd_barrier", "simdgroup_barrier"),
+    "__numetal_simd_wait": ("simd_call", "SIMD-group call"),
+}
+_UPDATE_LINES = 16
+_CHECK_ONCE = "__numetal_check_once"
+
+_INSTRUCTION = re.compile(r"  (?:(%\S+) = )?(?:tail )?(\w+) (.*)")
+_FLAGS = re.compile(r"(?:(?:atomic|volatile|weak|inbounds|nuw|nusw|inrange\(.*?\)) )*")
+_POINTER = re.compile(r"ptr (?:(?!null|undef|poison|inttoptr|getelementptr)\w+(?:\(\S*\)| \d+)? )*")
+_ORDERINGS = re.compile(
+    r"(?: (?:syncscope\S+|unordered|monotonic|acquire|release|acq_rel|seq_cst))+$"
+)
+_CALL = re.compile(r"(.*?@(\S+?))\((.*)\)((?: #\d+)?(?:, !.*)?)")
+_ALIGNMENT = re.compile(r"\balign (\d+)")
+_NULL_TEST = re.compile(r"(?:eq|ne) ptr (%\S+), null")
+_MOVES = re.compile(r"^(?:  store |  \S+ = phi | +#dbg).*", re.MULTILINE)
+# LLVM splits the copy of an aggregate into pieces, and names their loads and pointers so.
+_PIECE, _LATER_PIECE = ".copyload", ".sroa_idx"
+_MANGLED_VARIABLE = re.compile(rf"(\d+)({THREADGROUP_PREFIX}.*)")
+
+
+def instrument(module: Module, flags: Sequence[str]) -> tuple[Module, Checks]:
+    """The module, which has debug information, with its checks; and what findings need."""
+    mark_for_inlining(module, everything=True)
+    inlined = toolchain.compile_ir(str(module), (*flags, *INLINE_ONLY, *_EMIT_IR)).decode()
+    module = Module(re.sub(r", !DIAssignID !\d+", "", inlined))
+    checks = Checks(sites=[], variables=_tag_threadgroup_variables(module), cell_bytes=16)
+    pending, seen = [ENTRY], {ENTRY}
+    while pending:
+        name = pending.pop()
+        function = _Function(module, name, checks)
+        module.symbols[name] = "\n".join(function.lines())
+        pending += function.callees - seen
+        seen |= function.callees
+    module.strip_debug_information()
+    module.add(definitions(checks["cell_bytes"]))
+    return module, checks
+
+
+def _variable_pointer(region: int) -> str:
+    return f"inttoptr (i64 {tagged_pointer(region)} to ptr)"
+
+
+def _tag_threadgroup_variables(module: Module) -> list[tuple[str, int, int]]:
+    """The checker keeps their memory, as the first regions."""
+    variables: list[tuple[str, int, int]] = []
+    pointers = {}
+    for symbol, text in list(module.symbols.items()):
+        if text[0] == "@" and (found := _MANGLED_VARIABLE.search(symbol)):
+            name = found[2][: int(found[1])].removeprefix(THREADGROUP_PREFIX)
+            array = module.elements(module.value_type(symbol))[0]
+            element_bytes = module.layout(module.elements(array)[0])[0]
+            pointers[symbol] = _variable_pointer(len(variables))
+            variables.append((name, module.layout(array)[0] // element_bytes, element_bytes))
+            del module.symbols[symbol]
+    for symbol, text in module.symbols.items():
+        if THREADGROUP_PREFIX in text:
+            module.symbols[symbol] = SYMBOL.sub(lambda use: pointers.get(use[1], use[0]), text)
+    return variables
+
+
+def _pointer_in(operand: str) -> str:
+    """The value in `ptr`, its attributes, and a value."""
+    found = _POINTER.match(operand)
+    assert found, operand
+    return _ORDERINGS.sub("", operand[found.end() :])
+
+
+class _Function:
+    def __init__(self, module: Module, name: str, checks: Checks) -> None:
+        self.callees: set[str] = set()
+        self._module, self._name, self._checks = module, name, checks
+        self._text = module.symbols[name]
+        self._definitions = {
+            found[1]: (found[2], found[3])
+            for found in map(_INSTRUCTION.match, self._text.split("\n"))
+            if found and found[1]
+        }
+        uses = _MOVES.sub("", self._text)
+        self._computed_on = set(re.findall(r"(?<=\S )%[-\w.]+", uses))
+        self._line = ""
+        self._before: list[str] = []
+        self._following: list[str] = []
+        # The safe pointer of each store that was checked together with its load.
+        self._updates: dict[tuple[str, str], str] = {}
+
+    def lines(self) -> Iterator[str]:
+        header, *body = self._text.split("\n")
+        if self._name == ENTRY:
+            yield header
+            if body[0].endswith(":"):
+                yield body.pop(0)
+            launch, *_, index = re.findall(r"%[-\w.]+", header)
+            yield f"  %check.launch = bitcast ptr {launch} to ptr"
+            yield f"  %check.thread = bitcast i32 {index} to i32"
+        else:
+            start = header.index("(", header.index("@"))
+            end = closing_parenthesis(header, start)
+            yield f"{header[:end]}{', ' * (end > start + 1)}{CONTEXT}{header[end:]}"
+        for number, self._line in enumerate(body, 1):
+            self._before, self._following = [], body[number : number + _UPDATE_LINES]
+            found = _INSTRUCTION.match(self._line)
+            rewritten = self._rewrite(found[2], found[3]) if found else self._line
+            yield from self._before
+            yield rewritten
+
+    def _rewrite(self, opcode: str, operands: str) -> str:
+        if opcode == "call":
+            return self._call(operands)
+        if opcode == "icmp" and (found := _NULL_TEST.match(operands)):
+            result = self._value(f"call ptr @check.null_if_unbound(ptr {found[1]})")
+            return self._line.replace(f"ptr {found[1]},", f"ptr {result},", 1)
+        if opcode not in ("load", "store", "atomicrmw", "cmpxchg"):
+            return self._line
+
+        is_atomic = operands.startswith("atomic ")
+        first, second, *_ = split_list(_FLAGS.sub("", operands, count=1))
+        if opcode == "load":
+            hook, type_, operand = "atomic_load" if is_atomic else "read", first, second
+        elif opcode == "store":
+            hook, type_, operand = "atomic_store" if is_atomic else "write", first, second
+        else:
+            hook, type_, operand = "atomic_update", second, first[first.index("ptr ") :]
+        type_ = leading_type(type_)
+        pointer, alignment = _pointer_in(operand), int(_ALIGNMENT.findall(operands)[-1])
+        result = self._line.split()[0]
+        if hook == "read" and (type_[0] in "<[{%" or _PIECE in result):
+            hook = (
+                "carry" if _LATER_PIECE in pointer and result not in self._computed_on else "copy"
+            )
+        if hook == "read" and self._is_stored_next(type_, pointer):
+            hook = "update"
+        safe = self._updates.pop((type_, pointer), None) if hook == "write" else None
+        safe = safe or self._access(hook, pointer, str(self._stored_bytes(type_)), alignment)
+        if hook == "update":
+            self._updates[type_, pointer] = safe
+        # The stored value may be the same pointer, and comes first.
+        head, *_ = self._line.rpartition(
+            f"ptr {pointer}{',' if operand.endswith(pointer) else ' '}"
+        )
+        tail = self._line[len(head) + len(f"ptr {pointer}") :]
+        if safe != pointer and not hook.startswith("atomic"):
+            tail = _ALIGNMENT.sub("align 1", tail)
+        return f"{head}ptr {safe}{tail}"
+
+    def _is_stored_next(self, type_: str, pointer: str) -> bool:
+        """As in `a[i] += 1`, where the write races with all that the read does."""
+        for line in self._following:
+            if line.startswith(f"  store {type_} ") and f", ptr {pointer}, align" in line:
+                return True
+            if not line.startswith(("  %", "    #dbg")) or re.search(r"@(?!llvm\.)\S+\(", line):
+                break
+        return False
+
+    def _stored_bytes(self, type_: str) -> int:
+        if found := re.fullmatch(r"<(\d+) x (\w+)>", type_):
+            return int(found[1]) * self._stored_bytes(found[2])
+        if found := re.fullmatch(r"i(\d+)", type_):
+            return -(-int(found[1]) // 8)
+        return self._module.layout(type_)[0]
+
+    def _call(self, operands: str) -> str:
+        found = _CALL.fullmatch(operands)
+        if found is None:
+            return self._line
+        callee, arguments = found[2], split_list(found[3])
+        if callee in _WAITS:
+            hook, action = _WAITS[callee]
+            site, flags = (
+                self._site(action, False),
+                "i32 0" if hook == "simd_call" else arguments[0],
+            )
+            self._before.append(f"  {self._hook('arrive', site, 'i32 0')}")
+            return f"{self._line}\n  {self._hook(hook, site, flags)}"
+        if callee == "__numetal_fence":
+            return f"{self._line}\n  {self._hook('fence', 0, arguments[0])}"
+        if callee == "__numetal_early_return":
+            return f"  {self._hook('early_return', 0, 'i32 0')}"
+        if callee == _CHECK_ONCE:
+            hook = self._hook("carry", self._site("reads", False), f"{found[3]}, i64 1")
+            return f"  {self._line.split()[0]} = {hook}"
+        if callee == "__numetal_texture_fault":
+            writes = arguments[-1].endswith("true")
+            site = self._site("writes" if writes else "reads", writes)
+            return f"  {self._hook('texel', site, ', '.join(arguments[:-1]))}"
+
+        if callee.startswith(("llvm.memcpy", "llvm.memmove", "llvm.memset")):
+            size = arguments[2].removeprefix("i64 ")
+            for position in (0,) if "memset" in callee else (1, 0):
+                aligned = _ALIGNMENT.search(arguments[position])
+                pointer, alignment = (
+                    _pointer_in(arguments[position]),
+                    int(aligned[1]) if aligned else 1,
+                )
+                reading = "carry" if _LATER_PIECE in pointer else "copy"
+                safe = self._access(reading if position else "write", pointer, size, alignment)
+                if safe != pointer:
+                    arguments[position] = f"ptr {safe}"
+        elif callee in self._module.symbols and self._module.is_function(callee):
+            self.callees.add(callee)
+            arguments.append(CONTEXT)
+        else:
+            return self._line
+        return self._line.replace(operands, f"{found[1]}({', '.join(arguments)}){found[4]}")
+
+    def _access(self, hook: str, pointer: str, size: str, alignment: int) -> str:
+        """The pointer that the access should use."""
+        root, is_indexed = self._root(pointer)
+        opcode, operands = self._definitions.get(root, ("", ""))
+        action, writes = (
+            _ACTIONS[hook],
+            hook in ("write", "update", "atomic_store", "atomic_update"),
+        )
+        if opcode == "alloca" or root.startswith("@"):
+            if not is_indexed and size.isdigit():
+                return pointer
+            type_ = leading_type(operands) if operands else self._module.value_type(root[1:])
+            length = self._module.layout(type_)[0]
+            extent = f"ptr {pointer}, i64 {size}, ptr {root}, i64 {length}"
+            return self._value(
+                f"call ptr @check.array({CONTEXT}, i32 {self._site(action, writes)}, {extent})"
+            )
+        if self._is_executors(root) or f"@{_CHECK_ONCE}(" in operands:
+            return pointer
+
+        # Texels are reached through an integer, and have cells of their own size.
+        if writes and (opcode != "inttoptr" or " ptrtoint " in self._text):
+            sizes = (int(size) if size.isdigit() else 1) | alignment | self._checks["cell_bytes"]
+            self._checks["cell_bytes"] = sizes & -sizes
+        site = self._site(action, writes)
+        access = f"ptr {pointer}, i64 {size}, i64 {alignment}"
+        if hook == "read" and (tile := self._tile(root, int(size))):
+            return self._value(f"call ptr @check.tile({CONTEXT}, i32 {site}, {access}, {tile})")
+        return self._value(self._hook(hook, site, access))
+
+    def _tile(self, root: str, size: int) -> str | None:
+        """If `root` is a threadgroup variable: its region, pointer and last readable offset."""
+        for region, (_, count, element_bytes) in enumerate(self._checks["variables"]):
+            last = count * element_bytes - size
+            if root == _variable_pointer(region) and last >= 0:
+                return f"i64 {region}, i64 {tagged_pointer(region)}, i64 {last}"
+        return None
+
+    def _root(self, pointer: str) -> tuple[str, bool]:
+        """What a pointer is an offset from, and whether that offset varies."""
+        is_indexed = False
+        while True:
+            opcode, operands = self._definitions.get(pointer) or pointer.partition(" ")[::2]
+            if opcode != "getelementptr":
+                return pointer, is_indexed
+            operands = _FLAGS.sub("", operands, count=1)
+            _, base, *indices = split_list(operands[1:-1] if operands[0] == "(" else operands)
+            is_indexed |= any("%" in index for index in indices)
+            pointer = base.removeprefix("ptr ")
+
+    def _is_executors(self, root: str) -> bool:
+        """Whether it is the launch, the group, or the memory that the group points to."""
+        if self._is_group(root) or "@__numetal_launch(" in self._definitions.get(root, ("", ""))[1]:
+            return True
+        opcode, operands = self._definitions.get(root, ("", ""))
+        if opcode == "load":
+            return self._is_group(self._root(_pointer_in(split_list(operands)[1]))[0])
+        return not opcode and self._name == ENTRY and root.startswith("%")
+
+    def _is_group(self, value: str) -> bool:
+        return "@__numetal_group(" in self._definitions.get(value, ("", ""))[1]
+
+    def _hook(self, name: str, site: int, arguments: str) -> str:
+        return f"call {HOOKS[name][0]} @check.{name}({CONTEXT}, i32 {site}, {arguments})"
+
+    def _value(self, expression: str) -> str:
+        name = f"%check.{len(self._definitions)}"
+        self._definitions[name] = ("call", expression)
+        self._before.append(f"  {name} = {expression}")
+        return name
+
+    def _site(self, action: str, writes: bool) -> int:
+        sites = self._checks["sites"]
+        sites.append(Site(*self._place(), action, writes))
+        return len(sites) - 1
+
+    def _place(self) -> tuple[str, int]:
+        metadata = self._module.metadata
+        found = re.search(r"!dbg !(\d+)", self._line)
+        if found is None:
+            return "<source>", 0
+        node = metadata[int(found[1])]
+        line = re.search(r"\bline: (\d+)", node)
+        while not node.startswith("!DIFile"):
+            link = re.search(r"\bfile: !(\d+)", node) or re.search(r"\bscope: !(\d+)", node)
+            assert link, node
+            node = metadata[int(link[1])]
+        return _file_name(node), int(line[1]) if line else 0
+
+
+def _file_name(node: str) -> str:
+    escaped = re.findall(r'filename: "([^"]*)"', node)[0]
+    return unescape(re.sub(r"\\([0-9A-F]{2})", lambda code: f"\\{int(code[1], 16):03o}", escaped))

@@ -1,0 +1,31 @@
+"""What an instrumented image tells the checker, and the pointers that the checker gives it."""
+
+from typing import NamedTuple, TypedDict
+
+# The layout of a tagged pointer, as in src/cpu/checker/checker.h.
+_REGION_SHIFT = 43
+TAGGED = 0b1011 << 60
+UNBOUND = 1 << 62
+MAX_REGIONS = 1 << (60 - _REGION_SHIFT)
+
+
+class Site(NamedTuple):
+    """An access or a wait."""
+
+    file: str
+    line: int
+    action: str
+    writes: bool
+
+
+class Checks(TypedDict):
+    sites: list[Site]
+    # Each threadgroup variable's name, number of elements, and bytes in one.
+    variables: list[tuple[str, int, int]]
+    # No write is finer than this, so races can be judged in cells of this size.
+    cell_bytes: int
+
+
+def tagged_pointer(region: int) -> int:
+    """To the region's start, which is in the middle of its range so that strays keep their tag."""
+    return TAGGED | region << _REGION_SHIFT | 1 << (_REGION_SHIFT - 1)

@@ -1,0 +1,1 @@
+"""LLVM IR as text, and the passes that every target needs."""

@@ -1,0 +1,116 @@
+"""Function constants: external variables until their values are known, and then literals."""
+
+from dataclasses import dataclass
+
+from numetal._compiler.source.kernels import Fact, describer, state
+from numetal._compiler.source.syntax import Attribute, Outline
+from numetal._compiler.source.tokens import Edits, Token
+from numetal._compiler.types import Constant
+
+_BITS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
+_SCALARS = {
+    "bool": ("bool", 1),
+    "int8": ("char", 1),
+    "uint8": ("uchar", 1),
+    "int16": ("short", 2),
+    "uint16": ("ushort", 2),
+    "int32": ("int", 4),
+    "uint32": ("uint", 4),
+    "int64": ("long", 8),
+    "uint64": ("ulong", 8),
+    "float16": ("half", 2),
+    "bfloat16": ("bfloat", 2),
+    "float32": ("float", 4),
+}
+
+Values = list[tuple[Constant, bytes]]
+
+
+@dataclass
+class FunctionConstant:
+    name: str  # With its namespace.
+    number: int
+    token: Token
+    index: Attribute
+    first: Token
+    semicolon: Token
+    storage_classes: list[Token]
+
+    @property
+    def describer(self) -> str:
+        return f"__numetal_constant_{self.number}"
+
+    @property
+    def flag(self) -> str:
+        return f"__numetal_defined_{self.token.text}"
+
+
+def find_constants(outline: Outline) -> list[FunctionConstant]:
+    constants: list[FunctionConstant] = []
+    for declaration in outline.declarations:
+        if declaration.parameters is not None or declaration.class_name is not None:
+            continue
+        first, last = declaration.first, declaration.last
+        index = outline.attributes(first, last).get("function_constant")
+        name = outline.declared_name(first, last)
+        if index is None or name is None:
+            continue
+        token = outline.tokens[name]
+        if name + 1 != last:
+            raise token.error("a function constant is a scalar or vector with no initialiser")
+        classes = [
+            t for t in outline.tokens[first:name] if t.text in ("static", "extern", "constexpr")
+        ]
+        qualified = "::".join((*declaration.namespace, token.text))
+        constants.append(
+            FunctionConstant(
+                qualified,
+                len(constants),
+                token,
+                index,
+                outline.tokens[first],
+                outline.tokens[last],
+                classes,
+            )
+        )
+    return constants
+
+
+def rewrite_queries(outline: Outline, edits: Edits, constants: list[FunctionConstant]) -> None:
+    """Turns `is_function_constant_defined(name)` into a variable declared beside `name`."""
+    flags = {constant.token.text: constant.flag for constant in constants}
+    for i, token in enumerate(outline.tokens):
+        if token.text == "is_function_constant_defined" and outline.text(i + 1) == "(":
+            name = outline.tokens[outline.partner[i + 1] - 1]
+            if name.text not in flags:
+                raise name.error(f"'{name.text}' is not a function constant")
+            first = outline.tokens[outline.name_start(i, max(i - 2, 0))]
+            edits.replace(first, token)
+            edits.replace(name, name, flags[name.text])
+
+
+def _literal(constant: Constant, data: bytes) -> str:
+    name, size = _SCALARS[constant["type"]["scalar"]]
+    starts = range(0, size * constant["type"].get("rows", 1), size)
+    words = (int.from_bytes(data[start : start + size], "little") for start in starts)
+    return ", ".join(f"__builtin_bit_cast({name}, ({_BITS[size]}){word}u)" for word in words)
+
+
+def declare(constants: list[FunctionConstant], edits: Edits, values: Values | None) -> None:
+    """With `values`, a constant that has none is zero."""
+    literals = {constant["name"]: _literal(constant, data) for constant, data in values or ()}
+    for constant in constants:
+        name = constant.token.text
+        for token in constant.storage_classes:
+            edits.replace(token, token)
+        if values is None:
+            edits.before(constant.first, "extern")
+            index = state(constant.number, Fact.INDEX, constant.index)
+            body = f"{index} (void)&{constant.flag};"
+            description = describer(constant.describer, f"decltype({name})*", body, f"&{name}")
+            edits.after(constant.semicolon, f"extern constant bool {constant.flag};{description}")
+        else:
+            edits.before(constant.first, "constexpr")
+            edits.before(constant.semicolon, f"= {{{literals.get(constant.name, '')}}}")
+            is_defined = int(constant.name in literals)
+            edits.after(constant.semicolon, f"constexpr bool {constant.flag} = {is_defined};")

@@ -1,0 +1,208 @@
+"""Turns a user's MSL into one self-contained text, since Metal's compiler has no include path."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from numetal._compiler.types import Source
+from numetal._errors import ArgumentError, CompileError
+
+MAX_SOURCE_CHARACTERS = 16 << 20
+MAX_INCLUDES = 2000
+MAX_INCLUDE_DEPTH = 64
+
+StrPath = str | os.PathLike[str]
+
+_COMMENT_OR_STRING = re.compile(
+    r'//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|\'\\?.\'', re.DOTALL
+)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
+_HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
+_HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
+_SYSTEM_HEADER = re.compile(r"metal_\w+|simd/\w+\.h|std\w+\.h|TargetConditionals\.h")
+_NESTING = {"if": 1, "ifdef": 1, "ifndef": 1, "endif": -1}
+
+
+def read_source(path: StrPath) -> str:
+    return Path(path).read_text(encoding="utf-8-sig", errors="replace")
+
+
+def make_source(
+    text: str,
+    path: Path | None,
+    defines: Mapping[str, object] | None,
+    include_dirs: Iterable[StrPath] | StrPath,
+    fast_math: bool,
+) -> Source:
+    if isinstance(include_dirs, str | os.PathLike):
+        include_dirs = [include_dirs]
+    inliner = _Inliner([Path(folder) for folder in include_dirs])
+    inliner.inline(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), path, conditional=False)
+    macros = tuple(_macro(name, value) for name, value in (defines or {}).items())
+    # A file's name may hold bytes that are not UTF-8.
+    inlined = "".join(inliner.pieces).encode(errors="replace").decode()
+    return Source(inlined, macros, bool(fast_math))
+
+
+def make_builtin_source(text: str, folder: Path) -> Source:
+    """Files are named without their folder, so that every installation gives Metal the same text,
+    and finds it in the system's cache."""
+    inliner = _Inliner([folder], bare_names=True)
+    inliner.inline(text, folder / "<generated>", conditional=False)
+    return Source("".join(inliner.pieces))
+
+
+def _macro(name: str, value: object) -> tuple[str, str]:
+    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
+        raise ArgumentError(f"the keys of defines are identifiers, and {name!r} is not one")
+    if value is None or isinstance(value, bool | np.bool_):
+        return name, "1" if value is None or value else "0"
+    if not isinstance(value, str | int | float | np.integer | np.floating):
+        raise ArgumentError(f"defines[{name!r}] is a string or a number, not {value!r}")
+    text = str(value)
+    leaves_comment_open = not _blank_comments(text + "\n").endswith("\n")
+    if re.search(r"[\n\r\0]|\\\s*$", text) or leaves_comment_open:
+        raise ArgumentError(
+            f"defines[{name!r}] must fit on one line, with no open comment or final backslash; "
+            "put longer macros in the source"
+        )
+    return name, text
+
+
+def _blank_comments(text: str) -> str:
+    """The text with a space for each character of each comment."""
+    return _COMMENT_OR_STRING.sub(
+        lambda token: " " * len(token[0]) if token[0][0] == "/" else token[0], text
+    )
+
+
+def _quoted(text: str) -> str:
+    return '"' + text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n") + '"'
+
+
+def _has_include_guard(code: str, directives: list[re.Match[str]]) -> bool:
+    if len(directives) < 3 or code[: directives[0].start()].strip():
+        return False
+    test, definition = directives[:2]
+    if (test[1], definition[1]) != ("ifndef", "define"):
+        return False
+    if test[2].split() != definition[2].split()[:1]:
+        return False
+    depth = 0
+    for directive in directives:
+        depth += _NESTING.get(directive[1], 0)
+        if depth == 0 or (depth == 1 and directive[1] in ("else", "elif")):
+            return directive[1] == "endif" and not code[directive.end() :].strip()
+    return False
+
+
+class _Inliner:
+    """Inlines every include, whatever #if surrounds it, and leaves the choice to the compiler."""
+
+    def __init__(self, folders: list[Path], bare_names: bool = False) -> None:
+        self.pieces: list[str] = []
+        self._folders = folders
+        self._bare_names = bare_names
+        self._size = self._files = 0
+        self._open: list[Path | None] = []
+        self._guarded: set[Path] = set()
+        # Guarded files that the compiler is certain to have seen, which need no second copy.
+        self._seen: set[Path] = set()
+        self._numbers: dict[Path, int] = {}
+
+    def inline(self, text: str, path: Path | None, conditional: bool, once: bool = False) -> None:
+        name = "<source>" if path is None else path.name if self._bare_names else os.fspath(path)
+        identity = path and path.resolve()
+        self._grow(len(text) + 1, name)
+        code = _blank_comments(text)
+        directives = list(_DIRECTIVE.finditer(code))
+        once = once or any(map(_is_pragma_once, directives))
+        guarded = _has_include_guard(code, directives)
+        wrapped = once and identity is not None and bool(self._open)
+        if identity and (once or guarded):
+            self._guarded.add(identity)
+            if not conditional:
+                self._seen.add(identity)
+        if wrapped and identity:
+            macro = f"NUMETAL_INCLUDED_{self._numbers.setdefault(identity, len(self._numbers))}"
+            self.pieces.append(f"#ifndef {macro}\n#define {macro}\n")
+
+        self._open.append(identity)
+        self.pieces.append(f"#line 1 {_quoted(name)}\n")
+        folder = Path() if path is None else path.parent
+        copied, line, depth, shifted = 0, 1, -guarded, False
+        for directive in directives:
+            start, end = directive.span()
+            self.pieces.append(text[copied:start])
+            line += text.count("\n", copied, end)
+            copied = end
+            depth += _NESTING.get(directive[1], 0)
+            inlined = self._replace(directive, text[start:end], folder, conditional or depth > 0)
+            shifted = shifted or inlined
+            # The compiler skips a #line inside a false #if, so each branch's end repeats it.
+            if inlined or (shifted and directive[1] in ("elif", "else", "endif")):
+                self.pieces.append(f"\n#line {line + 1} {_quoted(name)}")
+        self.pieces.append(text[copied:] + ("\n\n#endif\n" if wrapped else "\n"))
+        self._open.pop()
+
+    def _replace(
+        self, directive: re.Match[str], original: str, folder: Path, conditional: bool
+    ) -> bool:
+        """Emits a directive or what stands for it. Returns whether that added lines."""
+        padding = "\n" * original.count("\n")
+        header = _HEADER_NAME.match(directive[2])
+        if directive[1] not in ("include", "import") or header is None:
+            if _is_pragma_once(directive):
+                original = padding
+            elif directive[1] in ("if", "elif"):
+                original = _HAS_INCLUDE.sub(
+                    lambda test: "1" if self._find(test, folder) else test[0], original
+                )
+            self.pieces.append(original)
+            return False
+
+        wanted = header[1] or header[2]
+        path = self._find(header, folder)
+        if path is None and (header[2] or _SYSTEM_HEADER.fullmatch(wanted)):
+            self.pieces.append(f"#include <{wanted}>{padding}")
+        elif path is None:
+            message = f"cannot find '{wanted}'; add its folder to include_dirs"
+            self.pieces.append(f"#error {_quoted(message)}{padding}")
+        elif (identity := path.resolve()) in self._seen or (
+            identity in self._open and (identity in self._guarded or directive[1] == "import")
+        ):
+            self.pieces.append(padding)
+        elif identity in self._open:
+            message = f"include cycle: '{wanted}' includes itself; give it #pragma once"
+            self.pieces.append(f"#error {_quoted(message)}{padding}")
+        else:
+            self.inline(read_source(path), path, conditional, once=directive[1] == "import")
+            return True
+        return False
+
+    def _find(self, header: re.Match[str], folder: Path) -> Path | None:
+        folders = [folder, *self._folders] if header[1] else self._folders
+        paths = (each / (header[1] or header[2]) for each in folders)
+        return next((path for path in paths if os.path.isfile(path)), None)
+
+    def _grow(self, characters: int, name: str) -> None:
+        self._size += characters
+        self._files += 1
+        if self._size > MAX_SOURCE_CHARACTERS:
+            fault = (
+                f"the source with its includes exceeds {MAX_SOURCE_CHARACTERS >> 20} MiB; split it"
+            )
+        elif self._files > MAX_INCLUDES:
+            fault = f"there are more than {MAX_INCLUDES} includes; give the headers #pragma once"
+        elif len(self._open) > MAX_INCLUDE_DEPTH:
+            fault = f"includes nest more than {MAX_INCLUDE_DEPTH} deep; flatten them"
+        else:
+            return
+        raise CompileError(f"{name}:1:1: error: {fault}")
+
+
+def _is_pragma_once(directive: re.Match[str]) -> bool:
+    return directive[1] == "pragma" and directive[2].strip() == "once"

@@ -1,0 +1,49 @@
+"""Expands macros and conditionals, where a source has any, so that rewriting sees every kernel."""
+
+import re
+from dataclasses import dataclass
+
+from numetal._compiler import toolchain
+from numetal._compiler.source.predefined import APPLE_MACROS, macro_flags
+from numetal._compiler.source.syntax import ADDRESS_SPACES
+from numetal._compiler.source.tokens import Token, tokenize
+from numetal._compiler.types import Source
+
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
+# A name that starts with an underscore may be one of the target's macros.
+_GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
+# The prelude has included the whole standard library, so none of these changes any token.
+_INERT = re.compile(r"(?:pragma|line|endif)\b|include\s*<metal_stdlib>")
+_UNDEF = re.compile(r"^\s*#\s*(?:undef|define)\s+(\w+)", re.MULTILINE)
+
+
+@dataclass
+class Preprocessed:
+    text: str
+    tokens: list[Token]
+    directives: list[Token]
+    log: str = ""
+
+
+def _needs_expanding(text: str) -> bool:
+    """Most small sources do not, which saves a run of clang. Columns count bytes, hence ASCII."""
+    if not text.isascii() or "\\\n" in text or any(name in text for name in APPLE_MACROS):
+        return True
+    unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
+    return not all(map(_INERT.match, _DIRECTIVE.findall(unguarded)))
+
+
+def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
+    """With the predefined macros of the target `macros_of`, or else a GPU's."""
+    text = source.text
+    if not source.defines and not _needs_expanding(text):
+        return Preprocessed(text, *tokenize(text))
+
+    keywords = "".join(f"#undef {keyword}\n" for keyword in sorted(ADDRESS_SPACES))
+    definitions = "".join(f"#define {name} {value}\n" for name, value in source.defines)
+    text = f'{keywords}#line 1 "<defines>"\n{definitions}#line 1 "<source>"\n{text}\n'
+    output, log = toolchain.expand_macros(text, macro_flags(source, macros_of))
+    # A macro of the prelude's that the user undefined must not come back to life.
+    dead = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
+    output = "".join(f"#undef {name}\n" for name in dead if name != "defined") + output
+    return Preprocessed(output, *tokenize(output), log)

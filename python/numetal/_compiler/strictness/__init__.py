@@ -1,0 +1,1 @@
+"""Finds what clang accepts and Apple's compiler refuses."""

@@ -1,0 +1,54 @@
+"""What the front end asks of a target: cpu/target.py, or nvptx/target.py."""
+
+import importlib
+from dataclasses import dataclass
+from typing import Protocol
+
+from numetal._compiler.ir.module import Module
+from numetal._compiler.optimization import Optimization
+from numetal._compiler.types import Binding
+
+ENTRY = "numetal_entry"
+# Part of the name of each global that holds a threadgroup variable. The variable's own follows.
+THREADGROUP_PREFIX = "__numetal_threadgroup_"
+
+
+@dataclass
+class Kernel:
+    """One kernel as unoptimised LLVM IR with Metal's arithmetic.
+
+    ENTRY is what the target's NUMETAL_ENTRY defined, and all else in the module is internal.
+    """
+
+    module: Module
+    signature: list[Binding]
+    inputs: set[str]  # The attributes of its built-in inputs.
+    max_group_size: int
+    threadgroup_bytes: int  # Of its threadgroup variables.
+    builtin: bool
+    checked: bool  # If so, the module is instrumented.
+    optimization: Optimization = Optimization.FULL
+
+
+@dataclass
+class Binary:
+    data: bytes
+    suffix: str
+    entry: str
+    properties: dict[str, int]
+
+
+class Target(Protocol):
+    flags: tuple[str, ...]  # For clang, beside those of the language. `--target=` comes first.
+
+    def finish(self, kernel: Kernel) -> Binary: ...
+
+
+def threadgroup_variables(module: Module) -> list[str]:
+    return [n for n in module.symbols if THREADGROUP_PREFIX in n and module.symbols[n][0] == "@"]
+
+
+def find_target(name: str) -> Target:
+    """An NVIDIA architecture such as "sm_90", or a name that `installation.cpu_flags` takes."""
+    module = "nvptx" if name.startswith("sm_") else "cpu"
+    return importlib.import_module(f"numetal._compiler.{module}.target").Target(name)

@@ -1,0 +1,185 @@
+"""Runs zig's clang. A user's text reaches it on standard input, never as an argument."""
+
+import functools
+import os
+import re
+import signal
+import subprocess
+import threading
+from collections.abc import Sequence
+from pathlib import Path
+
+from numetal._compiler import cache, installation
+from numetal._errors import CompileError, DeviceError
+
+_LANGUAGE = (
+    "-std=c++23",
+    "-nostdinc",
+    "-fdeclspec",
+    "-fno-exceptions",
+    "-fno-rtti",
+    "-fno-threadsafe-statics",
+    "-fsigned-char",
+    "-fno-math-errno",
+    "-fno-strict-aliasing",
+    "-fno-strict-return",
+    "-fno-strict-float-cast-overflow",
+    "-fno-stack-protector",
+    "-fno-asynchronous-unwind-tables",
+    "-O2",
+    "-Xclang=-disable-llvm-passes",
+    "-Xclang=-no-enable-noundef-analysis",
+    "-Xclang=-fsycl-is-device",
+    "-Xclang=-faddress-space-map-mangling=no",
+    "-Xclang=-cl-single-precision-constant",
+    "-Xclang=-ffloat16-excess-precision=none",
+    "-Xclang=-fbfloat16-excess-precision=none",
+    "-D__METAL__",
+    "-D__METAL_MACOS__",
+    "-D__METAL_VERSION__=320",
+    f"-isystem{installation.STDLIB}",
+)
+_DIAGNOSTICS = (
+    "-fno-caret-diagnostics",
+    "-fno-color-diagnostics",
+    "-Wno-duplicate-decl-specifier",
+    "-Wno-deprecated",
+    "-Wno-pragma-once-outside-header",
+    "-Wno-ambiguous-reversed-operator",
+    "-Wno-return-type-c-linkage",
+    "-Wno-undefined-internal",
+    "-Wno-unused-command-line-argument",
+)
+_PRECOMPILE = ("-fpch-instantiate-templates", "-Xclang=-fno-pch-timestamp")
+_PRELUDE = str(installation.STDLIB / "numetal" / "prelude.h")
+FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
+
+# Clang adds the directories in these to its search path, whatever -nostdinc says.
+_INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}
+
+# What a program's own fault raises. Clang may catch these, and exit with 128 more.
+_FAULTS = {getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")}
+_GAVE_UP = re.compile(r"^fatal error: error in backend:|^LLVM ERROR:", re.MULTILINE)
+_OUT_OF_MEMORY = re.compile(r"^LLVM ERROR: out of memory|^libc\+\+abi: .*bad_alloc", re.MULTILINE)
+
+_VERSION_SECONDS = 60  # In case NUMETAL_ZIG names a program that never ends.
+
+_preludes: dict[str, str] = {}
+_preludes_lock = threading.Lock()
+
+
+class CompilerCrash(CompileError):
+    """The compiler failed by a fault of its own, which a plainer build may avoid."""
+
+
+def _failure(status: int, log: str) -> Exception:
+    if _OUT_OF_MEMORY.search(log):
+        return DeviceError("the compiler ran out of memory; free some, and try again")
+    if -status in _FAULTS or status - 128 in _FAULTS or _GAVE_UP.search(log):
+        return CompilerCrash(
+            f"the compiler crashed with status {status}; simplify the kernel, and please report "
+            f"its source to numetal\n{log}".rstrip()
+        )
+    if status < 0 or status > 128:
+        return DeviceError(
+            f"the compiler was stopped from outside, by signal {abs(status) % 128}; "
+            "if the system was short of memory, free some, and try again"
+        )
+    return CompileError(log or f"the compiler failed with status {status}")
+
+
+def _start(
+    zig: str, arguments: Sequence[str], text: str = "", timeout: float | None = None
+) -> subprocess.CompletedProcess[bytes]:
+    environment = {name: os.environ[name] for name in os.environ.keys() - _INCLUDE_VARIABLES}
+    try:
+        return subprocess.run(
+            [zig, *arguments],
+            input=text.encode(errors="replace"),
+            capture_output=True,
+            cwd=installation.STDLIB,
+            env=environment,
+            timeout=timeout,
+        )
+    except (OSError, subprocess.TimeoutExpired) as error:
+        reason = error.strerror if isinstance(error, OSError) else "it does not answer"
+        raise DeviceError(
+            f"cannot run the compiler {zig}: {reason}. {installation.REMEDY}"
+        ) from error
+
+
+@functools.lru_cache(maxsize=8)
+def _check_version(identity: tuple[str, int]) -> None:
+    """Our passes read and write the IR of one LLVM, and with another might go wrong in silence."""
+    zig, _ = identity
+    done = _start(zig, ["version"], timeout=_VERSION_SECONDS)
+    answer = done.stdout.decode(errors="replace").strip()
+    version = re.fullmatch(r"(\d+\.\d+)\.\d+(-\S+)?", answer)
+    if done.returncode or not version:
+        fault = f"{zig} is not a working zig: `{zig} version` gave {answer[:80]!r}"
+        fault += f" and status {done.returncode}"
+    elif version[1] != installation.ZIG_VERSION or version[2]:
+        fault = f"{zig} is zig {answer}, not a release of {installation.ZIG_VERSION}"
+    else:
+        return
+    raise DeviceError(f"cannot compile for the CPU or CUDA: {fault}. {installation.REMEDY}")
+
+
+def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
+    """zig's output and its log. Raises CompileError with the log if it fails."""
+    _check_version(installation.compiler_identity())
+    if arguments[0] == "clang":  # After a crash it would leave a report among the temporary files.
+        arguments = [*arguments, "-fno-crash-diagnostics"]
+    done = _start(installation.zig(), arguments, text)
+    log = done.stderr.decode(errors="replace")
+    if done.returncode:
+        raise _failure(done.returncode, log)
+    return done.stdout, log
+
+
+def compile_ir(ir: str, flags: Sequence[str]) -> bytes:
+    """Runs LLVM on textual IR. The flags say for what, how hard, and what comes out."""
+    if "-emit-llvm" in flags:  # LLVM's passes can make invalid IR, which is to count as a crash.
+        flags = (*flags, "-fverify-intermediate-code")
+    return run(["clang", *flags, "-w", "-x", "ir", "-", "-o", "-"], ir)[0]
+
+
+def _prelude(flags: Sequence[str], action: Sequence[str], suffix: str) -> str:
+    """The path of what `action` makes of the prelude."""
+    command = ["clang", *_LANGUAGE, *flags, *action, "-w", "-x", "c++-header", _PRELUDE, "-o", "-"]
+    identity = installation.compiler_identity(), installation.stdlib_digest()
+    key = cache.key(command, identity)
+    with _preludes_lock:
+        if key not in _preludes or not cache.keep(_preludes[key]):
+            record = cache.fetch(key) or cache.store(key, {}, run(command)[0], suffix)
+            _preludes[key] = record["path"]
+        return _preludes[key]
+
+
+def _run_on_msl(text: str, flags: Sequence[str]) -> tuple[str, str]:
+    command = ["clang", *_LANGUAGE, *_DIAGNOSTICS, *flags, "-x", "c++", "-", "-o", "-"]
+    output, log = run(command, text)
+    return output.decode(errors="replace"), log
+
+
+def _macros_file(flags: Sequence[str]) -> str:
+    return _prelude(flags, ["-E", "-dM"], ".h")
+
+
+def macro_definitions(flags: Sequence[str]) -> set[str]:
+    """The `#define` line of each macro that `expand_macros` starts with."""
+    return set(Path(_macros_file(flags)).read_text(encoding="utf-8").splitlines())
+
+
+def expand_macros(text: str, flags: Sequence[str]) -> tuple[str, str]:
+    """The preprocessor's output and log. It knows the prelude's macros, and none of its code."""
+    options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined"]
+    return _run_on_msl(text, [*flags, *options, "-imacros", _macros_file(flags)])
+
+
+def compile_msl(text: str, flags: Sequence[str], action: Sequence[str]) -> tuple[str, str]:
+    """Runs clang on `text` after the prelude. `flags` shape the prelude too; `action` does not."""
+    # In SYCL, clang takes the mangling of bfloat from a second target, and crashes without one.
+    flags = (*flags, "-Xclang=-aux-triple", f"-Xclang={flags[0].removeprefix('--target=')}")
+    header = _prelude(flags, _PRECOMPILE, ".pch")
+    return _run_on_msl(text, [*flags, *action, "-include-pch", header, "-Xclang=-fno-validate-pch"])

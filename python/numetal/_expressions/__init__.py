@@ -1,0 +1,1 @@
+"""Elementwise work: expressions, and the kernels that are generated from them."""

@@ -1,0 +1,167 @@
+"""Turns expressions into the MSL that computes one element."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, msl_type, stored_type
+from numetal._arrays.strides import Shape
+from numetal._expressions.nodes import Call, Constant, Expression, Load, Position, Table
+
+# Metal has 31 buffer slots, and a kernel needs a few for its other arguments.
+_MAX_ARRAYS = 28
+
+
+def _in_order(results: Sequence[Expression]) -> list[Expression]:
+    """Every node once, after its inputs. Not recursive: a fused loop makes a long chain."""
+    ordered: dict[int, Expression] = {}
+    pending = [(node, False) for node in reversed(results)]
+    while pending:
+        node, inputs_done = pending.pop()
+        if id(node) in ordered:
+            continue
+        if inputs_done or not isinstance(node, Call):
+            ordered[id(node)] = node
+        else:
+            pending.append((node, True))
+            pending += [(source, False) for source in reversed(node.inputs)]
+    return list(ordered.values())
+
+
+def pointer_type(table: Table) -> str:
+    element = stored_type(table.dtype)
+    if table.access == "atomic":
+        return f"device atomic_{element}*"
+    return f"device {element}*" if table.access == "write" else f"const device {element}*"
+
+
+def _stored(kind: str) -> str:
+    return stored_type(BOOL) if kind == msl_type(BOOL) else kind
+
+
+def _moved(value: str, kind: str, to: str) -> str:
+    """`value`, of one of a dtype's two types, as the other: that in memory or that in registers."""
+    return value if kind == _stored(kind) else f"convert<{to}>({value})"
+
+
+class Function(NamedTuple):
+    """The function of one element, as a key for caches: it holds no array and no scalar's value.
+
+    Its values are numbered: the parameters, then the constants, then the steps. Parameters,
+    constants and results that it stores have the types of memory.
+    """
+
+    types: tuple[str, ...]
+    parameter_count: int
+    constant_count: int
+    # Each Call's name, code, header and inputs.
+    steps: tuple[tuple[str, str, str, tuple[int, ...]], ...]
+    results: tuple[int, ...]
+
+    @property
+    def name(self) -> str:
+        """What a profile calls it."""
+        names = {name for name, *_ in self.steps}
+        if len(names) > 1:
+            names.discard("astype")
+        if not names:
+            return "copy" if self.parameter_count else "fill"
+        return names.pop() if len(names) == 1 else "fused"
+
+    def returning_source(self) -> str:
+        """Defines `element`, which returns the only result."""
+        (result,) = self.results
+        return self._text(self.types[result], ["constant Scalars& scalars"], [f"return v{result};"])
+
+    def storing_source(self) -> str:
+        """Defines `element`, whose last parameters receive the results."""
+        parameters, stores = [], []
+        for n, value in enumerate(self.results):
+            kind = self.types[value]
+            parameters.append(f"thread {_stored(kind)}& result{n}")
+            stores.append(f"result{n} = {_moved(f'v{value}', kind, _stored(kind))};")
+        return self._text("void", ["const thread Scalars& scalars", *parameters], stores)
+
+    def _text(self, returns: str, last_parameters: list[str], ending: list[str]) -> str:
+        declared = [f"{kind} v{number}" for number, kind in enumerate(self.types)]
+        constants = range(self.parameter_count, self.parameter_count + self.constant_count)
+        given, body = [], []
+        for number, kind in enumerate(self.types[: constants.stop]):
+            given.append(f"{_stored(kind)} x{number}")
+            source = f"scalars.x{number}" if number in constants else f"x{number}"
+            body.append(f"{declared[number]} = {_moved(source, kind, kind)};")
+        for number, (_, code, _, inputs) in enumerate(self.steps, constants.stop):
+            body.append(f"const {declared[number]} = {code.format(*[f'v{n}' for n in inputs])};")
+        headers = dict.fromkeys(["common/types.metal", *[header for _, _, header, _ in self.steps]])
+        parameters = ", ".join([*given[: self.parameter_count], *last_parameters])
+        lines = [
+            *[f'#include "{header}"' for header in headers],
+            "struct Scalars {",
+            *[f"  {given[number]};" for number in constants],
+            "  uchar never_empty;",
+            "};",
+            f"inline {returns} element({parameters}) {{",
+            *[f"  {statement}" for statement in (*body, *ending)],
+            "}\n",
+        ]
+        return "\n".join(lines)
+
+
+class Program:
+    """Expressions taken apart: a Function, and what to call it with.
+
+    That is an element of each of `operands`, then each of `tables`, then `scalars`.
+    """
+
+    def __init__(self, results: Sequence[Expression]) -> None:
+        kinds: dict[type, list[Any]] = {Load: [], Position: [], Table: [], Constant: [], Call: []}
+        for node in _in_order(results):
+            kinds[type(node)].append(node)
+        self.operands: list[Load | Position] = kinds[Load] + kinds[Position]
+        self.tables: list[Table] = kinds[Table]
+        parameters = [*self.operands, *self.tables]
+        if (arrays := len(parameters) + len(results)) > _MAX_ARRAYS:
+            raise ValueError(
+                f"one kernel reads and writes at most {_MAX_ARRAYS} arrays, not {arrays}; "
+                "split the fused function in two"
+            )
+
+        # Largest first, so that the struct has no padding between its members.
+        constants = sorted(kinds[Constant], key=lambda node: -node.dtype.itemsize)
+        values = b"".join([node.value.tobytes() for node in constants])
+        self.scalars = values + bytes(8 - len(values) % 8)
+
+        nodes = [*parameters, *constants, *kinds[Call]]
+        numbers = {id(node): number for number, node in enumerate(nodes)}
+        steps = [
+            (call.name, call.code, call.header, tuple([numbers[id(x)] for x in call.inputs]))
+            for call in kinds[Call]
+        ]
+        types = [pointer_type(x) if type(x) is Table else msl_type(x.dtype) for x in nodes]
+        outputs = [numbers[id(node)] for node in results]
+        self.function = Function(
+            tuple(types), len(parameters), len(constants), tuple(steps), tuple(outputs)
+        )
+
+
+class Elements(NamedTuple):
+    """An expression as a reduction reads it, with no temporary array.
+
+    `source` defines `Scalars`, whose bytes are `scalars`, and `element`, which takes one element
+    of each of `arrays`, broadcast to `shape`, and then `constant Scalars&`.
+    """
+
+    arrays: tuple[Array, ...]
+    shape: Shape
+    dtype: np.dtype
+    source: str
+    scalars: bytes
+
+
+def element_function(expression: Expression) -> Elements:
+    program = Program([expression])
+    arrays = tuple(node.array for node in program.operands if isinstance(node, Load))
+    source = program.function.returning_source()
+    return Elements(arrays, expression.shape, expression.dtype, source, program.scalars)

@@ -1,0 +1,168 @@
+"""The three kernels that apply an element function: strided, tiled and dense."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numetal._arrays.strides import Shape
+from numetal._expressions.walks import TILE, TILE_LANES, TILE_THREADS
+
+_BYTES = ("bool_byte", "char", "uchar")
+
+
+class Stream(NamedTuple):
+    """One operand or result that a kernel walks. Strides and start are in elements."""
+
+    type: str
+    # The parameter that it is in: a result's own, for an operand in place. None for a position,
+    # and for a result that is dropped because its expression is run for its effect.
+    pointer: str | None
+    strides: Shape
+    start: int
+
+
+class Loop(NamedTuple):
+    """What every kind of kernel needs to know, beside its element function."""
+
+    name: str
+    index_type: str
+    parameters: tuple[str, ...]
+    operands: Sequence[Stream]
+    tables: Sequence[str]
+    results: Sequence[Stream]
+
+
+def _head(loop: Loop, layout_type: str, tiled: bool = False) -> str:
+    """A kernel's opening, with `number`: its thread's, or its group's if it is `tiled`."""
+    attribute, position = "", "uint place [[thread_position_in_grid]]"
+    if tiled:
+        attribute = f"[[max_total_threads_per_threadgroup({TILE_THREADS})]]\n"
+        position = (
+            "uint place [[threadgroup_position_in_grid]], uint lane [[thread_index_in_threadgroup]]"
+        )
+    parameters = "".join(f"    {parameter},\n" for parameter in loop.parameters)
+    return f"""#include "elementwise/walk.metal"
+typedef {loop.index_type} Index;
+{attribute}kernel void {loop.name}(
+{parameters}    constant {layout_type}& layout,
+    constant Scalars& arguments,
+    {position}) {{
+  const uint number = uint(layout.first) + place;
+  const Scalars scalars = arguments;
+"""
+
+
+def _apply(loop: Loop, values: list[str], places: list[str]) -> str:
+    """Calls the element function on `values`, and stores each result in its place."""
+    names = [f"result{number}" for number in range(len(loop.results))]
+    lines = [f"{stream.type} {name};" for stream, name in zip(loop.results, names, strict=True)]
+    lines.append(f"element({', '.join([*values, *loop.tables, 'scalars', *names])});")
+    for stream, place, name in zip(loop.results, places, names, strict=True):
+        if stream.pointer:
+            lines.append(f"{place} = {name};")
+    return "\n      ".join(lines)
+
+
+def _walk_parts(
+    loop: Loop, axes: int, tiled: bool = False, fix_steps: bool = False
+) -> tuple[str, list[str]]:
+    """A kernel's opening, and each stream's element at (row, column) of block `number`."""
+    streams = (*loop.operands, *loop.results)
+    text = _head(loop, f"Walk<Index, {len(streams)}, {axes}>", tiled)
+    text += f"  const Block<Index, {len(streams)}> block = find_block(layout, number);\n"
+    elements = []
+    for n, stream in enumerate(streams):
+        fixed = fix_steps and stream.strides[-1] in (0, 1)
+        step = stream.strides[-1] if fixed else f"layout.columns.step[{n}]"
+        text += f"  const Index row_step{n} = layout.rows.step[{n}], column_step{n} = {step};\n"
+        row, column = f"block.start[{n}] + row * row_step{n}", f"column * column_step{n}"
+        if not stream.pointer:
+            elements.append(f"{stream.type}({row} + {column})")
+        elif stream.type in _BYTES and not fix_steps:
+            # Apple's compiler has been reported to drop an access of one byte through two offsets.
+            elements.append(f"{stream.pointer}[{row} + {column}]")
+        else:
+            elements.append(f"({stream.pointer} + ({row}))[{column}]")
+    return text, elements
+
+
+def strided_kernel(loop: Loop, axes: int, fix_steps: bool) -> str:
+    """With `fix_steps`, steps of 0 and 1 are compiled in, which lets a CPU vectorise a row."""
+    text, elements = _walk_parts(loop, axes, fix_steps=fix_steps)
+    count = len(loop.operands)
+    return f"""{text}
+  for (int row = 0; row < block.rows; row++) {{
+    for (int column = 0; column < block.columns; column++) {{
+      {_apply(loop, elements[:count], elements[count:])}
+    }}
+  }}
+}}
+"""
+
+
+def tiled_kernel(loop: Loop, axes: int, staged: Sequence[int]) -> str:
+    """The `staged` operands, contiguous down the rows, are turned in threadgroup memory."""
+    text, elements = _walk_parts(loop, axes, tiled=True)
+    staging = ""
+    for n, stream in enumerate(loop.operands):
+        if n in staged:
+            # The spare column puts the elements of each column in different banks. Bytes are
+            # widened, since a cell is reached through two offsets.
+            cell, element = stream.type, f"tile{n}[row][column]"
+            if stream.type in _BYTES:
+                cell, element = "int", f"convert<{stream.type}>({element})"
+                elements[n] = f"convert<int>({elements[n]})"
+            text += f"  threadgroup {cell} tile{n}[{TILE}][{TILE + 1}];\n"
+            staging += f"      tile{n}[row][column] = {elements[n]};\n"
+            elements[n] = element
+    count = len(loop.operands)
+    return f"""{text}
+  const int across = int(lane % {TILE}u), down = int(lane / {TILE}u);
+  for (int turn = 0; turn < {TILE // TILE_LANES}; turn++) {{
+    const int row = across, column = down + turn * {TILE_LANES};
+    if (row < block.rows && column < block.columns) {{
+{staging}    }}
+  }}
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  for (int turn = 0; turn < {TILE // TILE_LANES}; turn++) {{
+    const int row = down + turn * {TILE_LANES}, column = across;
+    if (row < block.rows && column < block.columns) {{
+      {_apply(loop, elements[:count], elements[count:])}
+    }}
+  }}
+}}
+"""
+
+
+def dense_kernel(loop: Loop, width: int) -> str:
+    """Each thread takes `width` neighbours, in one load an operand. Steps are 1 or 0."""
+    loads, stores, packed, single = "", "", [], []
+    for n, stream in enumerate((*loop.operands, *loop.results)):
+        pack = f"Pack<{stream.type}, {width}>"
+        address = f"{stream.pointer} + first"
+        if not stream.strides[-1]:
+            packed.append(f"{stream.pointer}[0]")
+            single.append(f"{stream.pointer}[0]")
+            continue
+        packed.append(f"pack{n}.items[i]")
+        single.append(f"{stream.pointer}[i]")
+        if n < len(loop.operands):
+            loads += f"    const {pack} pack{n} = load_pack<{width}>({address});\n"
+        else:
+            loads += f"    {pack} pack{n};\n"
+            stores += f"    store_pack<{width}>({address}, pack{n});\n"
+    count = len(loop.operands)
+    return f"""{_head(loop, "Run<Index>")}
+  const Index first = Index(number) * {width}, count = layout.count;
+  if (first + {width} <= count) {{
+{loads}    _Pragma("clang loop unroll(full)")
+    for (int i = 0; i < {width}; i++) {{
+      {_apply(loop, packed[:count], packed[count:])}
+    }}
+{stores}  }} else {{
+    _Pragma("clang loop unroll(disable)")
+    for (Index i = first; i < count; i++) {{
+      {_apply(loop, single[:count], single[count:])}
+    }}
+  }}
+}}
+"""

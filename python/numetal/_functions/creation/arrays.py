@@ -1,0 +1,262 @@
+"""Making arrays from data, and arrays of one value."""
+
+from typing import Any
+
+import numpy as np
+
+import numetal
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, as_dtype
+from numetal._arrays.strides import as_integer, as_shape
+from numetal._core import Planned
+from numetal._errors import ArgumentError
+from numetal._expressions.assignment import assign, converted, copy_of
+from numetal._expressions.nodes import Call, Constant, Expression, shared_device, untraceable
+from numetal._expressions.operands import as_array, host_array, leaves, upload
+from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.host_data import plain_array, refuse_masked
+
+__all__ = [
+    "array",
+    "asanyarray",
+    "asarray",
+    "ascontiguousarray",
+    "copy",
+    "copyto",
+    "empty",
+    "empty_like",
+    "from_dlpack",
+    "full",
+    "full_like",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
+
+DeviceLike = Device | str | None
+_MOST_AXES = 64
+
+
+def asarray(
+    obj: Any,
+    /,
+    dtype: Any = None,
+    *,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+    storage: str | None = None,
+) -> Array:
+    """`obj` as an Array.
+
+    Host data is copied, and an Array is returned as it is if it has the dtype, device and storage
+    asked for. `copy=True` always copies. `copy=False` never does: it adopts an ndarray's memory as
+    shared storage, or raises ValueError. `storage` is "shared", "managed" or "private".
+    """
+    dtype = None if dtype is None else as_dtype(dtype)
+    storage = None if storage is None else str(storage)
+    if isinstance(obj, Array):
+        return _from_array(obj, obj.dtype if dtype is None else dtype, device, copy, storage)
+    if isinstance(obj, Expression):
+        if device is not None or storage is not None:
+            untraceable("a move to another device or storage")
+        return obj.astype(obj.dtype if dtype is None else dtype)
+    if copy is False:
+        return _adopt(obj, dtype, device, storage)
+    if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
+        items = [
+            item if isinstance(item, Array) and dtype is None else asarray(item, dtype, device=home)
+            for item in obj
+        ]
+        return asarray(numetal.stack(items), device=device, storage=storage)
+    return upload(host_array(obj, dtype), device, storage)
+
+
+asanyarray = asarray
+
+
+def _from_array(
+    x: Array, dtype: np.dtype, device: DeviceLike, copy: bool | None, storage: str | None
+) -> Array:
+    moves = device is not None and resolve_device(device) != x.device
+    if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
+        # Updating the array must leave a scalar alone, but one record is a view.
+        return x[...] if x._is_scalar and copy is None else x
+    if copy is False:
+        raise ValueError(
+            "changing an Array's dtype, device or storage needs a copy; drop copy=False"
+        )
+    if moves:
+        return upload(converted(x, dtype)._snapshot(), device, storage)
+    result = _core.empty(x.device._native, x.shape, dtype, storage)
+    assign(result, x)
+    return result
+
+
+def _adopt(obj: Any, dtype: np.dtype | None, device: DeviceLike, storage: str | None) -> Array:
+    data = plain_array(obj, dtype, copy=False)
+    if not data.dtype.isnative:
+        raise ArgumentError(
+            f"memory of dtype {data.dtype} is big-endian, so no device can use it in place; "
+            "drop copy=False, and it is converted"
+        )
+    as_dtype(data.dtype)
+    if storage not in (None, "shared"):
+        raise ValueError(f"adopted memory has shared storage, not {storage!r}; drop copy=False")
+    return _core.adopt(resolve_device(device)._native, data)
+
+
+def array(
+    obj: Any,
+    /,
+    dtype: Any = None,
+    *,
+    copy: bool | None = True,
+    ndmin: int = 0,
+    device: DeviceLike = None,
+    storage: str | None = None,
+) -> Array:
+    """As `asarray`, but copying by default, and with at least `ndmin` axes."""
+    if as_integer(ndmin) > _MOST_AXES:
+        raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MOST_AXES} axes")
+    result = asarray(obj, dtype, device=device, copy=copy, storage=storage)
+    return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
+
+
+def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
+    """`a` in C order, as a raw kernel takes it, with at least one axis."""
+    # A view, so that a kernel can write a scalar through it.
+    result = array(a[None] if isinstance(a, Array) and not a.ndim else a, dtype, copy=None, ndmin=1)
+    return result if result._contiguous else copy(result)
+
+
+@Planned
+def copy(a: Any, order: str = "C") -> Any:
+    """A copy, in C order unless `order` is "F"."""
+    if order == "F":
+        return copy(as_array(a).T).T
+    if order not in ("C", "K", "A"):
+        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
+    if isinstance(a, Expression):
+        return a
+    return copy_of(a) if isinstance(a, Array) else asarray(a)
+
+
+def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> None:
+    """Broadcast `src` into `dst`, which may be an ndarray."""
+    if isinstance(dst, np.ndarray):
+        refuse_masked(dst, src)
+        np.copyto(dst, src._snapshot() if isinstance(src, Array) else src, casting)
+        return
+    source = numetal.result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
+    if not np.can_cast(source, dst.dtype, casting):
+        raise TypeError(f"cannot cast {source} to {dst.dtype} under the rule {casting!r}")
+    dst[...] = src
+
+
+def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
+    """An Array over another library's host memory, shared where the device can and `x` is
+    writable, and otherwise copied."""
+    if isinstance(x, Array):
+        return asarray(x, device=device, copy=copy)
+    refuse_masked(x)
+    data = np.from_dlpack(x)
+    if copy is None:
+        copy = not (data.flags.writeable and resolve_device(device)._traits.wraps_host_memory)
+    return asarray(data, device=device, copy=copy)
+
+
+def _allocate(
+    allocator: Any, shape: Any, dtype: Any, device: DeviceLike, storage: str | None
+) -> Array:
+    dtype = FLOAT32 if dtype is None else as_dtype(dtype)
+    storage = None if storage is None else str(storage)
+    return allocator(resolve_device(device)._native, as_shape(shape), dtype, storage)
+
+
+def empty(
+    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+) -> Array:
+    """An array whose elements are not set. The default dtype is float32."""
+    return _allocate(_core.empty, shape, dtype, device, storage)
+
+
+def zeros(
+    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+) -> Array:
+    """An array of zeros. The default dtype is float32."""
+    return _allocate(_core.zeros, shape, dtype, device, storage)
+
+
+def ones(
+    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+) -> Array:
+    """An array of ones. The default dtype is float32."""
+    return full(shape, 1, FLOAT32 if dtype is None else dtype, device=device, storage=storage)
+
+
+def full(
+    shape: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    *,
+    device: DeviceLike = None,
+    storage: str | None = None,
+) -> Array:
+    """An array of `fill_value`, broadcast, and by default of its dtype."""
+    if isinstance(fill_value, Array):
+        device = fill_value.device if device is None else device
+        dtype = fill_value.dtype if dtype is None else dtype
+    elif dtype is None:
+        dtype = host_array(fill_value).dtype
+    result = empty(shape, dtype, device=device, storage=storage)
+    result[...] = fill_value
+    return result
+
+
+def _like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
+    if isinstance(x, Array | Expression):
+        device = x.device if device is None else device
+    else:
+        x = np.asarray(x) if isinstance(x, np.ndarray) else x  # A mask does not matter here.
+        x = host_array(x, None if dtype is None else as_dtype(dtype))
+    return {
+        "shape": x.shape if shape is None else shape,
+        "dtype": x.dtype if dtype is None else dtype,
+        "device": device,
+    }
+
+
+def empty_like(
+    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+) -> Array:
+    """`empty`, with x's shape, dtype and device."""
+    return empty(**_like(x, dtype, shape, device))
+
+
+def zeros_like(
+    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+) -> Array:
+    """`zeros`, with x's shape, dtype and device."""
+    if isinstance(x, Expression):
+        return full_like(x, 0, dtype, shape=shape, device=device)
+    return zeros(**_like(x, dtype, shape, device))
+
+
+def ones_like(
+    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+) -> Array:
+    """`ones`, with x's shape, dtype and device."""
+    return full_like(x, 1, dtype, shape=shape, device=device)
+
+
+def full_like(
+    x: Any, /, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+) -> Array:
+    """`full`, with x's shape, dtype and device."""
+    model = _like(x, dtype, shape, device)
+    if isinstance(x, Expression) and shape is None and np.isscalar(fill_value):
+        value = Constant(np.array(fill_value, as_dtype(model["dtype"])))
+        return Call("fill", "{1}", [x, value], value.dtype)  # type: ignore[return-value]
+    return full(fill_value=fill_value, **model)

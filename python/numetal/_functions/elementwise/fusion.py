@@ -1,0 +1,86 @@
+"""`fuse`: a function of elementwise operations as one kernel."""
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.strides import Shape
+from numetal._expressions.evaluation import store
+from numetal._expressions.nodes import Expression, Load, shared_device
+from numetal._expressions.operands import as_array
+from numetal._functions.elementwise.surroundings import surroundings
+from numetal._runtime.device import Device, resolve_device
+
+__all__ = ["fuse"]
+
+
+def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+    """Run a function of elementwise operations as one kernel, with no temporary arrays.
+
+    It may return several arrays, or end in one reduction. Its array arguments have shapes and
+    dtypes but no values, so it cannot branch on them. It is traced again only when its arguments'
+    layouts, or the other values that it reads, change.
+    """
+
+    @_core.Planned
+    def run(outside: list[Any], /, *args: Any, **kwargs: Any) -> Any:
+        """`outside` is here to be part of the launch plan's key."""
+        given = _flattened([*args, *kwargs.values()])
+        if any(isinstance(value, Expression) for value in given):
+            return function(*args, **kwargs)  # Part of another fused function.
+        device = shared_device(*given)
+        result = function(
+            *[_traced(value, device) for value in args],
+            **{name: _traced(value, device) for name, value in kwargs.items()},
+        )
+        arrays = _evaluated([node for node in _flattened(result) if isinstance(node, Expression)])
+        return _mapped(result, lambda value: arrays.get(id(value), value))
+
+    @functools.wraps(function)
+    def fused(*args: Any, **kwargs: Any) -> Any:
+        return run(surroundings(function), *args, **kwargs)
+
+    return fused
+
+
+def _flattened(value: Any) -> list[Any]:
+    found: list[Any] = []
+    _mapped(value, found.append)
+    return found
+
+
+def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
+    """The same nest of tuples, lists and dicts, with each other value changed."""
+    if isinstance(value, dict):
+        return {key: _mapped(item, change) for key, item in value.items()}
+    if isinstance(value, tuple | list):
+        items = [_mapped(item, change) for item in value]
+        return getattr(type(value), "_make", type(value))(items)
+    return change(value)
+
+
+def _traced(argument: Any, device: Device | None) -> Any:
+    def trace(value: Any) -> Any:
+        return Load(as_array(value, device)) if isinstance(value, Array | np.ndarray) else value
+
+    return _mapped(argument, trace)
+
+
+def _evaluated(expressions: list[Expression]) -> dict[int, Array]:
+    """Each expression's array, by its id. Those of one shape share a kernel."""
+    groups: dict[Shape, dict[int, Expression]] = {}
+    for expression in expressions:
+        groups.setdefault(expression.shape, {})[id(expression)] = expression
+    arrays: dict[int, Array] = {}
+    for shape, group in groups.items():
+        nodes = list(group.values())
+        native = resolve_device(shared_device(*nodes))._native
+        targets = [_core.empty(native, shape, node.dtype) for node in nodes]
+        store(nodes, targets)
+        for node, target in zip(nodes, targets, strict=True):
+            arrays[id(node)] = target._as_scalar_if_0d() if node._is_scalar else target
+    return arrays

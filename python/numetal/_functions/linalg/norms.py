@@ -1,0 +1,70 @@
+"""`linalg.norm`."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, FLOAT32, require_numeric
+from numetal._arrays.strides import Shape
+from numetal._expressions.assignment import converted
+from numetal._expressions.nodes import Expression, cast
+from numetal._expressions.operands import as_array, lazy
+from numetal._functions.elementwise import ufuncs
+from numetal._functions.manipulation.shapes import squeeze
+from numetal._functions.statistics import reductions
+from numetal._runtime.host_data import refuse_masked
+
+
+def _vector_norm(x: Expression, order: float, axes: Shape) -> Array:
+    magnitudes = ufuncs.abs(x)
+    if order == 2:
+        squares = (x * ufuncs.conj(x)).real if x.dtype.kind == "c" else x * x
+        return ufuncs.sqrt(reductions.sum(squares, axes, keepdims=True))
+    if order == 0:
+        return reductions.sum(cast(x, BOOL), axes, FLOAT32, keepdims=True)
+    if order == 1 or (order == math.inf and any(x.shape[axis] == 0 for axis in axes)):
+        return reductions.sum(magnitudes, axes, keepdims=True)
+    if math.isinf(order):
+        return (reductions.max if order > 0 else reductions.min)(magnitudes, axes, keepdims=True)
+    return reductions.sum(magnitudes**order, axes, keepdims=True) ** (1 / order)
+
+
+def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array:
+    if order in (None, "fro", "f"):
+        return _vector_norm(x, 2, axes)
+    if order not in (1, -1, math.inf, -math.inf):
+        raise ValueError(
+            f"the matrix norm of order {order!r} is not available; there are 'fro', 1, -1, inf "
+            "and -inf, but none that needs singular values"
+        )
+    summed, compared = axes if order in (1, -1) else axes[::-1]
+    sums = lazy(_vector_norm(x, 1, (summed,)))
+    return _vector_norm(sums, math.copysign(math.inf, float(order)), (compared,))
+
+
+@_core.Planned
+def norm(
+    x: Any, ord: float | str | None = None, axis: reductions.Axes = None, keepdims: bool = False
+) -> Array:
+    """A vector norm along one axis, or a matrix norm over two. By default, the root of the sum of
+    all the squares."""
+    refuse_masked(ord)
+    x = as_array(x)
+    require_numeric(x.dtype)
+    axes = reductions.reduced_axes(axis, x.ndim)
+    values = lazy(x) if x.dtype.kind == "c" else cast(lazy(x), FLOAT32)
+    if ord is None and axis is None:
+        result = _vector_norm(values, 2, axes)
+    elif len(axes) == 2:
+        result = _matrix_norm(values, ord, axes)
+    elif len(axes) != 1:
+        raise ValueError(f"a norm is over one axis or two, not {len(axes)}; pass axis=")
+    elif isinstance(ord, str):
+        raise ValueError(f"invalid norm order {ord!r} for vectors")
+    else:
+        result = _vector_norm(values, 2 if ord is None else float(ord), axes)
+    result = converted(result, np.finfo(x.dtype).dtype if x.dtype.kind in "fc" else FLOAT32)
+    return (result if keepdims else squeeze(result, axes))._as_scalar_if_0d()

@@ -1,0 +1,169 @@
+"""Products and sums of vectors, matrices and tensors."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.folds import register_dtype
+from numetal._algorithms.matmul import for_library, multiply, sum_of_products
+from numetal._algorithms.templates import literal
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, require_numeric
+from numetal._arrays.strides import as_integer, common_shape
+from numetal._expressions.assignment import converted, deliver
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import cast
+from numetal._expressions.operands import as_arrays, lazy, promoted_dtype
+from numetal._functions.axes import as_axes, as_axis
+from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.elementwise.ufuncs import conj
+from numetal._functions.manipulation.shapes import (
+    broadcast_to,
+    moveaxis,
+    permute_dims,
+    ravel,
+    reshape,
+)
+
+__all__ = ["dot", "matmul", "matrix_sum", "outer", "tensordot", "vecdot"]
+
+_TERMS_PER_KERNEL = 8
+
+
+def _promoted(*operands: Any) -> list[Array]:
+    arrays = as_arrays(*operands)
+    require_numeric(*(array.dtype for array in arrays))
+    dtype = promoted_dtype(*arrays)
+    return [converted(array, dtype) for array in arrays]
+
+
+@_core.Planned
+def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
+    """The matrix product over the last two axes, with the others broadcast."""
+    a, b = _promoted(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError("matmul does not take scalars; use * instead")
+    left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
+    (rows, depth), columns = left.shape[-2:], right.shape[-1]
+    if right.shape[-2] != depth:
+        raise ValueError(
+            f"matmul: shapes {a.shape} and {b.shape} do not fit: {depth} columns "
+            f"against {right.shape[-2]} rows"
+        )
+    batch = common_shape(left.shape[:-2], right.shape[:-2])
+    count = math.prod(batch)
+    if right.ndim == 2 and left._contiguous:
+        product = multiply(reshape(left, (1, count * rows, depth)), right[None])
+    else:
+        left, right = (
+            reshape(broadcast_to(x, batch + x.shape[-2:]), (count, *x.shape[-2:]))
+            for x in (left, right)
+        )
+        product = multiply(left, right)
+    shape = batch + (rows,) * (a.ndim > 1) + (columns,) * (b.ndim > 1)
+    return deliver(reshape(product, shape), out)
+
+
+@_core.Planned
+def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
+    """The sum of products over the last `axes` of `x1` and the first of `x2`, or over a pair of
+    lists of axes."""
+    a, b = _promoted(x1, x2)
+    if not isinstance(axes, Sequence):
+        number = as_integer(axes)
+        if not 0 <= number <= min(a.ndim, b.ndim):
+            raise ValueError(f"cannot sum over {number} axes of shapes {a.shape} and {b.shape}")
+        axes = range(a.ndim - number, a.ndim), range(number)
+    first, second = axes
+    summed_a, summed_b = as_axes(first, a.ndim), as_axes(second, b.ndim)
+    extents = [a.shape[i] for i in summed_a]
+    if extents != [b.shape[i] for i in summed_b]:
+        raise ValueError(
+            f"shape-mismatch for sum: axes {summed_a} of {a.shape} and {summed_b} of {b.shape}"
+        )
+    free_a = tuple(i for i in range(a.ndim) if i not in summed_a)
+    free_b = tuple(i for i in range(b.ndim) if i not in summed_b)
+    shape_a, shape_b = [a.shape[i] for i in free_a], [b.shape[i] for i in free_b]
+    left = reshape(permute_dims(a, free_a + summed_a), (1, math.prod(shape_a), math.prod(extents)))
+    right = reshape(permute_dims(b, summed_b + free_b), (1, math.prod(extents), math.prod(shape_b)))
+    return reshape(multiply(left, right), (*shape_a, *shape_b))
+
+
+@_core.Planned
+def dot(a: Any, b: Any, out: Array | None = None) -> Array:
+    """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`."""
+    a, b = _promoted(a, b)
+    if a.ndim == 0 or b.ndim == 0:
+        return deliver(a * b, out)
+    return deliver(tensordot(a, b, axes=(-1, max(b.ndim - 2, 0))), out)
+
+
+@_core.Planned
+def outer(a: Any, b: Any, out: Array | None = None) -> Array:
+    """The matrix of each element of `a` times each element of `b`."""
+    a, b = as_arrays(a, b)
+    return deliver(ravel(a)[:, None] * ravel(b), out)
+
+
+@_core.Planned
+def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
+    """The dot product along `axis`, of the conjugate of `x1` with `x2`."""
+    a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
+    if a.shape[-1] != b.shape[-1]:
+        raise ValueError(f"vecdot: vectors of length {a.shape[-1]} and {b.shape[-1]} do not fit")
+    return deliver(sum_of_products(conj(lazy(a)) if a.dtype.kind == "c" else a, b, -1), out)
+
+
+def _coefficients(
+    name: str, values: Any, length: int, like: Array, dtype: np.dtype
+) -> Array | None:
+    if values is None:
+        return None
+    if isinstance(values, list | tuple) and all(np.isscalar(value) for value in values):
+        values = literal(like.device, np.array(values, dtype))
+    vector = as_arrays(like, values)[1]
+    if vector.shape != (length,):
+        raise ValueError(f"matrix_sum: {name} has shape {vector.shape}, but needs ({length},)")
+    if not np.can_cast(vector.dtype, dtype, "same_kind"):
+        raise TypeError(f"matrix_sum: {name} is {vector.dtype}; use astype(nm.{dtype})")
+    return ascontiguousarray(converted(vector, dtype))
+
+
+@_core.Planned
+def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None) -> Array:
+    """The sum of `scales[i] * matrices[i]`, plus `bias[column]`.
+
+    The matrices have one shape. A vector counts as a row. Integers become float32 if there are
+    scales or a bias.
+    """
+    if len(matrices) == 0:
+        raise ValueError("matrix_sum needs at least one matrix")
+    terms = _promoted(*matrices)
+    shape, dtype = terms[0].shape, terms[0].dtype
+    if len(shape) not in (1, 2) or any(term.shape != shape for term in terms):
+        shapes = ", ".join(str(term.shape) for term in terms)
+        raise ValueError(f"matrix_sum needs matrices of one shape, not {shapes}")
+    if dtype.kind not in "fc" and (scales is not None or bias is not None):
+        dtype = FLOAT32
+    wide = register_dtype(dtype)
+    scales = _coefficients("scales", scales, len(terms), terms[0], wide)
+    bias = _coefficients("bias", bias, shape[-1], terms[0], dtype)
+
+    if terms[0].dtype.kind == "f" and terms[0].size:
+        rows = [for_library(reshape(term, (-1, shape[-1]))) for term in terms]
+        result = _core.empty(terms[0].device._native, rows[0].shape, dtype)
+        if _core.matrix_sum(rows, scales, bias, result):
+            return reshape(result, shape)
+    total = None if bias is None else cast(lazy(bias), wide)
+    for number, term in enumerate(terms):
+        scaled = cast(lazy(term), wide)
+        if scales is not None:
+            scaled = scaled * lazy(scales[number])
+        if total is not None and number and number % _TERMS_PER_KERNEL == 0:
+            total = lazy(evaluate(total))
+        total = scaled if total is None else total + scaled
+    assert total is not None
+    return evaluate(cast(total, dtype))

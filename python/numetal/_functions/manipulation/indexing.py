@@ -1,0 +1,190 @@
+"""Indexing as NumPy's, to read and to assign."""
+
+from typing import Any
+
+import numpy as np
+
+import numetal
+from numetal._algorithms import gather as _gather
+from numetal._algorithms.gather import Pick, Selection
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, require_storable
+from numetal._arrays.strides import common_shape
+from numetal._expressions.assignment import (
+    as_words,
+    assign,
+    converted,
+    copy_of,
+    deliver,
+    fill,
+    require_writable,
+    value_for,
+    word_dtype,
+)
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import Constant, Load, index_dtype, select
+from numetal._expressions.operands import (
+    as_array,
+    as_arrays,
+    as_operands,
+    promoted_dtype,
+    refuse_huge_integers,
+    upload,
+)
+from numetal._functions.axes import as_axis, unless_scalar
+from numetal._functions.manipulation.keys import device_indices, parse, select_along
+from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
+from numetal._runtime.host_data import plain_array
+
+__all__ = ["put_along_axis", "take", "take_along_axis"]
+
+
+def along(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
+    """A slice of one axis."""
+    return x[(*[slice(None)] * axis, slice(start, stop))]
+
+
+def read(x: Array, key: Any) -> Array:
+    parsed = parse(x, key)
+    if parsed.selection is not None:
+        return _gather.gather(parsed.selection)
+    view = copy_of(parsed.view) if parsed.copied else parsed.view
+    if view.ndim or not (parsed.scalar or x._is_scalar):
+        return view
+    if view.dtype.names:
+        return view._as_scalar_if_0d()  # As in NumPy, one record stays a view.
+    element = copy_of(view)
+    return element._as_scalar_if_0d() if parsed.scalar or isinstance(key, str) else element
+
+
+def write(x: Array, key: Any, value: Any) -> None:
+    is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
+    if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
+        # One pass, and no wait to count the mask.
+        words = as_words(x, word)
+        mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
+        stored = Constant(np.asarray(value, x.dtype).view(word))
+        if x._viewed:
+            _gather.store_where(words, mask, stored)
+        else:
+            assign(words, select(mask, stored, Load(words)))
+        return
+    view, selection, distinct, *_ = parse(x, key)
+    if selection is not None:
+        _gather.scatter(selection, _values_for(selection, value), distinct)
+    elif isinstance(values := _fitted(value_for(view, value), view.ndim), Array):
+        assign(view, values)
+    else:
+        fill(view, values)
+
+
+def _fitted(values: Any, rank: int) -> Any:
+    """NumPy drops the leading axes of extent 1 that the destination lacks."""
+    extra = values.ndim - rank
+    if extra > 0 and values.shape[:extra] == (1,) * extra:
+        return values.reshape(values.shape[extra:])
+    return values
+
+
+def _values_for(selection: Selection, value: Any) -> Array:
+    target = selection.source
+    require_writable(target)
+    values = _fitted(value_for(target, value), len(selection.shape))
+    if isinstance(values, Array):
+        values = converted(values, target.dtype)
+    else:
+        values = upload(values, target.device)
+    return broadcast_to(values, selection.shape)
+
+
+def add_at(a: Array, indices: Any, b: Any, /) -> None:
+    """`a[indices] += b`, in which an index that is repeated adds each time."""
+    if not isinstance(a, Array):
+        raise TypeError(f"add.at writes to an Array, not to {type(a).__name__}")
+    view, selection, *_ = parse(a, indices)
+    (addend,) = as_operands(b, device=a.device)
+    require_storable(promoted_dtype(a, addend), a.dtype)
+    if selection is None:
+        numetal.add(view, b, out=view)
+    else:
+        _gather.accumulate(selection, _values_for(selection, b))
+
+
+def gather(x: Array, indices: Array, axis: int) -> Array:
+    """`take`, for indices that are known to be in range: it does not wait for them."""
+    axis = as_axis(axis, x.ndim)
+    return _gather.gather(select_along(x, [Pick(axis, indices)], axis))
+
+
+def _as_indices(indices: Any) -> Array | np.ndarray:
+    if isinstance(indices, Array):
+        return indices
+    data = plain_array(indices)
+    refuse_huge_integers(data, indices)
+    return data if data.size else data.astype(np.intp)
+
+
+def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
+    source = as_array(x, indices.device if isinstance(indices, Array) else None)
+    if axis is None:
+        return reshape(source, -1), 0
+    return source, as_axis(axis, source.ndim)
+
+
+def take(
+    x: Any, /, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+) -> Array:
+    """The elements at `indices` along an axis, or in the flattened array.
+
+    An index out of range raises IndexError, unless `mode` is "wrap" or "clip".
+    """
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    x, axis = _source(x, indices, unless_scalar(axis, ndim(x)))
+    indices, extent = _as_indices(indices), x.shape[axis]
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"indices must be integers, not {indices.dtype}")
+    if indices.dtype == BOOL:
+        indices = indices.astype(np.int32)
+    if mode == "raise" or not extent:
+        places = device_indices(x, indices, extent, axis)
+    else:
+        given = Load(as_arrays(x, indices)[1])
+        if extent > np.iinfo(given.dtype).max:
+            given = given.astype(index_dtype(extent) if given.dtype.itemsize < 4 else np.int64)
+        places = evaluate(given % extent if mode == "wrap" else given.clip(0, extent - 1))
+    return deliver(gather(x, places, axis), out)
+
+
+def _along_axis(x: Array, indices: Any, axis: int) -> Selection:
+    indices = _as_indices(indices)
+    if indices.dtype.kind not in "iu":
+        raise IndexError(f"indices must be integers, not {indices.dtype}")
+    if indices.ndim != x.ndim:
+        raise ValueError(f"indices must have the array's {x.ndim} axes, not {indices.ndim}")
+    try:
+        shape = common_shape((*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
+    except ValueError:
+        raise IndexError(f"indices of shape {indices.shape} do not fit shape {x.shape}") from None
+    follows = tuple(None if n == axis or x.shape[n] == 1 else n for n in range(x.ndim))
+    return Selection(
+        x, shape, follows, [Pick(axis, device_indices(x, indices, x.shape[axis], axis))]
+    )
+
+
+def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
+    """From each line along an axis, the elements that the same line of `indices` names."""
+    x, axis = _source(x, indices, axis)
+    return _gather.gather(_along_axis(x, indices, axis))
+
+
+def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
+    """Assign to the elements that `take_along_axis` would read."""
+    if not isinstance(arr, Array):
+        raise TypeError(f"put_along_axis writes to an Array, not to {type(arr).__name__}")
+    require_writable(arr)
+    target, axis = _source(arr, indices, axis)
+    selection = _along_axis(target, indices, axis)
+    _gather.scatter(selection, _values_for(selection, values), distinct=False)
+    if not target._same_buffer(arr):  # No strides could flatten it.
+        assign(arr, reshape(target, arr.shape))

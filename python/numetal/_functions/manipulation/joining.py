@@ -1,0 +1,232 @@
+"""Joining, splitting and repeating arrays."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+import numetal
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import as_dtype
+from numetal._arrays.strides import as_counts, as_shape
+from numetal._core import Planned
+from numetal._expressions.assignment import assign, copy_of, deliver
+from numetal._expressions.operands import as_array, as_arrays, promoted_dtype
+from numetal._functions.axes import as_axes, as_axis
+from numetal._functions.creation.arrays import empty
+from numetal._functions.creation.ranges import arange
+from numetal._functions.manipulation.indexing import along, gather
+from numetal._functions.manipulation.shapes import (
+    atleast_1d,
+    atleast_2d,
+    atleast_3d,
+    broadcast_to,
+    expand_dims,
+    moveaxis,
+    reshape,
+)
+
+__all__ = [
+    "append",
+    "array_split",
+    "column_stack",
+    "concat",
+    "concatenate",
+    "dstack",
+    "hsplit",
+    "hstack",
+    "repeat",
+    "roll",
+    "split",
+    "stack",
+    "tile",
+    "unstack",
+    "vsplit",
+    "vstack",
+]
+
+# Each view takes hundreds of bytes, so a list of more would only exhaust memory slowly.
+_MOST_SECTIONS = 2**31
+
+
+@Planned
+def concat(
+    arrays: Sequence[Any], /, axis: int | None = 0, out: Any = None, *, dtype: Any = None
+) -> Array:
+    """The arrays end to end along an axis; flattened first, if that is None."""
+    parts = as_arrays(*arrays)
+    if not parts:
+        raise ValueError("need at least one array to concatenate")
+    if axis is None:
+        parts, axis = [reshape(part, -1) for part in parts], 0
+    first = parts[0]
+    if not first.ndim:
+        raise ValueError("zero-dimensional arrays cannot be concatenated")
+    axis = as_axis(axis, first.ndim)
+    before, after = first.shape[:axis], first.shape[axis + 1 :]
+    for part in parts:
+        if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
+            raise ValueError(f"cannot join shapes {first.shape} and {part.shape} on axis {axis}")
+    if dtype is None:
+        dtype = (
+            first.dtype if all(p.dtype == first.dtype for p in parts) else promoted_dtype(*parts)
+        )
+
+    ends = list(itertools.accumulate(part.shape[axis] for part in parts))
+    result = empty((*before, ends[-1], *after), as_dtype(dtype), device=first.device)
+    for part, end in zip(parts, ends, strict=True):
+        assign(along(result, axis, end - part.shape[axis], end), part)
+    return deliver(result, out)
+
+
+concatenate = concat
+
+
+@Planned
+def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: Any = None) -> Array:
+    """Arrays of one shape, side by side along a new axis."""
+    parts = as_arrays(*arrays)
+    if len({part.shape for part in parts}) > 1:
+        raise ValueError(f"all arrays must have the same shape, not {[p.shape for p in parts]}")
+    return concat([expand_dims(part, axis) for part in parts], axis, out, dtype=dtype)
+
+
+def vstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
+    """The arrays one above another. A vector is a row."""
+    return concat([atleast_2d(part) for part in as_arrays(*tup)], 0, dtype=dtype)
+
+
+def hstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
+    """The arrays side by side. Vectors go end to end."""
+    parts = [atleast_1d(part) for part in as_arrays(*tup)]
+    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
+
+
+def dstack(tup: Sequence[Any]) -> Array:
+    """The arrays joined along a third axis."""
+    return concat([atleast_3d(part) for part in as_arrays(*tup)], 2)
+
+
+def column_stack(tup: Sequence[Any]) -> Array:
+    """The arrays side by side. A vector is a column."""
+    return concat([reshape(x, (-1, 1)) if x.ndim < 2 else x for x in as_arrays(*tup)], 1)
+
+
+def append(arr: Any, values: Any, axis: int | None = None) -> Array:
+    """A new array with `values` after `arr`."""
+    return concat([arr, values], axis)
+
+
+def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
+    """A view for each position along an axis; or a scalar, if there is no other axis."""
+    return tuple(moveaxis(x, axis, 0))
+
+
+def _sections(number: Any) -> int:
+    (sections,) = as_counts(number)
+    if sections <= 0:
+        raise ValueError(f"the number of sections must be positive, not {sections}")
+    return sections
+
+
+def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    """Views that cut an axis at the given indices, or into that many nearly equal sections."""
+    x = as_array(ary)
+    axis = as_axis(axis, x.ndim)
+    if numetal.ndim(indices_or_sections):
+        cuts = as_counts(indices_or_sections)
+    else:
+        sections = _sections(indices_or_sections)
+        if sections > _MOST_SECTIONS:
+            raise MemoryError(f"a list of {sections} arrays does not fit in memory; ask for fewer")
+        each, longer = divmod(x.shape[axis], sections)
+        cuts = tuple(n * each + min(n, longer) for n in range(1, sections))
+    return [along(x, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
+
+
+def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
+    """As `array_split`, but sections must be equal."""
+    x = as_array(ary)
+    extent = x.shape[as_axis(axis, x.ndim)]
+    if not numetal.ndim(indices_or_sections) and extent % _sections(indices_or_sections):
+        raise ValueError("array split does not result in an equal division; use array_split")
+    return array_split(x, indices_or_sections, axis)
+
+
+def vsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
+    """`split` between rows."""
+    return split(ary, indices_or_sections, 0)
+
+
+def hsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
+    """`split` between columns."""
+    return split(ary, indices_or_sections, 1 if numetal.ndim(ary) > 1 else 0)
+
+
+def _repetitions(value: Any) -> tuple[int, ...]:
+    counts = as_counts(value)
+    if any(not -(2**63) <= count < 2**63 for count in counts):
+        raise OverflowError(f"a number of repetitions must fit in int64, but got {value}")
+    return as_shape(counts)
+
+
+@Planned
+def tile(x: Any, /, reps: Any) -> Array:
+    """x as a whole, repeated along each axis."""
+    x, counts = as_array(x), _repetitions(reps)
+    extents = (1,) * (len(counts) - x.ndim) + x.shape
+    pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, extents, strict=True))
+    spaced = reshape(x, [n for extent in extents for n in (1, extent)])
+    copies = broadcast_to(spaced, [n for pair in pairs for n in pair])
+    return reshape(copies, [math.prod(pair) for pair in pairs], copy=True)
+
+
+@Planned
+def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
+    """Each element along an axis `repeats` times: one count for all, or one for each."""
+    x = as_array(x)
+    if axis is None or not x.ndim:
+        x, axis = reshape(x, -1), 0 if axis is None else axis
+    axis = as_axis(axis, x.ndim)
+    before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if numetal.size(repeats) == 1:
+        (count,) = _repetitions(repeats)
+        copies = broadcast_to(expand_dims(x, axis + 1), (*before, extent, count, *after))
+        return reshape(copies, (*before, extent * count, *after), copy=True)
+
+    counts = broadcast_to(as_arrays(x, repeats)[1], (extent,))
+    if not extent:
+        return copy_of(x)
+    if counts.dtype.kind not in "biu":
+        raise TypeError(f"repeats must be integers, not {counts.dtype}")
+    ends = numetal.cumsum(counts, dtype=np.int64)
+    if numetal.minimum(counts.astype(np.int64, copy=False), ends).min() < 0:
+        if counts.min() < 0:
+            raise ValueError("repeats may not contain negative values")
+        raise ValueError("array is too big: the sum of the repeats does not fit in 63 bits")
+    places = arange(ends[-1, ...], device=x.device)
+    return gather(x, numetal.searchsorted(ends, places, side="right"), axis)
+
+
+@Planned
+def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
+    """A copy with the elements moved along axes, those that leave one end entering at the other."""
+    x = as_array(x)
+    if axis is None:
+        return reshape(roll(reshape(x, -1), shift, 0), x.shape)
+    axes = as_axes(axis, x.ndim, allow_duplicate=True)
+    totals = [0] * x.ndim
+    for distance, place in np.broadcast(np.array(as_counts(shift), object), axes):
+        totals[place] += distance
+
+    pieces = []
+    for extent, total in zip(x.shape, totals, strict=True):
+        cut = total % extent if extent else 0
+        stays = (slice(cut, None), slice(extent - cut))
+        pieces.append([stays, (slice(cut), slice(extent - cut, None))] if cut else [stays])
+    result = empty(x.shape, x.dtype, device=x.device)
+    for corner in itertools.product(*pieces):
+        result[(*[to for to, _ in corner], ...)] = x[(*[source for _, source in corner], ...)]
+    return result

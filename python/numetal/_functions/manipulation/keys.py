@@ -1,0 +1,172 @@
+"""Works out what an index key means: a view, and the arrays of indices into it."""
+
+import operator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+import numetal
+from numetal._algorithms.gather import Pick, Selection, check_host_range, check_index, check_range
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, as_dtype
+from numetal._arrays.strides import common_shape
+from numetal._expressions.nodes import Expression, index_dtype, shared_device, untraceable
+from numetal._expressions.operands import leaves, upload
+from numetal._runtime.host_data import plain_array, refuse_masked
+
+_VALID = "integers, slices, ..., None, and arrays of integers or booleans"
+_SHORT_LIST = 256
+
+
+class Key(NamedTuple):
+    view: Array
+    # None for a key of only integers, slices, None and `...`.
+    selection: Selection | None = None
+    # Whether no element is selected twice.
+    distinct: bool = True
+    # Whether NumPy would answer with a scalar.
+    scalar: bool = False
+    # Whether NumPy would answer with a copy of the view, because an index is a 0-d array.
+    copied: bool = False
+
+
+def _entry(item: Any) -> Any:
+    """None, `...`, a slice, an int, or an Array or ndarray of integers or booleans."""
+    if type(item) is slice:
+        refuse_masked(item.start, item.stop, item.step)
+    if item is None or item is ... or type(item) in (slice, int):
+        return item
+    if isinstance(item, Expression):
+        untraceable("indexing by an array")
+    if isinstance(item, list | tuple) and shared_device(*leaves(item)):
+        item = numetal.asarray(item)
+    if isinstance(item, np.ndarray):
+        item = plain_array(item)
+    elif not isinstance(item, Array):
+        if hasattr(item, "__index__") and not isinstance(item, bool | np.bool_):
+            return operator.index(item)
+        item = plain_array(item)
+        item = item if item.size else item.astype(np.intp)
+    if item.dtype.kind not in "biu":
+        raise IndexError(f"only {_VALID} are valid indices, not values of {item.dtype}")
+    return item if item.ndim or item.dtype == BOOL else operator.index(item)
+
+
+def _is_array(item: Any) -> bool:
+    return isinstance(item, np.ndarray) or (isinstance(item, Array) and not item._is_scalar)
+
+
+def _axes_taken(entry: Any) -> int:
+    if entry is None or entry is ...:
+        return 0
+    return entry.ndim if isinstance(entry, Array | np.ndarray) and entry.dtype == BOOL else 1
+
+
+def device_indices(x: Array, indices: Array | np.ndarray, extent: int, axis: int) -> Array:
+    """Integer indices on x's device, checked where they are."""
+    if isinstance(indices, Array):
+        shared_device(x, indices)
+        check_range(indices, extent, axis)
+        return indices
+    check_host_range(indices, extent, axis)
+    return upload(indices.astype(index_dtype(extent), copy=False), x.device)
+
+
+def _mask_indices(x: Array, mask: Array | np.ndarray, axis: int) -> tuple[Array, ...]:
+    covered = x.shape[axis : axis + mask.ndim]
+    if any(n not in (extent, 0) for n, extent in zip(mask.shape, covered, strict=True)):
+        raise IndexError(
+            f"a boolean index of shape {mask.shape} does not match shape {x.shape} at axis {axis}"
+        )
+    mask = mask if isinstance(mask, Array) else upload(mask, x.device)
+    return numetal.nonzero(mask if mask.ndim else mask[None])
+
+
+def _known_distinct(indices: Array | np.ndarray, extent: int) -> bool:
+    """A short list on the host is quicker to inspect than its conflicts are to settle."""
+    if isinstance(indices, Array) or indices.size > _SHORT_LIST:
+        return False
+    return len({index % extent for index in indices.ravel().tolist()}) == indices.size
+
+
+def _field(x: Array, name: str) -> Array:
+    if name not in (x.dtype.names or ()):
+        error = ValueError if x.dtype.names else IndexError
+        raise error(f"dtype {x.dtype} has no field of name {name!r}")
+    dtype, offset = x.dtype.fields[name][:2]  # type: ignore[index]
+    try:
+        scalar = as_dtype(dtype.base)
+    except TypeError:
+        raise TypeError(
+            f"field {name!r} has dtype {dtype.base}, which an Array cannot have; read it on the "
+            f"host, with np.array(a)[{name!r}]"
+        ) from None
+    strides = np.empty(dtype.shape, dtype.base).strides
+    start = x._offset + (offset if x.size else 0)
+    return x._view(x.shape + dtype.shape, x.strides + strides, start, scalar)
+
+
+def parse(x: Array, key: Any) -> Key:
+    if isinstance(key, str):
+        return Key(_field(x, key))
+    items = key if isinstance(key, tuple) else (key,)
+    entries = [_entry(item) for item in items]
+    spare = x.ndim - sum(map(_axes_taken, entries))
+    if spare < 0:
+        raise IndexError(f"too many indices: {x.ndim - spare} for an array of {x.ndim} axes")
+    ellipses = sum(entry is ... for entry in entries)
+    if ellipses > 1:
+        raise IndexError("an index can only have a single ellipsis ('...')")
+
+    old_shape, old_strides, offset = x.shape, x.strides, x._offset
+    axes: list[tuple[int, int]] = []  # The view's extents and strides.
+    picks: list[Pick] = []
+    advanced: list[int] = []  # Where in the key the arrays and integers are.
+    axis, first_place, distinct = 0, 0, True
+    for number, entry in enumerate(entries if ellipses else [*entries, ...]):
+        taken = spare if entry is ... else _axes_taken(entry)
+        whole = list(zip(old_shape[axis : axis + taken], old_strides[axis:], strict=False))
+        if entry is None or entry is ...:
+            axes += [(1, 0)] if entry is None else whole
+        elif isinstance(entry, slice):
+            chosen = range(old_shape[axis])[entry]
+            offset += chosen.start * old_strides[axis] if chosen else 0
+            axes.append((len(chosen), old_strides[axis] * (chosen.step if len(chosen) > 1 else 1)))
+        else:
+            first_place = first_place if advanced else len(axes)
+            advanced.append(number)
+            if isinstance(entry, int):
+                check_index(entry, old_shape[axis], axis)
+                offset += entry % old_shape[axis] * old_strides[axis]
+            elif entry.dtype == BOOL:
+                found = _mask_indices(x, entry, axis)
+                picks += [Pick(len(axes) + n, indices) for n, indices in enumerate(found)]
+                axes += whole or [(1, 0)]
+            else:
+                picks.append(Pick(len(axes), device_indices(x, entry, old_shape[axis], axis)))
+                axes += whole
+                distinct = distinct and _known_distinct(entry, old_shape[axis])
+        axis += taken
+
+    shape, strides = zip(*axes, strict=True) if axes else ((), ())
+    view = x._view(shape, strides, x._offset if 0 in shape else offset)
+    if not picks:
+        if not shape and not ellipses:
+            return Key(view, scalar=True)
+        return Key(view, copied=bool(advanced) and any(map(_is_array, items)))
+    adjacent = advanced[-1] - advanced[0] == len(advanced) - 1
+    return Key(view, select_along(view, picks, first_place if adjacent else 0), distinct)
+
+
+def select_along(view: Array, picks: list[Pick], place: int) -> Selection:
+    """The picks' common shape replaces their axes, and goes at `place` among the others."""
+    shapes = [pick.indices.shape for pick in picks]
+    try:
+        picked = common_shape(*shapes)
+    except ValueError:
+        raise IndexError(f"index arrays of shapes {shapes} cannot be broadcast together") from None
+    kept = [axis for axis in range(view.ndim) if all(axis != pick.axis for pick in picks)]
+    before, after = kept[:place], kept[place:]
+    shape = (*[view.shape[axis] for axis in before], *picked, *[view.shape[axis] for axis in after])
+    aligned = [Pick(axis, indices[(..., *[None] * len(after))]) for axis, indices in picks]
+    return Selection(view, shape, (*before, *[None] * len(picked), *after), aligned)

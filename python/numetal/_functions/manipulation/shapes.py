@@ -1,0 +1,262 @@
+"""Other views of the same elements. Only a reshape that no strides can express copies."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.strides import (
+    Shape,
+    as_counts,
+    as_integer,
+    as_integers,
+    as_shape,
+    broadcast_strides,
+    collapse,
+    common_shape,
+)
+from numetal._core import Planned
+from numetal._expressions.assignment import copy_of
+from numetal._expressions.nodes import Expression
+from numetal._expressions.operands import as_array, as_arrays
+from numetal._functions.axes import as_axes, as_axis, unless_scalar
+
+__all__ = [
+    "atleast_1d",
+    "atleast_2d",
+    "atleast_3d",
+    "broadcast_arrays",
+    "broadcast_shapes",
+    "broadcast_to",
+    "diagonal",
+    "expand_dims",
+    "flip",
+    "fliplr",
+    "flipud",
+    "matrix_transpose",
+    "moveaxis",
+    "ndim",
+    "permute_dims",
+    "ravel",
+    "reshape",
+    "rot90",
+    "shape",
+    "size",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+]
+
+broadcast_shapes = np.broadcast_shapes
+
+
+def shape(a: Any) -> Shape:
+    """The extent of each axis."""
+    return a.shape if isinstance(a, Array | Expression) else np.shape(a)
+
+
+def ndim(a: Any) -> int:
+    """The number of axes."""
+    return len(shape(a))
+
+
+def size(a: Any, axis: Any = None) -> int:
+    """The number of elements, in all or along some axes."""
+    extents = shape(a)
+    axes = range(len(extents)) if axis is None else as_axes(axis, len(extents))
+    return math.prod(extents[each] for each in axes)
+
+
+def _resolved(requested: Shape, count: int) -> Shape:
+    """`requested` with its -1 worked out."""
+    if requested.count(-1) > 1:
+        raise ValueError("can only specify one unknown dimension")
+    known = math.prod(as_shape([extent for extent in requested if extent != -1]))
+    resolved = tuple(count // known if n == -1 and known else n for n in requested)
+    if -1 in resolved or math.prod(resolved) != count:
+        raise ValueError(f"cannot reshape array of size {count} into shape {requested}")
+    return resolved
+
+
+def _strides_for(x: Array, target: Shape) -> Shape | None:
+    """Strides that show x in another shape, if each new axis lies within one evenly spaced run."""
+    extents, (steps,) = collapse(x.shape, x.strides)
+    runs = list(zip(extents, steps, strict=True))
+    left, step = runs.pop()
+    strides = []
+    for extent in reversed(target):
+        if left == 1 and runs:
+            left, step = runs.pop()
+        if left % extent:
+            return None
+        strides.append(step)
+        left, step = left // extent, step * extent
+    return tuple(reversed(strides))
+
+
+@Planned
+def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
+    """The same elements in another shape: a view if possible, unless `copy` says otherwise."""
+    x = as_array(x)
+    target = _resolved(as_integers(shape), x.size)
+    if order == "F":
+        return reshape(x.T, target[::-1], copy=copy).T
+    if order != "C":
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    if not copy:
+        if x._contiguous or x.size <= 1:
+            return x._view(target, None, x._offset)
+        if (strides := _strides_for(x, target)) is not None:
+            return x._view(target, strides, x._offset)
+        if copy is not None:
+            raise ValueError(f"these strides cannot take shape {target} without a copy")
+    packed = copy_of(x)
+    return packed._view(target, None, packed._offset)
+
+
+@Planned
+def ravel(a: Any, order: str = "C") -> Array:
+    """The elements in one contiguous run: a view if they are in one already."""
+    flat = reshape(a, -1, order)
+    return flat if flat._contiguous else copy_of(flat)
+
+
+def _with_axes(x: Array, axes: Any) -> Array:
+    shape, strides = x.shape, x.strides
+    return x._view(tuple(shape[a] for a in axes), tuple(strides[a] for a in axes), x._offset)
+
+
+@Planned
+def permute_dims(x: Any, /, axes: Any = None) -> Array:
+    """A view with the axes in the given order; by default, reversed."""
+    x = as_array(x)
+    order = range(x.ndim)[::-1] if axes is None else as_axes(axes, x.ndim)
+    if len(order) != x.ndim:
+        raise ValueError(f"axes {axes} do not match an array of {x.ndim} axes")
+    return _with_axes(x, order)
+
+
+transpose = permute_dims
+
+
+@Planned
+def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
+    """A view with two axes exchanged."""
+    a = as_array(a)
+    order = list(range(a.ndim))
+    first, second = as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
+    order[first], order[second] = second, first
+    return _with_axes(a, order)
+
+
+def matrix_transpose(x: Any, /) -> Array:
+    """A view with the last two axes exchanged."""
+    if ndim(x) < 2:
+        raise ValueError(f"a matrix transpose needs at least 2 axes, not {ndim(x)}")
+    return swapaxes(x, -1, -2)
+
+
+@Planned
+def moveaxis(x: Any, source: Any, destination: Any) -> Array:
+    """A view with some axes in new places, and the rest in their old order."""
+    x = as_array(x)
+    sources = as_axes(source, x.ndim, "source")
+    places = as_axes(destination, x.ndim, "destination")
+    if len(sources) != len(places):
+        raise ValueError("source and destination must name the same number of axes")
+    moved = dict(zip(places, sources, strict=True))
+    rest = (axis for axis in range(x.ndim) if axis not in sources)
+    return _with_axes(x, [moved[p] if p in moved else next(rest) for p in range(x.ndim)])
+
+
+@Planned
+def expand_dims(x: Any, /, axis: Any = 0) -> Array:
+    """A view with new axes of extent 1."""
+    x = as_array(x)
+    count = x.ndim + len(as_integers(axis))
+    added = as_axes(axis, count)
+    return x[(*[None if place in added else slice(None) for place in range(count)], ...)]
+
+
+@Planned
+def squeeze(x: Any, /, axis: Any = None) -> Array:
+    """A view without the given axes of extent 1; by default, without any."""
+    x = as_array(x)
+    units = [place for place, extent in enumerate(x.shape) if extent == 1]
+    axis = unless_scalar(axis, x.ndim)
+    dropped = units if axis is None else as_axes(axis, x.ndim)
+    if not set(dropped) <= set(units):
+        raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its extent is not 1")
+    return _with_axes(x, [place for place in range(x.ndim) if place not in dropped])
+
+
+def _at_least(arrays: tuple[Any, ...], keys: list[tuple[Any, ...]]) -> Any:
+    results = tuple(x[keys[x.ndim]] if x.ndim < len(keys) else x for x in map(as_array, arrays))
+    return results[0] if len(results) == 1 else results
+
+
+def atleast_1d(*arrays: Any) -> Any:
+    """Each array with at least one axis."""
+    return _at_least(arrays, [(None,)])
+
+
+def atleast_2d(*arrays: Any) -> Any:
+    """Each array with at least two axes. A vector becomes a row."""
+    return _at_least(arrays, [(None, None), (None,)])
+
+
+def atleast_3d(*arrays: Any) -> Any:
+    """Each array with at least three axes. A matrix gains a last one."""
+    return _at_least(arrays, [(None, None, None), (None, ..., None), (..., None)])
+
+
+@Planned
+def broadcast_to(x: Any, /, shape: Any) -> Array:
+    """A read-only view that repeats x to fill `shape`."""
+    x, target = as_array(x), as_shape(shape)
+    return x._view(target, broadcast_strides(x.shape, x.strides, target), x._offset)
+
+
+def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
+    """Views of the arrays in their common shape."""
+    operands = as_arrays(*arrays)
+    target = common_shape(*[x.shape for x in operands])
+    return tuple(broadcast_to(x, target) for x in operands)
+
+
+@Planned
+def flip(x: Any, /, axis: Any = None) -> Array:
+    """A view that runs backward along the given axes; by default, along all."""
+    x = as_array(x)
+    axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
+    return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)],)]
+
+
+def flipud(m: Any) -> Array:
+    """A view with the rows in reverse order."""
+    return flip(m, 0)
+
+
+def fliplr(m: Any) -> Array:
+    """A view with the columns in reverse order."""
+    return flip(m, 1)
+
+
+def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
+    """A view turned by k quarters, from the first of `axes` toward the second."""
+    turned = as_array(m)[...]
+    first, second = as_axes(axes, turned.ndim)
+    (turns,) = as_counts(k)
+    for _ in range(turns % 4):
+        turned = swapaxes(flip(turned, second), first, second)
+    return turned
+
+
+@Planned
+def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
+    """A view whose last axis runs along a diagonal of two axes."""
+    matrices, offset = moveaxis(a, (axis1, axis2), (-2, -1)), as_integer(offset)
+    corner = matrices[..., max(-offset, 0) :, max(offset, 0) :]
+    shape = (*corner.shape[:-2], min(corner.shape[-2:]))
+    return corner._view(shape, (*corner.strides[:-2], sum(corner.strides[-2:])), corner._offset)

@@ -1,0 +1,152 @@
+"""Distinct values, in sorted order. Their number depends on the data, so these calls wait."""
+
+import math
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, INT64
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.exact import exact_pair
+from numetal._expressions.operands import as_array, as_arrays, lazy
+from numetal._expressions.promotion import same_number
+from numetal._functions.axes import as_axis
+from numetal._functions.creation.arrays import full
+from numetal._functions.creation.ranges import arange
+from numetal._functions.manipulation.compaction import flatnonzero
+from numetal._functions.manipulation.indexing import gather
+from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._functions.ordering.sorting import argsort, searchsorted, sort
+from numetal._functions.statistics import reductions
+from numetal._functions.statistics.scans import cumulative_sum
+
+__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
+
+
+class UniqueAllResult(NamedTuple):
+    values: Array
+    indices: Array
+    inverse_indices: Array
+    counts: Array
+
+
+class UniqueCountsResult(NamedTuple):
+    values: Array
+    counts: Array
+
+
+class UniqueInverseResult(NamedTuple):
+    values: Array
+    inverse_indices: Array
+
+
+class _Groups:
+    """The groups of equal elements of a vector, or of equal rows of a matrix."""
+
+    def __init__(self, items: Array, *, equal_nan: bool, needs_order: bool) -> None:
+        self._items = items
+        by_order = needs_order or items.ndim == 2
+        self._sorted = gather(items, self._order, 0) if by_order else sort(items)
+        later, earlier = lazy(self._sorted[1:]), lazy(self._sorted[:-1])
+        differs = ~same_number(later, earlier)
+        if equal_nan and items.dtype.kind in "fc":
+            differs = differs & (earlier == earlier)  # Only NaNs follow a NaN.
+        self._is_first = full(len(items), True, dtype=BOOL, device=items.device)
+        self._is_first[1:] = reductions.any(differs, axis=tuple(range(1, items.ndim)))
+        self._firsts = flatnonzero(self._is_first)
+
+    @cached_property
+    def _order(self) -> Array:
+        if self._items.ndim == 1:
+            return argsort(self._items)
+        order = arange(len(self._items), device=self._items.device)
+        for column in reversed(range(self._items.shape[1])):
+            order = gather(order, argsort(gather(self._items[:, column], order, 0)), 0)
+        return order
+
+    def values(self) -> Array:
+        return gather(self._sorted, self._firsts, 0)
+
+    def indices(self) -> Array:
+        return gather(self._order, self._firsts, 0)
+
+    def inverse(self, shape: tuple[int, ...]) -> Array:
+        inverse = _core.empty(self._items.device._native, self._is_first.shape, INT64)
+        inverse[self._order] = cumulative_sum(self._is_first) - 1
+        return reshape(inverse, shape)
+
+    def counts(self) -> Array:
+        ends = full(len(self._firsts), len(self._items), dtype=INT64, device=self._items.device)
+        ends[:-1] = self._firsts[1:]
+        return ends - self._firsts
+
+
+def unique(
+    ar: Any,
+    return_index: bool = False,
+    return_inverse: bool = False,
+    return_counts: bool = False,
+    axis: int | None = None,
+    *,
+    equal_nan: bool = True,
+    sorted: bool = True,
+) -> Any:
+    """The distinct elements, or slices along `axis`, always sorted. On request it also returns
+    where each first occurs, the indices that rebuild `ar` from them, and how often each occurs."""
+    x = as_array(ar)
+    if axis is not None:
+        axis = as_axis(axis, x.ndim)
+    needs_order = return_index or return_inverse
+    if axis is None or x.ndim == 1:
+        groups = _Groups(ravel(x), equal_nan=equal_nan, needs_order=needs_order)
+        results, inverse_shape = [groups.values()], x.shape
+    else:
+        slices = moveaxis(x, axis, 0)
+        rows = reshape(slices, (len(slices), math.prod(slices.shape[1:])))
+        groups = _Groups(rows, equal_nan=False, needs_order=True)
+        distinct = groups.values()
+        results = [moveaxis(reshape(distinct, (len(distinct), *slices.shape[1:])), 0, axis)]
+        inverse_shape = (len(slices),)
+    if return_index:
+        results.append(groups.indices())
+    if return_inverse:
+        results.append(groups.inverse(inverse_shape))
+    if return_counts:
+        results.append(groups.counts())
+    return tuple(results) if len(results) > 1 else results[0]
+
+
+def unique_all(x: Any, /) -> UniqueAllResult:
+    """All that `unique` can return, with each NaN distinct."""
+    return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
+
+
+def unique_counts(x: Any, /) -> UniqueCountsResult:
+    """The distinct values and how often each occurs, with each NaN distinct."""
+    return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
+
+
+def unique_inverse(x: Any, /) -> UniqueInverseResult:
+    """The distinct values and the indices that rebuild `x` from them, with each NaN distinct."""
+    return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
+
+
+def unique_values(x: Any, /) -> Array:
+    """The distinct values, with each NaN distinct."""
+    return unique(x, equal_nan=False)
+
+
+def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
+    """Whether each element of `x1` equals some element of `x2`."""
+    left, right, left_rest, right_rest = exact_pair(x1, x2)
+    elements, candidates = as_arrays(left, right if right_rest is None else right[right_rest == 0])
+    if candidates.size == 0:
+        return full(elements.shape, invert, dtype=BOOL, device=elements.device)
+    candidates = sort(candidates, axis=None)
+    # Leaving the last one out of the search keeps every position in range.
+    nearest = gather(candidates, searchsorted(candidates[:-1], elements), 0)
+    found = same_number(lazy(nearest), lazy(elements))
+    if left_rest is not None:
+        found = found & (left_rest == 0)
+    return evaluate(~found if invert else found)

@@ -1,0 +1,114 @@
+"""Sorting, which is always stable, and searching what is sorted."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.sort import argsort_rows, order_settings, sort_rows
+from numetal._algorithms.templates import FIRST, Templates
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import INT64
+from numetal._expressions.assignment import converted
+from numetal._expressions.exact import exact_pair
+from numetal._expressions.operands import as_array, as_arrays, promoted_dtype, upload
+from numetal._functions.axes import as_axis
+from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.manipulation.indexing import take
+from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._runtime.builtin import Grid
+
+__all__ = ["argsort", "searchsorted", "sort"]
+
+_SORT_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
+_PROBE_COST = 32  # For Grid.cost: a binary search finds about half of its cache lines at hand.
+
+
+def _along_axis(
+    function: Callable[[Array, bool], Array],
+    x: Array,
+    axis: int | None,
+    kind: str | None,
+    descending: bool,
+) -> Array:
+    if kind not in _SORT_KINDS:
+        raise ValueError(f"sort kind must be one of {_SORT_KINDS[1:]}, not {kind!r}")
+    if axis is None:
+        x, axis = ravel(x), 0
+    axis = as_axis(axis, x.ndim)
+    (moved,) = as_arrays(ascontiguousarray(moveaxis(x, axis, -1)))
+    rows = reshape(moved, (math.prod(moved.shape[:-1]), moved.shape[-1]))
+    result = reshape(function(rows, bool(descending)), moved.shape)
+    return ascontiguousarray(moveaxis(result, -1, axis))
+
+
+@_core.Planned
+def sort(
+    x: Any,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
+    """A sorted copy, with NaN as the greatest value. It is stable whatever `kind` and `stable`."""
+    return _along_axis(sort_rows, as_array(x), axis, kind, descending)
+
+
+@_core.Planned
+def argsort(
+    x: Any,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> Array:
+    """The indices that sort `x` along `axis`. Equal elements keep their order."""
+    x = as_array(x)
+    return _along_axis(argsort_rows, x if x.ndim else ravel(x), axis, kind, descending)
+
+
+@_core.Planned
+def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
+    """Where each of `x2` would go in the sorted 1-D array `x1`: before or after its equals."""
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    pair, right = exact_pair(x1, x2), side == "right"
+    table, values = as_arrays(pair.left, pair.right)
+    if table.ndim != 1:
+        raise ValueError(f"searchsorted needs a 1-D sorted array, not one of shape {table.shape}")
+    device, ties, goes_after = table.device, "BY_SIDE", None
+    if (rest := pair.rest) is not None:
+        ties = "BY_VALUE" if pair.left_rest is None else "BY_ELEMENT"
+        after = rest <= 0 if right else rest < 0
+        goes_after = upload(after | np.isnan(rest) if ties == "BY_VALUE" else after, device)
+    if sorter is not None:
+        table, sorter = as_arrays(table, sorter)
+        if sorter.shape != table.shape:
+            raise ValueError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
+        table = take(table, sorter)
+        goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
+    if table.size == 0 or values.size == 0:
+        return _core.zeros(device._native, values.shape, INT64)._as_scalar_if_0d()
+    dtype = promoted_dtype(table, values)
+    if dtype.kind == "f" and {table.dtype.kind, values.dtype.kind} == {"i", "u"}:
+        # No dtype holds both uint64 and signed integers, so the values go to the table's.
+        dtype, ties, limits = table.dtype, "BY_VALUE", np.iinfo(table.dtype)
+        goes_after = values >= limits.min if right else values > limits.max
+        values = values.clip(limits.min, limits.max)
+    templates = Templates.reaching(device, table.size)
+    kernel = templates.kernel(
+        "search/search.metal", "search_sorted", TIES=ties, **order_settings(dtype)
+    )
+    positions = _core.empty(device._native, values.shape, INT64)
+    operands = [ascontiguousarray(converted(x, dtype)) for x in (table, values)]
+    operands += [] if goes_after is None else [goes_after]
+    layout = templates.pack((FIRST, table.size, right))
+    grid = Grid(values.size, _PROBE_COST * table.size.bit_length(), group_size=None)
+    kernel.launch(grid, operands, [positions], [layout])
+    return positions._as_scalar_if_0d()

@@ -1,0 +1,308 @@
+"""`random.Generator`. See random.metal."""
+
+import math
+import struct
+import threading
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.templates import FIRST, Templates, ceil_div
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, INT32, INT64, as_dtype, is_bfloat16
+from numetal._arrays.strides import Shape, as_integer, as_shape, common_shape
+from numetal._errors import ArgumentError
+from numetal._expressions.assignment import converted, deliver
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.operands import lazy
+from numetal._functions.axes import as_axis
+from numetal._functions.creation.arrays import asarray
+from numetal._functions.elementwise import ufuncs
+from numetal._functions.elementwise.selection import where
+from numetal._functions.manipulation.compaction import flatnonzero
+from numetal._functions.manipulation.indexing import gather
+from numetal._functions.manipulation.shapes import reshape
+from numetal._functions.ordering.sorting import argsort, searchsorted
+from numetal._functions.statistics import reductions
+from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime.builtin import Grid
+from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.host_data import refuse_masked
+
+DeviceLike = Device | str | None
+
+_PROBABILITY_TOLERANCE = math.sqrt(np.finfo(np.float32).eps)
+_DRAW_COST = 32  # For Grid.cost: 16 bytes of results, and the rounds that make them.
+_counting = threading.Lock()
+
+
+def _shape(size: Any) -> Shape:
+    return () if size is None else as_shape(size)
+
+
+def _sized(draws: Array, size: Any) -> Array:
+    """As in NumPy, no size gives a scalar and `size=()` an array."""
+    return draws._as_scalar_if_0d() if size is None else asarray(draws)
+
+
+def _require_float32(dtype: Any) -> None:
+    if as_dtype(dtype) != FLOAT32:
+        raise TypeError(f"random floats are float32, not {np.dtype(dtype)}; use astype afterwards")
+
+
+def _device_of(device: DeviceLike, *operands: Any) -> Device:
+    if device is None:
+        device = next((x.device for x in operands if isinstance(x, Array)), None)
+    return resolve_device(device)
+
+
+def _parameters(size: Any, device: Device, *values: Any) -> tuple[Shape, list[Array]]:
+    """The shape to draw, and a distribution's parameters as arrays that broadcast to it."""
+    arrays = [converted(asarray(value, device=device), FLOAT32) for value in values]
+    shape = common_shape(_shape(size), *(array.shape for array in arrays))
+    if size is not None and shape != _shape(size):
+        raise ValueError(f"parameters of shape {shape} do not broadcast to size {size}")
+    return shape, arrays
+
+
+def _rounded_up(limit: Any) -> np.ndarray:
+    """The least float32 that is not below each number of host data."""
+    exact = np.asarray(limit, np.float64)
+    nearest = exact.astype(FLOAT32)
+    with np.errstate(over="ignore"):
+        return np.where(nearest < exact, np.nextafter(nearest, np.inf), nearest)
+
+
+@_core.Planned
+def _are_finite(start: Array, end: Array) -> Array:
+    return reductions.all(ufuncs.isfinite(lazy(start)) & ufuncs.isfinite(lazy(end)))
+
+
+@_core.Planned
+def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
+    """Draws from [0, 1) moved to [start, end). Where that rises, none is below `least`."""
+    # A width that overflows is taken in two halves.
+    share = where(ufuncs.isinf(lazy(end) - start), 0.5, 1.0)
+    offsets = evaluate((end * share - start * share) * units)
+    draws = start * share + offsets
+    draws = where(share < 1, draws + draws, draws)
+    last = ufuncs.nextafter(lazy(end), start)
+    rising = ufuncs.minimum(ufuncs.maximum(draws, least), last)
+    falling = ufuncs.maximum(draws, last)
+    return evaluate(where(lazy(start) <= end, rising, falling))
+
+
+class Generator:
+    """A seeded source of random Arrays. Make one with `default_rng`.
+
+    Each method takes `device=`, by default that of its Array arguments or else the current one.
+    With no `size` it returns a scalar: a 0-d Array that acts as a value.
+    """
+
+    def __init__(self, seed: Any = None) -> None:
+        refuse_masked(seed)
+        if not isinstance(seed, np.random.SeedSequence):
+            seed = np.random.SeedSequence(seed)
+        self._key = int(seed.generate_state(1, np.uint64)[0])
+        self._calls = 0
+
+    def _draw(self, name: str, result: Array, parameters: bytes, threads: int) -> None:
+        with _counting:
+            call, self._calls = self._calls, self._calls + 1
+        stream = _core.Packed(struct.pack("=IQQ", FIRST, self._key, call))
+        if threads:
+            kernel = Templates(result.device, INT32).kernel("random/random.metal", name)
+            grid = Grid(threads, _DRAW_COST, group_size=None)
+            kernel.launch(grid, [], [result], [stream, _core.Packed(parameters)])
+
+    def _floats(self, name: str, shape: Shape, device: Device, *scaling: float) -> Array:
+        threads = ceil_div(math.prod(shape), 4)
+        packs = _core.empty(device._native, (threads, 4), FLOAT32)
+        self._draw(name, packs, np.array(scaling, FLOAT32).tobytes(), threads)
+        return packs._view(shape, None, packs._offset)
+
+    def random(
+        self,
+        size: Any = None,
+        dtype: Any = FLOAT32,
+        out: Array | None = None,
+        *,
+        device: DeviceLike = None,
+    ) -> Array:
+        """Uniform in [0, 1)."""
+        _require_float32(dtype)
+        size = out.shape if size is None and out is not None else size
+        draws = self.uniform(size=size, device=_device_of(device, out))
+        if out is not None and out.itemsize == 2:
+            # Rounding to so few digits would reach 1.
+            draws = ufuncs.minimum(draws, 1 - 2.0 ** (-8 if is_bfloat16(out.dtype) else -11))
+        return draws if out is None else deliver(draws, out)
+
+    def uniform(
+        self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, device: DeviceLike = None
+    ) -> Array:
+        """Uniform in [low, high)."""
+        device = _device_of(device, low, high)
+        if not (np.isscalar(low) and np.isscalar(high)):
+            return self._uniform_between_arrays(low, high, size, device)
+        with np.errstate(over="ignore", invalid="ignore"):
+            start, end = np.array([low, high], FLOAT32)
+            width, most = end - start, np.nextafter(end, start)
+        if not (np.isfinite(start) and np.isfinite(end)):
+            raise OverflowError(f"the range from {start} to {end} is not finite in float32")
+        if width < 0:
+            raise ValueError(f"high ({end}) is less than low ({start})")
+        if np.isinf(width):
+            return self._uniform_between_arrays(low, high, size, device)
+        least = np.minimum(_rounded_up(low), most)
+        draws = self._floats("random_uniform", _shape(size), device, start, width, least, most)
+        return _sized(draws, size)
+
+    def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
+        shape, (start, end) = _parameters(size, device, low, high)
+        if not _are_finite(start, end):
+            raise OverflowError("low and high must be finite in float32")
+        least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
+        return _sized(_stretched(self.uniform(size=shape, device=device), start, end, least), size)
+
+    def standard_normal(
+        self,
+        size: Any = None,
+        dtype: Any = FLOAT32,
+        out: Array | None = None,
+        *,
+        device: DeviceLike = None,
+    ) -> Array:
+        """Normal, with mean 0 and standard deviation 1."""
+        _require_float32(dtype)
+        size = out.shape if size is None and out is not None else size
+        draws = self.normal(size=size, device=_device_of(device, out))
+        return draws if out is None else deliver(draws, out)
+
+    def normal(
+        self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *, device: DeviceLike = None
+    ) -> Array:
+        """Normal, with mean `loc` and standard deviation `scale`."""
+        device = _device_of(device, loc, scale)
+        if reductions.any(scale < 0) if isinstance(scale, Array) else np.any(np.less(scale, 0)):
+            raise ValueError("scale must not be negative")
+        if not (np.isscalar(loc) and np.isscalar(scale)):
+            shape, (loc, scale) = _parameters(size, device, loc, scale)
+            return _sized(loc + scale * self.normal(size=shape, device=device), size)
+        scaling = np.array([loc, scale, 0, 0], FLOAT32)
+        return _sized(self._floats("random_normal", _shape(size), device, *scaling), size)
+
+    def integers(
+        self,
+        low: int,
+        high: int | None = None,
+        size: Any = None,
+        dtype: Any = INT64,
+        endpoint: bool = False,
+        *,
+        device: DeviceLike = None,
+    ) -> Array:
+        """Uniform in [low, high), or in [0, low) without `high`. `endpoint` includes the end."""
+        dtype = as_dtype(dtype)
+        if dtype.kind not in "biu":
+            raise TypeError(f"integers needs an integer dtype, not {dtype}")
+        low, high = (0, low) if high is None else (low, high)
+        first, last = as_integer(low), as_integer(high) - (not endpoint)
+        least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+        result = _core.empty(resolve_device(device)._native, _shape(size), dtype)
+        if result.size and first > last:
+            raise ValueError(f"there is no integer from low={low} to high={high}")
+        if result.size and (first < least or last > most):
+            raise ValueError(f"the range from {first} to {last} is out of bounds for {dtype}")
+        interval = struct.pack("QQI", first % 2**64, (last - first) % 2**64, dtype.itemsize)
+        self._draw("random_integers", result, interval, result.size)
+        return _sized(result, size)
+
+    def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike = None) -> Array:
+        """A copy of `x` shuffled along `axis`; or of `arange(x)`, if it is an integer."""
+        device = _device_of(device, x)
+        if isinstance(x, int | np.integer):
+            return argsort(
+                self.integers(2**64, size=max(int(x), 0), dtype=np.uint64, device=device)
+            )
+        x = asarray(x, device=device)
+        axis = as_axis(axis, x.ndim)
+        return gather(x, self.permutation(x.shape[axis], device=device), axis)
+
+    def shuffle(self, x: Array, axis: int = 0) -> None:
+        """Shuffle `x` in place along `axis`."""
+        if not isinstance(x, Array):
+            raise TypeError(f"shuffle needs an Array, not {type(x).__name__}; use permutation")
+        x[...] = self.permutation(x, axis)
+
+    def choice(
+        self,
+        a: Any,
+        size: Any = None,
+        replace: bool = True,
+        p: Any = None,
+        axis: int = 0,
+        shuffle: bool = True,
+        *,
+        device: DeviceLike = None,
+    ) -> Array:
+        """A sample of the slices of `a` along `axis`, or of `arange(a)`, with probabilities `p`."""
+        device, shape = _device_of(device, a, p), _shape(size)
+        if (a.ndim if isinstance(a, Array) else np.ndim(a)) == 0:
+            return _sized(self._choose(_population(a), shape, replace, p, device), size)
+        a = asarray(a, device=device)
+        axis = as_axis(axis, a.ndim)
+        return _sized(gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis), size)
+
+    def _choose(
+        self, population: int, shape: Shape, replace: bool, p: Any, device: Device
+    ) -> Array:
+        wanted = math.prod(shape)
+        if wanted and population <= 0:
+            raise ValueError("cannot choose from an empty population")
+        if p is not None:
+            p = _probabilities(asarray(p, dtype=FLOAT32, device=device), population)
+        if replace and p is None:
+            return self.integers(population, size=shape, device=device)
+        if replace:
+            # Rounding can move a running sum even where p is 0, so those are left out.
+            possible = flatnonzero(p)
+            ends = cumulative_sum(gather(p, possible, 0))
+            points = self.random(shape, device=device) * ends[-1]
+            return gather(possible, searchsorted(ends[:-1], points, side="right"), 0)
+        available = population if p is None else int(reductions.count_nonzero(p))
+        if wanted > available:
+            raise ValueError(f"cannot choose {wanted} of {available} without replacement")
+        if p is None:
+            order = self.permutation(population, device=device)
+        else:
+            # The order in which events with rates p first happen. A rate of 0 gives inf or NaN.
+            waits = -ufuncs.log1p(-self.random(population, device=device))
+            order = argsort(ufuncs.log(waits) - ufuncs.log(p))
+        return reshape(order[:wanted].copy(), shape)
+
+
+def _population(a: Any) -> int:
+    refuse_masked(a)
+    try:
+        return as_integer(a)
+    except TypeError:
+        raise ArgumentError(f"choice takes an integer, or an array with axes, not {a!r}") from None
+
+
+def _probabilities(p: Array, population: int) -> Array:
+    if p.shape != (population,):
+        raise ValueError(f"p has shape {p.shape}, but there are {population} to choose from")
+    if not float(reductions.min(p)) >= 0:
+        raise ValueError("probabilities must be non-negative numbers")
+    total = float(reductions.sum(p))
+    if abs(total - 1) > _PROBABILITY_TOLERANCE:
+        raise ValueError(f"probabilities must sum to 1, not {total}; pass p / p.sum()")
+    return p
+
+
+def default_rng(seed: Any = None) -> Generator:
+    """A Generator for `seed`: non-negative integers, a SeedSequence, or None for fresh entropy.
+    A Generator is returned as it is."""
+    return seed if isinstance(seed, Generator) else Generator(seed)

@@ -1,0 +1,34 @@
+"""Differences between neighbours."""
+
+from typing import Any
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL
+from numetal._arrays.strides import as_integer
+from numetal._core import Planned
+from numetal._expressions.operands import as_array
+from numetal._functions.axes import as_axis
+from numetal._functions.manipulation.indexing import along
+from numetal._functions.manipulation.joining import concat
+from numetal._functions.manipulation.shapes import broadcast_to
+
+__all__ = ["diff"]
+
+
+@Planned
+def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
+    """x[i + 1] - x[i] along an axis, n times over, after joining `prepend` and `append` on."""
+    x, n = as_array(x), as_integer(n)
+    if n < 0:
+        raise ValueError(f"order must be non-negative but got {n}")
+    if not n:
+        return x
+    axis = as_axis(axis, x.ndim)
+    if prepend is not None or append is not None:
+        edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
+        parts = [as_array(part, x.device) for part in (prepend, x, append) if part is not None]
+        x = concat([part if part.ndim else broadcast_to(part, edge) for part in parts], axis)
+    for _ in range(min(n, x.shape[axis] + 1)):  # By then it is empty.
+        later, earlier = along(x, axis, 1, None), along(x, axis, None, -1)
+        x = later != earlier if x.dtype == BOOL else later - earlier
+    return x

@@ -1,0 +1,128 @@
+"""`histogram` and `bincount`."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.histogram import Thresholds, count
+from numetal._algorithms.templates import literal
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, FLOAT32, INT64, narrowed, require_numeric
+from numetal._arrays.strides import as_integer
+from numetal._expressions.assignment import converted
+from numetal._expressions.operands import as_array, as_arrays
+from numetal._functions.statistics import reductions
+from numetal._runtime.host_data import refuse_masked
+
+__all__ = ["bincount", "histogram"]
+
+_UINT8 = np.dtype(np.uint8)
+
+
+def _with_weights(x: Any, weights: Any) -> tuple[Array, Array | None]:
+    x, weights = (as_array(x), None) if weights is None else as_arrays(x, weights)
+    if weights is not None:
+        require_numeric(weights.dtype)
+        if weights.shape != x.shape:
+            raise ValueError(f"weights have shape {weights.shape}, but the data has {x.shape}")
+    require_numeric(x.dtype)
+    return (converted(x, _UINT8) if x.dtype == BOOL else x), weights
+
+
+def _reinterpreted(x: Array, dtype: np.dtype) -> Array:
+    return x._view(x.shape, x.strides, x._offset, dtype)
+
+
+def _on_host(value: Any) -> Any:
+    return np.array(value)[()] if isinstance(value, Array) else value
+
+
+def _edges(x: Array, bins: Any, limits: Any) -> np.ndarray:
+    """NumPy's edges, which depend on the data only through its dtype and its extremes."""
+    if isinstance(bins, str):
+        raise ValueError(f"bins={bins!r} is not supported; give a number of bins, or their edges")
+    refuse_masked(bins, limits)
+    bins, sample = _on_host(bins), np.empty(0, x.dtype)
+    if limits is not None:
+        limits = tuple(map(_on_host, limits))
+    elif np.ndim(bins) == 0 and x.size:
+        extremes = reductions.min(x), reductions.max(x)
+        sample = np.array([_on_host(extreme) for extreme in extremes])
+    edges = np.histogram_bin_edges(sample, bins, limits)
+    if edges.dtype.kind not in "iuf" or len(edges) < 2 or np.isnan(edges).any():
+        raise ValueError(f"bins needs at least two edges, all real numbers, not {edges}")
+    return edges
+
+
+def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
+    if weights is not None and weights.dtype.kind == "c":
+        return _totals(x, edges, weights.real) + 1j * _totals(x, edges, weights.imag)
+    dtype = INT64 if weights is None else weights.dtype
+    thresholds = Thresholds.of(edges, x.dtype)
+    if thresholds is None:
+        return _core.zeros(x.device._native, (len(edges) - 1,), dtype)
+    return converted(count(x, len(edges) - 1, weights, thresholds), dtype)
+
+
+@_core.Planned
+def histogram(
+    a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[Array, Array]:
+    """The count, or total weight, in each bin, and the bins' edges.
+
+    `bins` is a number of equal bins over `range`, by default the data's own, or else their edges.
+    Each bin holds its lower edge, and the last one its upper edge too.
+    """
+    x, weights = _with_weights(a, weights)
+    if x.dtype.kind == "c":
+        raise TypeError("complex values have no histogram; take nm.real, nm.imag or nm.abs first")
+    edges = _edges(x, bins, range)
+    totals = _totals(x, edges, weights)
+    with np.errstate(over="ignore"):
+        if density:
+            totals = converted(totals, totals.dtype if totals.dtype.kind == "c" else FLOAT32)
+            widths = literal(x.device, np.diff(edges).astype(FLOAT32))
+            totals = totals / reductions.sum(totals) / widths
+        return totals, literal(x.device, edges.astype(narrowed(edges.dtype)))
+
+
+@_core.Planned
+def _count_values(x: Array, bins: int, weights: Array | None) -> Array:
+    return count(x, bins, None if weights is None else converted(weights, FLOAT32))
+
+
+def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
+    """How often each non-negative integer occurs, or its total weight as float32."""
+    x, weights = _with_weights(x, weights)
+    minlength = as_integer(minlength)
+    if not -(2**63) <= minlength < 2**63:
+        raise OverflowError(f"minlength must fit in int64, but is {minlength}")
+    if x.ndim != 1:
+        raise ValueError(f"bincount needs a 1-D array, not one of shape {x.shape}; use ravel")
+    if minlength < 0:
+        raise ValueError(f"minlength must not be negative, but is {minlength}")
+    if weights is not None and weights.dtype.kind == "c":
+        raise TypeError("bincount cannot take complex weights; count nm.real and nm.imag apart")
+    if x.size == 0:
+        return _core.zeros(x.device._native, (minlength,), INT64 if weights is None else FLOAT32)
+    if x.dtype.kind not in "iu":
+        raise TypeError(f"bincount needs integers, not {x.dtype}; use astype, or nm.histogram")
+    if x.dtype == _UINT8 and minlength >= 256:
+        return _count_values(x, minlength, weights)
+    if x.dtype == _UINT8 and weights is None:
+        # The counts tell which value is the greatest, which saves a pass over the data.
+        counts = _count_values(x, 256, None)
+        length = max(int(counts._download().nonzero()[0][-1]) + 1, minlength)
+        return counts._view((length,), None, counts._offset)
+    # Read as unsigned, a negative value is greater than any other.
+    unsigned = _reinterpreted(x, np.dtype(f"u{x.itemsize}"))
+    greatest = int(reductions.max(unsigned))
+    if greatest > np.iinfo(x.dtype).max:
+        raise ValueError(
+            "bincount cannot count negative values; subtract the minimum first, as in "
+            "x.astype(nm.int64) - x.min()"
+        )
+    if 8 * greatest >= x.device._traits.max_buffer_bytes or greatest >= 2**32 - 1:
+        raise ValueError(f"a value of {greatest} needs too many bins; use nm.unique_counts")
+    return _count_values(unsigned, max(greatest + 1, minlength), weights)

@@ -1,0 +1,132 @@
+"""Order statistics, from a sort."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.templates import literal
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, require_numeric
+from numetal._arrays.strides import Shape
+from numetal._expressions.assignment import deliver
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import cast
+from numetal._expressions.operands import as_array, lazy
+from numetal._functions.elementwise.selection import where
+from numetal._functions.manipulation.indexing import gather
+from numetal._functions.manipulation.shapes import permute_dims, reshape
+from numetal._functions.ordering.sorting import sort
+from numetal._functions.statistics.reductions import Axes, mean, reduced_axes
+from numetal._functions.statistics.widening import widened
+from numetal._runtime.host_data import plain_array
+
+__all__ = ["median", "percentile", "quantile"]
+
+_ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
+_METHODS = ("linear", "midpoint", *_ROUNDINGS)
+
+
+def _sorted_columns(x: Array, axis: Axes, keepdims: bool) -> tuple[Array, Shape]:
+    """A matrix with a sorted column for each result, and the results' shape."""
+    axes = reduced_axes(axis, x.ndim)
+    kept = tuple(i for i in range(x.ndim) if i not in axes)
+    shape = tuple(1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i in kept)
+    length = math.prod(x.shape[i] for i in axes)
+    return sort(reshape(permute_dims(x, kept + axes), (math.prod(shape), length))).T, shape
+
+
+def _unless_nan(values: Any, columns: Array) -> Any:
+    """NaN for each column that has one, which is then its last element."""
+    if columns.dtype.kind not in "fc" or len(columns) == 0:
+        return lazy(values)
+    last = lazy(columns[-1])
+    return where(last != last, last, lazy(values))
+
+
+@_core.Planned
+def median(
+    a: Any,
+    axis: Axes = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    keepdims: bool = False,
+) -> Array:
+    """The middle value, or the mean of the middle two. It is NaN if any value is."""
+    columns, shape = _sorted_columns(as_array(a), axis, keepdims)
+    length = len(columns)
+    pair = lazy(columns[max(length - 1, 0) // 2 : length // 2 + 1])
+    middle = mean(cast(pair, widened(pair.dtype, out)), axis=0)
+    return deliver(reshape(evaluate(_unless_nan(middle, columns)), shape), out)
+
+
+def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
+    below, above = (
+        cast(lazy(gather(columns, literal(columns.device, rounded.astype(np.int64)), 0)), FLOAT32)
+        for rounded in (np.floor(places), np.minimum(np.floor(places) + 1, len(columns) - 1))
+    )
+    # Measured from the nearer neighbour, so that the result is exact at both.
+    offsets = places % 1
+    offsets = np.where(offsets < 0.5, offsets, offsets - 1).astype(FLOAT32)
+    offset = lazy(literal(columns.device, offsets[:, None]))
+    return cast(where(offset < 0, above, below) + (above - below) * offset, dtype)
+
+
+def _quantiles(
+    a: Any, q: Any, whole: int, axis: Axes, out: Array | None, method: str, keepdims: bool
+) -> Array:
+    x, fractions = as_array(a), plain_array(q, np.float64, copy=True) / whole
+    require_numeric(x.dtype)
+    if x.dtype.kind in "bc":
+        remedy = "use astype(nm.float32)" if x.dtype.kind == "b" else "take nm.real or nm.abs first"
+        raise TypeError(f"quantiles need real numbers, not {x.dtype}; {remedy}")
+    if method not in _METHODS:
+        raise ValueError(f"method must be one of {_METHODS}, not {method!r}")
+    if not np.all((fractions >= 0) & (fractions <= 1)):
+        raise ValueError(f"q must be in the range [0, {whole}], not {q}")
+    columns, shape = _sorted_columns(x, axis, keepdims)
+    if len(columns) == 0:
+        raise IndexError("an empty array has no quantiles")
+    places = np.ravel(fractions) * (len(columns) - 1)
+    if method in _ROUNDINGS:
+        values = gather(columns, literal(x.device, _ROUNDINGS[method](places).astype(np.int64)), 0)
+    else:
+        if method == "midpoint":
+            places = (np.floor(places) + np.ceil(places)) / 2
+        keeps_dtype = x.dtype.kind == "f" and isinstance(q, int | float)
+        values = _interpolate(columns, places, widened(x.dtype, out) if keeps_dtype else FLOAT32)
+    return deliver(
+        reshape(evaluate(_unless_nan(values, columns)), np.shape(fractions) + shape), out
+    )
+
+
+@_core.Planned
+def quantile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """The values at fractions `q` of the way through the sorted data. The axes of `q` come first.
+
+    `method` is "linear", "lower", "higher", "nearest" or "midpoint".
+    """
+    return _quantiles(a, q, 1, axis, out, method, keepdims)
+
+
+@_core.Planned
+def percentile(
+    a: Any,
+    q: Any,
+    axis: Axes = None,
+    out: Array | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+) -> Array:
+    """As `quantile`, with `q` from 0 to 100."""
+    return _quantiles(a, q, 100, axis, out, method, keepdims)

@@ -1,0 +1,109 @@
+"""Reductions that are made of others: weighted, or skipping NaN."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, as_dtype
+from numetal._expressions.assignment import converted, deliver
+from numetal._expressions.nodes import Expression
+from numetal._expressions.operands import as_arrays, lazy
+from numetal._functions.elementwise.selection import where
+from numetal._functions.manipulation.shapes import expand_dims, permute_dims
+from numetal._functions.statistics import reductions
+from numetal._functions.statistics.reductions import Axes, reduced_axes
+from numetal._functions.statistics.widening import widened
+
+__all__ = ["average", "nanmax", "nanmean", "nanmin", "nansum", "ptp"]
+
+
+def _without_nan(x: Expression, replacement: float) -> Any:
+    return where(x == x, x, replacement) if x.dtype.kind in "fc" else x
+
+
+@_core.Planned
+def nansum(
+    x: Any,
+    /,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array:
+    """The sum, with NaN counted as zero."""
+    return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
+
+
+@_core.Planned
+def nanmean(
+    x: Any,
+    /,
+    axis: Axes = None,
+    dtype: Any = None,
+    out: Array | None = None,
+    keepdims: bool = False,
+) -> Array:
+    """The mean of the elements that are not NaN."""
+    x = lazy(x)
+    result = widened(x.dtype, out) if dtype is None else as_dtype(dtype)
+    if x.dtype.kind not in "fc" or result.kind not in "fc":
+        return reductions.mean(x, axis, dtype, out, keepdims)
+    total = nansum(x, axis, np.promote_types(result, FLOAT32), keepdims=keepdims)
+    count = reductions.sum(x == x, axis, FLOAT32, keepdims=keepdims)
+    return deliver(converted(total / count, result), out)
+
+
+def _extreme(
+    reduce: Callable[..., Array], x: Expression, neutral: float, axis: Axes, keepdims: bool
+) -> Array:
+    extreme = reduce(_without_nan(x, neutral), axis, keepdims=keepdims)
+    if x.dtype.kind not in "fc":
+        return extreme
+    return where(reductions.any(x == x, axis, keepdims=keepdims), extreme, np.nan)
+
+
+@_core.Planned
+def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+    """The least element that is not NaN."""
+    return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
+
+
+@_core.Planned
+def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+    """The greatest element that is not NaN."""
+    return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
+
+
+@_core.Planned
+def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+    """The greatest element less the least."""
+    x = lazy(x)
+    x = x.astype(widened(x.dtype, out))
+    span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
+    if x.dtype.kind == "i" and isinstance(out, Array | np.ndarray):
+        span = span.view(f"u{span.itemsize}")  # It may have wrapped, and `out` may have room.
+    return deliver(span, out)
+
+
+@_core.Planned
+def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
+    """The weighted mean. `weights` has the shape of `x`, or of its axes `axis`."""
+    if weights is None:
+        return reductions.mean(x, axis, keepdims=keepdims)
+    x, weights = as_arrays(x, weights)
+    axes = reduced_axes(axis, x.ndim)
+    if weights.shape != x.shape:
+        if axis is None or weights.shape != tuple(x.shape[each] for each in axes):
+            raise ValueError(
+                f"weights of shape {weights.shape} fit neither the array, of shape {x.shape}, nor "
+                f"its axis {axis}; give the axis that they belong to"
+            )
+        others = tuple(each for each in range(x.ndim) if each not in axes)
+        weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
+    dtype = (lazy(x) * weights / 1).dtype
+    wide = lazy(weights).astype(np.promote_types(dtype, FLOAT32))
+    total = reductions.sum(wide * x, axis, keepdims=keepdims)
+    return (total / reductions.sum(wide, axis, keepdims=keepdims)).astype(dtype, copy=False)

@@ -1,0 +1,50 @@
+"""How `out=` widens a reduction or a scan.
+
+With no `dtype=`, NumPy computes in the promotion of the input's dtype and the output's. We already
+total integers in 64 bits and float16 in float32, so two things remain: the result must not be
+rounded to float16 on its way, and integers must not wrap around on their way to floats.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from numetal._algorithms.folds import Fold, arithmetic
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import BOOL, FLOAT16, FLOAT32
+from numetal._expressions.assignment import deliver
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import Load, cast, select
+
+
+def _holds_floats(out: Any) -> bool:
+    return isinstance(out, Array | np.ndarray) and out.dtype.kind not in "biu"
+
+
+def widened(dtype: np.dtype, out: Any) -> np.dtype:
+    """The dtype in which to hand `out` a result that would otherwise have `dtype`."""
+    return FLOAT32 if dtype == FLOAT16 and _holds_floats(out) and out.dtype != FLOAT16 else dtype
+
+
+def deliver_total(
+    name: str, source: np.dtype, dtype: Any, out: Any, compute: Callable[[Fold], Array]
+) -> Array:
+    """Has `compute` take the Sum or Product of elements of dtype `source`, for `out`."""
+    if dtype is not None or not isinstance(out, Array | np.ndarray):
+        return deliver(compute(arithmetic(name, source, dtype)), out)
+    if source.kind in "fc" or source == out.dtype == BOOL:
+        return deliver(compute(arithmetic(name, source, widened(source, out))), out)
+    exact = compute(arithmetic(name, source, None))
+    may_wrap = source != BOOL and (name == "Product" or source.itemsize == 8)
+    if not (may_wrap and _holds_floats(out)):
+        return deliver(exact, out)
+
+    # The integer total keeps every digit, unless it is out by a multiple of 2**64.
+    rounded, estimate = cast(Load(exact), FLOAT32), compute(arithmetic(name, source, FLOAT32))
+    has_wrapped = abs(Load(estimate) - rounded) > 2.0**63
+    if isinstance(out, Array):
+        return deliver(evaluate(select(has_wrapped, Load(estimate), rounded)), out)
+    deliver(exact, out)  # An ndarray may be float64, and hold more of those digits.
+    np.copyto(out, estimate._snapshot(), where=evaluate(has_wrapped)._snapshot())
+    return out  # type: ignore[return-value]

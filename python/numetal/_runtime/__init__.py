@@ -1,0 +1,1 @@
+"""Devices, libraries, kernels and textures: what runs MSL."""

@@ -1,0 +1,135 @@
+"""The library's own kernels: compiled on first use, with signatures that come from no reflection.
+
+Their parameters are in one order: what they read, what they write, their constants, and perhaps
+threadgroup memory. So a launch states its kernel's signature. Where the front end compiles the
+kernel it knows the truth, and the two are compared.
+"""
+
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._compiler.source.includes import make_builtin_source
+from numetal._compiler.types import Access, Binding
+from numetal._runtime.device import Device
+from numetal._runtime.dialects import for_device
+from numetal._runtime.kernel import Kernel, Launch, Loaded, intercept
+from numetal._runtime.library import KEPT_KERNELS, KERNEL_FOLDER, Library
+
+GROUP_SIZE = 256  # As in blocks.metal.
+
+
+class Grid(NamedTuple):
+    """Threads, or whole groups, along one axis.
+
+    `cost` is the time of each, as bytes of memory traffic. A GPU with a watchdog runs a costly grid
+    in pieces, if it is `divisible`: the kernel's first constant then starts with `first`, which it
+    adds to its place in the grid.
+    """
+
+    size: int
+    cost: int
+    group_size: int | None = GROUP_SIZE
+    whole_groups: bool = False
+    divisible: bool = True
+
+
+def groups(count: int, cost: int, *, divisible: bool = True) -> Grid:
+    return Grid(count, cost, GROUP_SIZE, True, divisible)
+
+
+def runs(device: Device, count: int, cost: int, *, divisible: bool = True) -> Grid:
+    """Threads that each walk a run of their own. Serial ones get a group each, since groups are
+    what the cores share out."""
+    return Grid(count, cost, 1 if device._traits.serial_threads else None, False, divisible)
+
+
+@functools.cache
+def _signature(inputs: int, outputs: int, constants: int, threadgroup: bool) -> list[Binding]:
+    accesses: list[Access] = ["read"] * inputs
+    accesses += ["read_write"] * outputs
+    accesses += ["read"] * constants
+    signature = [
+        Binding(name=f"buffer({index})", kind="buffer", index=index, access=access, type={})
+        for index, access in enumerate(accesses)
+    ]
+    if threadgroup:
+        signature.append(
+            Binding(name="memory", kind="threadgroup", index=0, access="read_write", type={})
+        )
+    return signature
+
+
+def _slots(signature: list[Binding]) -> list[tuple[str, int, str]]:
+    return [(binding["kind"], binding["index"], binding["access"]) for binding in signature]
+
+
+@functools.lru_cache(maxsize=KEPT_KERNELS)
+def _compiling(library: Library, device: Device) -> _core.BuiltinLibrary:
+    return device._native.new_builtin_library(library._source.text)
+
+
+class BuiltinKernel(Kernel):
+    def launch(
+        self,
+        grid: Grid,
+        inputs: Sequence[Array | _core.Packed],
+        outputs: Sequence[Array],
+        constants: Sequence[_core.Packed],
+        threadgroup_bytes: int = 0,
+        in_place: bool = False,
+        fills: bool = False,
+    ) -> None:
+        """The arrays are contiguous, and aligned to their items. With `in_place`, the outputs
+        may be a user's, which an error or an interrupt must not leave half written. With `fills`,
+        the kernel stores each of their bytes."""
+        device = outputs[0].device
+        signature = _signature(len(inputs), len(outputs), len(constants), threadgroup_bytes > 0)
+        if device not in self._loaded:
+            self._loaded[device] = Loaded(self._pipeline(device, signature), signature, True)
+        arrays = [*inputs, *outputs]
+        for array in arrays:
+            # Metal would read the wrong bytes, with no error.
+            if isinstance(array, Array) and array._offset % array.itemsize:
+                raise self._refuse("an array does not start on an item's boundary; copy() it")
+        launch = Launch(
+            self,
+            device,
+            signature,
+            [*arrays, *constants, *([threadgroup_bytes] if threadgroup_bytes else [])],
+            (grid.size, 1, 1),
+            None if grid.group_size is None else (grid.group_size, 1, 1),
+            grid.whole_groups,
+            max(grid.cost, 1),
+            len(arrays) if grid.divisible else None,
+            in_place,
+            fills,
+        )
+        intercept(launch)
+
+    def _pipeline(self, device: Device, signature: list[Binding]) -> _core.Pipeline:
+        if device._traits.target == "msl":
+            return _compiling(self._library, device).new_pipeline(self.name, signature)
+        pipeline = self._library._compiled_for(device).pipeline(device, self.name, {})
+        if _slots(pipeline.signature) != _slots(signature):
+            raise self._refuse(f"it takes {_slots(pipeline.signature)}, not {_slots(signature)}")
+        return pipeline
+
+
+@functools.lru_cache(maxsize=KEPT_KERNELS)
+def _library(text: str) -> Library:
+    library = Library.__new__(Library)
+    library._hold(make_builtin_source(text, KERNEL_FOLDER), builtin=True)
+    return library
+
+
+@functools.lru_cache(maxsize=KEPT_KERNELS)
+def _kernel(text: str, name: str) -> BuiltinKernel:
+    return BuiltinKernel(_library(text), name, {})
+
+
+def builtin_kernel(device: Device, text: str, name: str) -> BuiltinKernel:
+    """The includes of `text` are found in metal/kernels/. Kernels of one text share a library."""
+    return _kernel(for_device(text, device), name)

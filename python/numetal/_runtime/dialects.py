@@ -1,0 +1,37 @@
+"""What a device's compiler changes in the text of the library's own kernels."""
+
+import re
+
+from numetal._errors import DeviceError
+from numetal._runtime.device import Device
+
+_TYPE = re.compile(r"\bu?long\b")
+_CAST = re.compile(r"\b(u?long)\(")
+_MATHS = re.compile(r'#include "elementwise/(?:real|complex)_math.metal"')
+
+
+def for_device(text: str, device: Device) -> str:
+    """A generated source, before its includes are inlined, as this device can compile it."""
+    return _with_int64(_with_maths(text, device), device)
+
+
+def _with_maths(text: str, device: Device) -> str:
+    """The C library and NVIDIA's need none of the guards in special_values.metal. A CPU that
+    imitates a Mac's GPU keeps them."""
+    traits = device._traits
+    follows_c = traits.host_libraries or traits.target not in ("msl", "host")
+    return "#define MATHS_FOLLOWS_C\n" + text if follows_c and _MATHS.search(text) else text
+
+
+def _with_int64(text: str, device: Device) -> str:
+    """A GPU that has no 64-bit integers gets those of soft_int64.metal."""
+    if not _TYPE.search(text) or device._has_int64:
+        return text
+    if "typedef long Index;" in text:
+        raise DeviceError(
+            f"{device.id} ({device.name}) has no 64-bit integers, so a call cannot reach across "
+            "about 2**31 elements, or half that for a sort or a histogram; "
+            "work on the array in parts, or use another device"
+        )
+    soft = _TYPE.sub(r"soft_\g<0>", _CAST.sub(r"convert<\1>(", text))
+    return '#include "common/soft_int64.metal"\n' + soft

@@ -1,0 +1,299 @@
+"""Kernels: what they take, and how a call becomes a launch."""
+
+import math
+import warnings
+from collections.abc import Callable
+from contextvars import ContextVar
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from numetal import _core
+from numetal._compiler.types import Binding, Constant
+from numetal._errors import ArgumentError, KernelFault, KernelWarning
+from numetal._runtime.arguments import bools
+from numetal._runtime.arguments.conversion import Converter, device_of, kind_of, to_native
+from numetal._runtime.arguments.packing import Refusal, describe, pack
+from numetal._runtime.arguments.staging import Staging
+from numetal._runtime.completion import Completion
+from numetal._runtime.device import Device, chosen_device, resolve_device
+from numetal._runtime.signature import FunctionConstant, Parameter, constant_from, parameter_from
+
+if TYPE_CHECKING:
+    from numetal._runtime.library import Library
+
+Size = tuple[int, int, int]
+# The positions that src/bindings/plans/launcher.cpp gives to these keywords.
+_SIZE_KEYWORDS = {"threads": -1, "groups": -2, "group_size": -3}
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A call whose arguments are checked and converted: one for each binding of the signature."""
+
+    kernel: "Kernel"
+    device: Device
+    signature: list[Binding]
+    arguments: list[Any]
+    grid: Size
+    group_size: Size | None
+    whole_groups: bool
+    # Of the library's own kernels. See LaunchSize in src/core/binding.h.
+    cost_each: int = 0
+    first_at: int | None = None
+    in_place: bool = False
+    fills: bool = False
+    # Whether an array of a user's supplies a bool, whose byte may be neither 0 nor 1.
+    binds_bools: bool = False
+
+    def validate(self) -> Completion:
+        """An empty launch runs nothing, but is refused for whatever the real one would be."""
+        group = self.group_size if self.whole_groups and self.group_size else ()
+        if math.prod((*self.grid, *group)) >= 2**63:  # The core is not shown this size.
+            raise self.kernel._refuse("a launch has fewer than 2**63 threads in all; ask for fewer")
+        return replace(self, grid=(0, 0, 0), binds_bools=False).run()
+
+    def with_normal_bools(self, normalizer: bools.Normalizer) -> "Launch":
+        arguments = bools.normalized(self.signature, self.arguments, normalizer)
+        return replace(self, arguments=arguments, binds_bools=False)
+
+    def run(self) -> Completion:
+        if self.binds_bools and 0 not in self.grid:
+            self.validate()
+            return self.with_normal_bools(bools.normalize).run()
+        pipeline = self.kernel._loaded_on(self.device).pipeline
+        arguments = [to_native(argument, self.device) for argument in self.arguments]
+        return pipeline.launch(
+            arguments,
+            self.grid,
+            self.group_size,
+            self.whole_groups,
+            self.cost_each,
+            self.first_at,
+            self.in_place,
+            self.fills,
+        )
+
+
+# While it holds a function, that runs each launch. The checker sets it.
+interceptor: ContextVar[Callable[[Launch], Completion] | None] = ContextVar(
+    "numetal_interceptor", default=None
+)
+default_interceptor: Callable[[Launch], Completion] = Launch.run
+
+
+def intercept(launch: Launch) -> Completion:
+    return (interceptor.get() or default_interceptor)(launch)
+
+
+class Loaded(NamedTuple):
+    pipeline: _core.Pipeline
+    signature: list[Binding]
+    can_write: bool
+    reaches_bools: bool = False
+
+
+class Kernel(_core.Launcher):
+    """A kernel of a Library.
+
+    `kernel(*args, threads=... | groups=..., group_size=None, **named)` queues it and returns a
+    Completion. Sizes are an int or up to three, in x, y, z order. `threads` runs exactly that many;
+    `groups` runs whole groups, and needs `group_size`.
+    """
+
+    def __init__(self, library: "Library", name: str, constant_bytes: dict[int, bytes]) -> None:
+        self.name = name
+        self._library = library
+        self._builtin = library._builtin
+        self._constant_bytes = constant_bytes
+        self._loaded: dict[Device, Loaded] = {}
+
+    @property
+    def constants(self) -> list[FunctionConstant]:
+        """The function constants that it uses."""
+        return [constant_from(constant) for constant in self._library._constants(self.name)]
+
+    def specialize(self, /, **constants: object) -> "Kernel":
+        """This kernel with these function constants set."""
+        known = {c["name"]: c for c in self._library._constants(self.name)}
+        values = dict(self._constant_bytes)
+        for name, value in constants.items():
+            if name not in known:
+                raise self._refuse(
+                    f"it uses no function constant '{name}'; it uses {', '.join(known) or 'none'}"
+                )
+            try:
+                values[known[name]["index"]] = pack(known[name]["type"], value, name, _no_resource)
+            except Refusal as refusal:
+                raise self._refuse(f"function constant {refusal}") from None
+        return self._library._kernel(self.name, values)
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        device = resolve_device(chosen_device() or self._library._first_device)
+        return [parameter_from(binding) for binding in self._loaded_on(device).signature]
+
+    def dtype(self, name: str) -> np.dtype:
+        """The dtype with the exact layout of one element of this parameter."""
+        typed = {p.name: p.dtype for p in self.parameters if p.dtype is not None}
+        if name not in typed:
+            raise self._refuse(f"no parameter '{name}' has a dtype; {', '.join(typed)} do")
+        return typed[name]
+
+    @property
+    def max_group_size(self) -> int:
+        """The most threads that a group of it may have, on the current device."""
+        return self._max_group_size(resolve_device())
+
+    @property
+    def simd_width(self) -> int:
+        return self._simd_width(resolve_device())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._library._kernel, (self.name, self._constant_bytes)
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self.name}>"
+
+    def _max_group_size(self, device: Device) -> int:
+        return self._loaded_on(device).pipeline.max_group_size
+
+    def _simd_width(self, device: Device) -> int:
+        return self._loaded_on(device).pipeline.simd_width
+
+    def _refuse(self, reason: str) -> ArgumentError:
+        return ArgumentError(f"kernel '{self.name}': {reason}")
+
+    def _unset(self, constants: list[Constant]) -> list[str]:
+        return [
+            c["name"] for c in constants if c["required"] and c["index"] not in self._constant_bytes
+        ]
+
+    def _loaded_on(self, device: Device) -> Loaded:
+        if loaded := self._loaded.get(device):
+            return loaded
+        compiled = self._library._compiled_for(device)
+        if unset := self._unset(compiled.constants(self.name)):
+            example = ", ".join(f"{name}=..." for name in unset)
+            raise self._refuse(f"its function constants are not set; use specialize({example})")
+        pipeline = compiled.pipeline(device, self.name, self._constant_bytes)
+        signature = pipeline.signature
+        can_write = any(
+            binding["kind"] != "threadgroup" and parameter_from(binding).writable
+            for binding in signature
+        )
+        reaches_bools = any(bools.reaches_bools(binding["type"]) for binding in signature)
+        return self._loaded.setdefault(
+            device, Loaded(pipeline, signature, can_write, reaches_bools)
+        )
+
+    def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Completion:
+        """What `__call__` does when it has not seen such a call before."""
+        sizes = self._launch_size(named)
+        values = (*args, *named.values())
+        device = device_of(values) or resolve_device()
+        pipeline, signature, can_write, reaches_bools = self._loaded_on(device)
+        given = self._match(signature, args, named)
+
+        with Staging(device) as staging:
+            converter = Converter(device, values, staging)
+            arguments: list[Any] = [None] * len(signature)
+            try:
+                for _, value, position in given:
+                    if position >= 0:
+                        arguments[position] = converter.convert(signature[position], value)
+                converter.check_overlap()
+            except Refusal as refusal:
+                raise self._refuse(f"parameter {refusal}") from None
+
+            if not can_write:
+                warnings.warn(
+                    f"kernel '{self.name}' has nothing it can write, so it has no effect and "
+                    "Metal may drop it; give it a `device` pointer or a writable texture for its "
+                    "results",
+                    KernelWarning,
+                    stacklevel=2,
+                )
+            binds_bools = reaches_bools and bools.binds_bools(signature, arguments)
+            launch = Launch(self, device, signature, arguments, *sizes, binds_bools=binds_bools)
+            try:
+                completion = intercept(launch)
+            except KernelFault:
+                staging.write_back()  # The checker has run the whole launch.
+                raise
+            if converter.uses_ndarrays:
+                completion.wait()
+                staging.write_back()
+        if can_write and not converter.uses_ndarrays and not binds_bools:
+            self._remember(pipeline, [(*each, to_native(each[1], device)) for each in given])
+        return completion
+
+    def _launch_size(self, named: dict[str, Any]) -> tuple[Size, Size | None, bool]:
+        threads, groups, group_size = map(named.get, _SIZE_KEYWORDS)
+        if (threads is None) == (groups is None):
+            hint = "there is no grid=; " if "grid" in named else ""
+            raise self._refuse(
+                f"{hint}give either threads=, the exact number of threads, or groups= with "
+                "group_size="
+            )
+        if groups is not None and group_size is None:
+            raise self._refuse("groups= counts whole groups, so give group_size= too")
+        keyword = "threads" if groups is None else "groups"
+        group = None if group_size is None else self._size("group_size", group_size, least=1)
+        return self._size(keyword, named[keyword], least=0), group, groups is not None
+
+    def _size(self, keyword: str, size: Any, least: int) -> Size:
+        extents = list(size) if isinstance(size, tuple | list) else [size]
+        if not 1 <= len(extents) <= 3 or not all(
+            isinstance(extent, int | np.integer) and least <= int(extent) < 2**32
+            for extent in extents
+        ):
+            raise self._refuse(
+                f"{keyword} takes an int or up to three, each from {least} to 2**32 - 1, but got "
+                f"{describe(size)}"
+            )
+        x, y, z = (*map(int, extents), 1, 1)[:3]
+        return x, y, z
+
+    def _match(
+        self, signature: list[Binding], args: tuple[Any, ...], named: dict[str, Any]
+    ) -> list[tuple[str | None, Any, int]]:
+        """Each argument's keyword, value, and position in the signature."""
+        given: list[tuple[str | None, Any, int]] = []
+        free = list(range(len(signature)))
+        for number, value in enumerate(args, 1):
+            kind = kind_of(value)
+            position = next((p for p in free if signature[p]["kind"] == kind), None)
+            if position is None:
+                raise self._refuse(
+                    f"argument {number}, {describe(value)}, finds no free {kind} parameter; "
+                    + _takes(signature)
+                )
+            free.remove(position)
+            given.append((None, value, position))
+
+        positions = {binding["name"]: p for p, binding in enumerate(signature)} | _SIZE_KEYWORDS
+        for name, value in named.items():
+            if name not in positions:
+                raise self._refuse(f"it has no parameter '{name}'; " + _takes(signature))
+            if name not in _SIZE_KEYWORDS:
+                if positions[name] not in free:
+                    raise self._refuse(f"parameter '{name}' is given by position and by name")
+                free.remove(positions[name])
+            given.append((name, value, positions[name]))
+        if free:
+            missing = ", ".join(f"'{signature[p]['name']}'" for p in free)
+            raise self._refuse(
+                f"no argument for {missing}; {_takes(signature)}. Pass None to leave one unbound"
+            )
+        return given
+
+
+def _takes(signature: list[Binding]) -> str:
+    names = ", ".join(f"{binding['name']} ({binding['kind']})" for binding in signature)
+    return f"it takes {names or 'nothing'}"
+
+
+def _no_resource(*_: object) -> None:
+    raise AssertionError("a function constant is a scalar or a vector")

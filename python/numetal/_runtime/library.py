@@ -1,0 +1,191 @@
+"""Libraries: MSL source, compiled for each device that runs it."""
+
+import functools
+import os
+import warnings
+import weakref
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from numetal import _compiler, _core
+from numetal._compiler.source.includes import StrPath, make_source, read_source
+from numetal._compiler.types import Constant, Source
+from numetal._errors import ArgumentError, KernelWarning
+from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.kernel import Kernel
+
+KERNEL_FOLDER = Path(__file__).parents[1] / "metal" / "kernels"
+# How many built-in kernels stay loaded for their next use, and how many specialisations of each
+# library. Beyond that, a kernel lasts as long as a program, a plan or queued work holds it.
+KEPT_KERNELS = 1024
+_PICKLE_VERSION = 1
+
+
+class _ByDriver:
+    """A library that a driver compiled, or loaded from a .metallib."""
+
+    def __init__(self, native: _core.Library) -> None:
+        self._native = native
+        self.kernel_names = sorted(native.kernel_names)
+        self.constants = native.constants
+
+    def pipeline(self, device: Device, name: str, values: dict[int, bytes]) -> _core.Pipeline:
+        constants = [
+            (c["index"], c["type"]["scalar"], c["type"]["rows"], values[c["index"]])
+            for c in (self.constants(name) if values else ())
+            if c["index"] in values
+        ]
+        return self._native.new_pipeline(name, constants)
+
+
+class _ByFrontEnd:
+    """A library that the portable front end compiled."""
+
+    def __init__(self, source: Source, target: str, builtin: bool) -> None:
+        self._library = _compiler.load_library(source, target, builtin=builtin)
+        self._builtin = builtin
+        for warning in self._library.warnings:
+            warnings.warn(warning, KernelWarning, stacklevel=5)
+
+    @property
+    def kernel_names(self) -> list[str]:
+        return sorted(self._library.kernel_names)
+
+    def constants(self, name: str) -> list[Constant]:
+        return self._library.constants(name)
+
+    def pipeline(self, device: Device, name: str, values: dict[int, bytes]) -> _core.Pipeline:
+        image = self._library.build(name, values)
+        return device._native.load_pipeline(name, image, self._builtin)
+
+
+class Library:
+    """Whole, unmodified MSL. Its kernels are `lib.name` or `lib["name"]`, and run on any device.
+
+    It compiles at once for `device`, and for the others on first use.
+    """
+
+    def __init__(
+        self,
+        source: str,
+        *,
+        defines: Mapping[str, object] | None = None,
+        include_dirs: Iterable[StrPath] = (),
+        fast_math: bool = False,
+        device: Device | str | None = None,
+    ) -> None:
+        if not isinstance(source, str):
+            raise ArgumentError(
+                f"Library takes MSL as a str, not {type(source).__name__}; for a file, use "
+                "Library.from_file(path)"
+            )
+        self._hold(make_source(source, None, defines, include_dirs, fast_math))
+        self._compiled_for(resolve_device(device))
+
+    @classmethod
+    def from_file(
+        cls,
+        path: StrPath,
+        *,
+        defines: Mapping[str, object] | None = None,
+        include_dirs: Iterable[StrPath] = (),
+        fast_math: bool = False,
+        device: Device | str | None = None,
+    ) -> "Library":
+        """A .metal file, or on Metal also a .metallib."""
+        path = Path(os.fsdecode(path))
+        library = cls.__new__(cls)
+        if path.suffix.lower() != ".metallib":
+            library._hold(make_source(read_source(path), path, defines, include_dirs, fast_math))
+        elif defines or include_dirs or fast_math:
+            raise ArgumentError(
+                "a .metallib is already compiled; leave out defines, include_dirs and fast_math"
+            )
+        else:
+            library._hold(Source(""), metallib=path.read_bytes())
+        library._compiled_for(resolve_device(device))
+        return library
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._any_compiled().kernel_names)
+
+    def __len__(self) -> int:
+        return len(self._any_compiled().kernel_names)
+
+    def __getitem__(self, name: str) -> Kernel:
+        if kernel := self._kernels.get(name):
+            return kernel
+        if name not in self._any_compiled().kernel_names:
+            raise KeyError(f"no kernel {name!r}; the library has {', '.join(self) or 'none'}")
+        return self._kernel(name, {})
+
+    def __getattr__(self, name: str) -> Kernel:
+        if name.startswith("__") or "_kernels" not in self.__dict__:
+            raise AttributeError(name)
+        try:
+            kernel = self.__dict__[name] = self[name]
+        except KeyError as error:
+            raise AttributeError(*error.args) from None
+        return kernel
+
+    def __dir__(self) -> Iterable[str]:
+        return {*super().__dir__(), *filter(str.isidentifier, self)}
+
+    def __repr__(self) -> str:
+        return f"<Library of {', '.join(self) or 'no kernels'}>"
+
+    def __getstate__(self) -> tuple[Any, ...]:
+        source = self._source
+        return _PICKLE_VERSION, source.text, source.defines, source.fast_math, self._metallib
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        version, *fields = state
+        if version != _PICKLE_VERSION:
+            raise ValueError(f"this Library was pickled in format {version}; upgrade numetal")
+        text, defines, fast_math, metallib = fields
+        self._hold(Source(text, defines, fast_math), metallib)
+
+    def _hold(self, source: Source, metallib: bytes | None = None, builtin: bool = False) -> None:
+        self._source = source
+        self._metallib = metallib
+        self._builtin = builtin
+        self._compiled: dict[str, _ByDriver | _ByFrontEnd] = {}
+        self._first_device: Device | None = None
+        self._kernels: dict[str, Kernel] = {}
+        self._specialized: weakref.WeakValueDictionary[tuple[Any, ...], Kernel]
+        self._specialized = weakref.WeakValueDictionary()
+        self._keep_recent = functools.lru_cache(KEPT_KERNELS)(lambda kernel: kernel)
+
+    # Pickled kernels name this method.
+    def _kernel(self, name: str, constant_bytes: dict[int, bytes]) -> Kernel:
+        if not constant_bytes:
+            return self._kernels.get(name) or self._kernels.setdefault(name, Kernel(self, name, {}))
+        key = (name, *sorted(constant_bytes.items()))
+        return self._keep_recent(
+            self._specialized.get(key)
+            or self._specialized.setdefault(key, Kernel(self, name, constant_bytes))
+        )
+
+    def _constants(self, name: str) -> list[Constant]:
+        return self._any_compiled().constants(name)
+
+    def _any_compiled(self) -> _ByDriver | _ByFrontEnd:
+        return next(iter(self._compiled.values()), None) or self._compiled_for(resolve_device())
+
+    def _compiled_for(self, device: Device) -> _ByDriver | _ByFrontEnd:
+        target = device._traits.target
+        key = device.id if target == "msl" else target
+        if key not in self._compiled:
+            self._compiled.setdefault(key, self._compile(device, target))
+            self._first_device = self._first_device or device
+        return self._compiled[key]
+
+    def _compile(self, device: Device, target: str) -> _ByDriver | _ByFrontEnd:
+        source = self._source
+        if self._metallib is not None:
+            return _ByDriver(device._native.load_metallib(self._metallib))
+        if target != "msl":
+            return _ByFrontEnd(source, target, self._builtin)
+        native = device._native.new_library(source.text, dict(source.defines), source.fast_math)
+        return _ByDriver(native)

@@ -1,0 +1,107 @@
+"""The profiler: each kernel's and transfer's time on its device."""
+
+import os
+import threading
+from collections import defaultdict
+from typing import NamedTuple
+
+from numetal._runtime.device import opened_devices, set_tracing
+
+
+class Event(NamedTuple):
+    """One command. `kind` is "kernel", "blit", "upload" or "download"; times are in seconds."""
+
+    device: str
+    kind: str
+    name: str
+    bytes: int
+    start: float
+    seconds: float
+
+
+_active: list["Profile"] = []
+_switching = threading.Lock()
+
+
+def _collect() -> None:
+    for device in opened_devices():
+        device.completion()._finish()
+        free_at = 0.0
+        for kind, name, size, committed_at, seconds in device._native.take_trace():
+            # Commands run in order, so one starts when it is committed or the device falls free.
+            start = max(committed_at, free_at)
+            free_at = start + seconds
+            for profile in _active:
+                profile.events.append(Event(device.id, kind, name, size, start, seconds))
+
+
+class Profile:
+    """What ran inside a `with nm.profile()` block. Printing it gives a table."""
+
+    def __init__(self) -> None:
+        self.events: list[Event] = []
+
+    def __enter__(self) -> "Profile":
+        with _switching:
+            _collect()
+            _active.append(self)
+            set_tracing(True)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        with _switching:
+            try:
+                _collect()
+            finally:
+                _active.remove(self)
+                set_tracing(bool(_active))
+
+    def __str__(self) -> str:
+        groups: dict[tuple[str, str, str], list[Event]] = defaultdict(list)
+        for event in self.events:
+            groups[event.device, event.kind, event.name].append(event)
+        rows = [("device", "kind", "name", "calls", "total ms", "mean us", "MB", "GB/s")]
+        for key, events in sorted(groups.items(), key=lambda g: -sum(e.seconds for e in g[1])):
+            seconds, size = sum(e.seconds for e in events), sum(e.bytes for e in events)
+            times = f"{seconds * 1e3:.3f}", f"{seconds / len(events) * 1e6:.1f}"
+            bandwidth = f"{size / seconds / 1e9:.1f}" if seconds > 0 else "-"
+            rows.append((*key, str(len(events)), *times, f"{size / 1e6:.2f}", bandwidth))
+        widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+        return "\n".join(
+            "  ".join(
+                cell.ljust(widths[i]) if i < 3 else cell.rjust(widths[i])
+                for i, cell in enumerate(row)
+            )
+            for row in rows
+        )
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a trace that Perfetto opens, with one track for each device."""
+        import json
+
+        tracks = {name: n for n, name in enumerate(dict.fromkeys(e.device for e in self.events), 1)}
+        origin = min((event.start for event in self.events), default=0.0)
+        trace: list[dict[str, object]] = [
+            {"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}}
+            for name, track in tracks.items()
+        ]
+        trace += [
+            {
+                "ph": "X",
+                "name": event.name,
+                "cat": event.kind,
+                "pid": 1,
+                "tid": tracks[event.device],
+                "ts": (event.start - origin) * 1e6,
+                "dur": event.seconds * 1e6,
+                "args": {"bytes": event.bytes},
+            }
+            for event in self.events
+        ]
+        with open(path, "w", encoding="utf-8") as file:
+            json.dump({"traceEvents": trace}, file)
+
+
+def profile() -> Profile:
+    """`with nm.profile() as p:` records every device's kernels and transfers."""
+    return Profile()

@@ -1,0 +1,52 @@
+"""A kernel's parameters and function constants, as users see them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from numetal._compiler.types import Binding, Constant
+from numetal._runtime.arguments.layout import dtype_of, msl_name, scalar_dtype, writes_through
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """`kind` is "buffer", "threadgroup", "texture" or "sampler". `dtype` is one element's."""
+
+    name: str
+    kind: str
+    index: int
+    dtype: np.dtype | None
+    writable: bool
+    type_name: str
+
+
+@dataclass(frozen=True)
+class FunctionConstant:
+    name: str
+    index: int
+    dtype: np.dtype
+    required: bool
+    type_name: str
+
+
+def parameter_from(binding: Binding) -> Parameter:
+    kind, type = binding["kind"], binding["type"]
+    writable = binding["access"] != "read" or (kind == "buffer" and writes_through(type))
+    dtype, type_name = None, msl_name(type)
+    if kind == "buffer":
+        dtype = dtype_of(type)
+    elif kind == "texture":
+        dtype = scalar_dtype(type)
+    elif kind == "threadgroup":
+        # Metal tells only the size of its elements.
+        size = max(type["size"], 1)
+        dtype, type_name = np.dtype((np.void, size)), f"elements of {size} bytes"
+    return Parameter(binding["name"], kind, binding["index"], dtype, writable, type_name)
+
+
+def constant_from(constant: Constant) -> FunctionConstant:
+    type = constant["type"]
+    dtype = dtype_of(type, as_member=True)
+    return FunctionConstant(
+        constant["name"], constant["index"], dtype, constant["required"], msl_name(type)
+    )

@@ -1,0 +1,222 @@
+// The native half of numetal.Kernel. Python checks a call and matches its arguments to parameters;
+// later calls with the same kinds of argument are repeated here.
+#include "bindings/kernels.h"
+#include "bindings/plans/planned.h"
+#include "bindings/plans/recording.h"
+#include "bindings/plans/values.h"
+
+namespace numetal::bindings {
+namespace {
+
+constexpr size_t kMaxShapes = 16;
+
+// Keywords that are not parameters have these positions. The first is `threads`.
+constexpr int kGroups = -2, kGroupSize = -3;
+
+struct Slot {
+  int position;
+  py::object name;  // Null if it is positional.
+  py::object type;  // An array's dtype, or else its Python type.
+  Dims trailing;    // An array's axes after the first.
+  py::object sampler, native_sampler;
+};
+
+struct CallShape {
+  std::shared_ptr<Pipeline> pipeline;
+  std::vector<Slot> slots;
+};
+
+struct Launcher {
+  std::vector<std::shared_ptr<const CallShape>> shapes;
+};
+
+std::span<const py::ssize_t> trailing_axes(const Layout& layout) {
+  return std::span(layout.shape).subspan(layout.shape.empty() ? 0 : 1);
+}
+
+bool read_extent(PyObject* value, uint32_t least, uint32_t& extent) {
+  if (!PyLong_Check(value) && (ArrayBox::holds(value) || py::isinstance<py::array>(value))) {
+    return false;
+  }
+  const long long number = PyLong_AsLongLong(value);
+  extent = static_cast<uint32_t>(number);
+  return number >= least && number <= UINT32_MAX;
+}
+
+bool read_size(PyObject* value, uint32_t least, Size3& size) {
+  if (!PyTuple_CheckExact(value)) return read_extent(value, least, size.x);
+  const Py_ssize_t count = PyTuple_GET_SIZE(value);
+  uint32_t* const extents[] = {&size.x, &size.y, &size.z};
+  if (count < 1 || count > 3) return false;
+  for (Py_ssize_t axis = 0; axis < count; ++axis) {
+    if (!read_extent(PyTuple_GET_ITEM(value, axis), least, *extents[axis])) return false;
+  }
+  return true;
+}
+
+// Converts a call's arguments, as long as they are of the kinds that Python accepted.
+class Call {
+ public:
+  explicit Call(const Pipeline& pipeline)
+      : bindings(pipeline.object->signature.size()), pipeline_(pipeline) {}
+
+  bool take(const Slot& slot, PyObject* value) {
+    if (convert(slot, value)) return true;
+    PyErr_Clear();
+    return false;
+  }
+
+  std::vector<Binding> bindings;
+  LaunchSize size;
+
+ private:
+  bool convert(const Slot& slot, PyObject* value) {
+    if (slot.position == kGroupSize) {
+      return value == Py_None || read_size(value, 1, size.group_size.emplace());
+    }
+    if (slot.position < 0) {
+      size.whole_groups = slot.position == kGroups;
+      return read_size(value, 0, size.grid);
+    }
+    const Parameter& parameter = pipeline_.object->signature[slot.position];
+    Binding& binding = bindings[slot.position];
+    if (Py_TYPE(value) == ArrayBox::concrete) return take_array(slot, parameter, value, binding);
+    if (reinterpret_cast<PyObject*>(Py_TYPE(value)) != slot.type.ptr()) return false;
+    if (value == Py_None) return true;
+
+    switch (parameter.kind) {
+      case Parameter::Kind::buffer:
+        return take_value(parameter.type, value, binding);
+      case Parameter::Kind::threadgroup: {
+        const auto count = py::handle(value).attr("count").cast<size_t>();
+        binding = ThreadgroupBytes{count * std::max<size_t>(parameter.type.size, 1)};
+        return true;
+      }
+      case Parameter::Kind::texture: {
+        auto* texture = py::handle(value).attr("_native").cast<Texture*>();
+        binding = texture;
+        return &texture->device == &pipeline_.device;
+      }
+      case Parameter::Kind::sampler:
+        binding = slot.native_sampler.cast<Sampler*>();
+        return slot.sampler.equal(py::handle(value));
+    }
+    return false;
+  }
+
+  bool take_array(const Slot& slot, const Parameter& parameter, PyObject* value, Binding& binding) {
+    const Array& array = ArrayBox::of(value);
+    const Layout& layout = *array.layout;
+    const BufferView view = array.span();
+    binding = view;
+    if (&array.buffer->device != &pipeline_.device || !layout.contiguous) return false;
+    if (!layout.dtype.is(slot.type)) return false;
+    if (!offset_is_allowed(pipeline_, parameter.access, view.offset)) return false;
+    // Where an element is several numbers, such as a float4, the last axes have a meaning.
+    const size_t element = parameter.type.size;
+    if (element <= static_cast<size_t>(layout.itemsize)) return true;
+    const auto trailing = trailing_axes(layout);
+    const Type& type = parameter.type;
+    const bool may_be_padded =
+        type.kind != Type::Kind::numeric || (type.rows == 3 && element / type.columns % 3 != 0);
+    if (trailing.empty() && may_be_padded && view.length != element) return false;
+    return view.length % element == 0 &&
+           std::equal(trailing.begin(), trailing.end(), slot.trailing.begin(), slot.trailing.end());
+  }
+
+  bool take_value(const Type& type, PyObject* value, Binding& binding) {
+    if (Box<Packed>::holds(value)) {
+      binding = bytes_of(Box<Packed>::of(value).bytes);
+      return true;
+    }
+    if (type.size > sizeof values_ - used_) return false;
+    std::byte* to = values_ + used_;
+    used_ += type.size;
+    std::memset(to, 0, type.size);
+    binding = Bytes{to, type.size};
+    return store_plain_value(type, value, to);
+  }
+
+  const Pipeline& pipeline_;
+  std::byte values_[driver::kMaxInlineBytes];
+  size_t used_ = 0;
+};
+
+bool same_name(PyObject* given, PyObject* expected) {
+  return given == expected || (given && expected && PyUnicode_Compare(given, expected) == 0);
+}
+
+// Null if the call is not of this shape.
+py::object try_launch(const CallShape& shape, PyObject* args, PyObject* named) {
+  const size_t positional = PyTuple_GET_SIZE(args);
+  if (positional + (named ? PyDict_GET_SIZE(named) : 0) != shape.slots.size()) return {};
+  Call call(*shape.pipeline);
+  Py_ssize_t cursor = 0;
+  for (size_t i = 0; i < shape.slots.size(); ++i) {
+    const Slot& slot = shape.slots[i];
+    PyObject *name = nullptr, *value = i < positional ? PyTuple_GET_ITEM(args, i) : nullptr;
+    if (!value) PyDict_Next(named, &cursor, &name, &value);
+    if (!same_name(name, slot.name.ptr()) || !call.take(slot, value)) return {};
+  }
+  if (call.size.whole_groups && !call.size.group_size) return {};
+  return Box<Completion>::make(Recording::launch(shape.pipeline, call.bindings, call.size));
+}
+
+PyObject* call(PyObject* self, PyObject* args, PyObject* named) {
+  return guarded([&] {
+    const auto& shapes = Box<Launcher>::of(self).shapes;
+    for (size_t i = 0; i < shapes.size() && plan_suspensions == 0; ++i) {
+      const std::shared_ptr<const CallShape> shape = shapes[i];
+      if (py::object completion = try_launch(*shape, args, named)) return completion;
+    }
+    return py::handle(self).attr("_call")(borrow(args), named ? borrow(named) : py::dict());
+  });
+}
+
+// Each argument of a call that Python accepted: its keyword, value, position and native form.
+using Accepted = std::tuple<py::object, py::object, int, py::object>;
+
+void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
+              const std::vector<Accepted>& arguments) {
+  if (plan_suspensions > 0) return;
+  auto shape = std::make_shared<CallShape>(CallShape{std::move(pipeline), {}});
+  Call trial(*shape->pipeline);
+  // Otherwise the launch follows the current device, which a shape does not know.
+  bool names_its_device = false;
+  for (const auto& [name, value, position, native] : arguments) {
+    Slot& slot = shape->slots.emplace_back();
+    slot.position = position;
+    slot.type = py::type::of(value);
+    if (!name.is_none()) slot.name = name;
+    if (py::isinstance<Sampler>(native)) {
+      slot.sampler = value;
+      slot.native_sampler = native;
+    }
+    if (ArrayBox::holds(value)) {
+      const Layout& layout = *ArrayBox::of(value).layout;
+      const auto trailing = trailing_axes(layout);
+      slot.type = layout.dtype;
+      slot.trailing.assign(trailing.begin(), trailing.end());
+    }
+    names_its_device |= ArrayBox::holds(value) || py::isinstance<Texture>(native);
+    if (!trial.take(slot, value.ptr())) return;
+  }
+  if (!names_its_device) return;
+  auto& shapes = Box<Launcher>::checked(self).shapes;
+  if (shapes.size() >= kMaxShapes) shapes.pop_back();
+  shapes.insert(shapes.begin(), std::move(shape));
+}
+
+}  // namespace
+
+void bind_launcher(py::module_& module) {
+  const newfunc construct = [](PyTypeObject* type, PyObject*, PyObject*) {
+    return guarded([&] { return Box<Launcher>::make({}, type); });
+  };
+  const py::handle type = Box<Launcher>::define(module, "Launcher", "numetal._core.Launcher",
+                                                {{Py_tp_new, reinterpret_cast<void*>(construct)},
+                                                 {Py_tp_call, reinterpret_cast<void*>(&call)}});
+  add_method(type, "_remember", &remember);
+}
+
+}  // namespace numetal::bindings

@@ -1,0 +1,200 @@
+#include "bindings/plans/recording.h"
+
+#include "core/memory/transfers.h"
+
+namespace numetal::bindings {
+namespace {
+
+std::vector<driver::Matrices*> matrices_of(driver::MatrixProduct& product) {
+  return {&product.left, &product.right, &product.result};
+}
+
+std::vector<driver::Matrices*> matrices_of(driver::MatrixSum& sum) {
+  std::vector<driver::Matrices*> all;
+  for (driver::Matrices& term : sum.terms) all.push_back(&term);
+  for (driver::Matrices* other : {&sum.scales, &sum.bias, &sum.result}) {
+    if (other->rows > 0) all.push_back(other);
+  }
+  return all;
+}
+
+}  // namespace
+
+py::object Plan::replay(std::span<PyObject* const> operands, float variable) const {
+  Slots slots;
+  slots.reserve(slot_count_);
+  for (PyObject* operand : operands) slots.push_back(ArrayBox::of(operand).buffer);
+  for (const Step& step : steps_) {
+    std::visit([&](const auto& action) { run(action, slots, variable); }, step.action);
+    for (const size_t slot : step.last_uses) slots[slot].reset();
+  }
+  return build(result_, operands, slots);
+}
+
+bool Plan::vary(float recorded) {
+  size_t places = 0;
+  for (Step& step : steps_) {
+    auto* dispatch = std::get_if<Dispatch>(&step.action);
+    if (!dispatch) continue;
+    for (Argument& argument : dispatch->arguments) {
+      for (size_t at = 0; at + sizeof recorded <= argument.bytes.size(); at += sizeof recorded) {
+        if (std::memcmp(&argument.bytes[at], &recorded, sizeof recorded) != 0) continue;
+        argument.variable_at = at;
+        places += 1;
+      }
+    }
+  }
+  return places == 1;
+}
+
+void Plan::run(const Allocation& allocation, Slots& slots, float) {
+  slots.push_back(Recording::allocate(allocation));
+}
+
+void Plan::run(const Dispatch& dispatch, Slots& slots, float variable) {
+  std::string varied;
+  std::vector<Binding> bindings;
+  bindings.reserve(dispatch.arguments.size());
+  for (const auto& [kind, slot, offset, length, bytes, variable_at] : dispatch.arguments) {
+    Binding& binding = bindings.emplace_back();
+    if (kind == Argument::Kind::buffer) binding = BufferView{slots[slot].get(), offset, length};
+    if (kind == Argument::Kind::bytes) binding = std::as_bytes(std::span(bytes));
+    if (kind == Argument::Kind::threadgroup) binding = ThreadgroupBytes{length};
+    if (variable_at) {
+      varied = bytes;
+      std::memcpy(&varied[*variable_at], &variable, sizeof variable);
+      binding = std::as_bytes(std::span(varied));
+    }
+  }
+  Recording::launch(dispatch.pipeline, bindings, dispatch.size);
+}
+
+void Plan::run(const Matrices& matrices, Slots& slots, float) {
+  std::vector<Buffer*> buffers;
+  for (const size_t slot : matrices.slots) buffers.push_back(slots[slot].get());
+  Recording::launch(matrices.operation, buffers);
+}
+
+py::object Plan::build(const Result& result, std::span<PyObject* const> operands,
+                       const Slots& slots) {
+  if (result.kind == Result::Kind::array)
+    return ArrayBox::make({slots[result.slot], result.layout});
+  if (result.kind == Result::Kind::operand) return borrow(operands[result.slot]);
+  if (result.kind == Result::Kind::none) return py::none();
+  py::list items;
+  for (const Result& item : result.items) items.append(build(item, operands, slots));
+  return result.kind == Result::Kind::list ? py::object(items) : py::object(py::tuple(items));
+}
+
+Recording::Recording(std::span<PyObject* const> operands)
+    : outer_(std::exchange(innermost_, this)), operands_(operands) {
+  for (PyObject* operand : operands) slots_.push_back(ArrayBox::of(operand).buffer);
+  last_step_.resize(slots_.size());
+}
+
+std::shared_ptr<Plan> Recording::finish(py::handle result, std::vector<py::object> key_objects) {
+  plan_->result_ = describe(result);
+  if (spoiled_) return nullptr;
+  for (size_t slot = operands_.size(); slot < slots_.size(); ++slot) {
+    if (last_step_[slot] < plan_->steps_.size()) {
+      plan_->steps_[last_step_[slot]].last_uses.push_back(slot);
+    }
+  }
+  plan_->slot_count_ = slots_.size();
+  plan_->key_objects_ = std::move(key_objects);
+  for (PyObject* operand : operands_) {
+    plan_->key_objects_.push_back(ArrayBox::of(operand).layout->dtype);
+  }
+  return plan_;
+}
+
+std::shared_ptr<Buffer> Recording::allocate(const Allocation& allocation) {
+  auto buffer = Buffer::allocate(*allocation.device, allocation.length, allocation.storage);
+  if (allocation.zeroed) fill_with_zeros(*buffer);
+  for (Recording* recording = innermost_; recording; recording = recording->outer_) {
+    recording->slots_.push_back(buffer);
+    recording->last_step_.push_back(recording->plan_->steps_.size());
+    recording->plan_->steps_.push_back({allocation});
+  }
+  return buffer;
+}
+
+Completion Recording::launch(const std::shared_ptr<Pipeline>& pipeline,
+                             std::span<const Binding> bindings, const LaunchSize& size) {
+  Completion completion = numetal::launch({*pipeline, bindings, size});
+  for (Recording* recording = innermost_; recording; recording = recording->outer_) {
+    Plan::Dispatch dispatch{pipeline, {}, size};
+    for (const Binding& binding : bindings) {
+      dispatch.arguments.push_back(recording->describe(binding));
+    }
+    recording->plan_->steps_.push_back({std::move(dispatch)});
+  }
+  return completion;
+}
+
+bool Recording::launch(MatrixOperation operation, std::span<Buffer* const> buffers) {
+  const auto bind_and_launch = [&](auto& bound) {
+    const auto matrices = matrices_of(bound);
+    for (size_t i = 0; i < matrices.size(); ++i) matrices[i]->buffer = buffers[i]->memory.get();
+    return numetal::launch(bound, buffers);
+  };
+  if (!std::visit(bind_and_launch, operation)) return false;
+  for (Recording* recording = innermost_; recording; recording = recording->outer_) {
+    Plan::Matrices step{operation, {}};
+    for (const Buffer* buffer : buffers) step.slots.push_back(recording->slot_of(buffer));
+    recording->plan_->steps_.push_back({std::move(step)});
+  }
+  return true;
+}
+
+void Recording::spoil() {
+  for (Recording* recording = innermost_; recording; recording = recording->outer_) {
+    recording->spoiled_ = true;
+  }
+}
+
+size_t Recording::slot_of(const Buffer* buffer) {
+  for (size_t slot = 0; slot < slots_.size() && !spoiled_; ++slot) {
+    if (slots_[slot].lock().get() != buffer) continue;
+    last_step_[slot] = plan_->steps_.size();
+    return slot;
+  }
+  spoiled_ = true;
+  return 0;
+}
+
+Plan::Argument Recording::describe(const Binding& binding) {
+  using Kind = Plan::Argument::Kind;
+  if (const auto* view = std::get_if<BufferView>(&binding)) {
+    return {Kind::buffer, slot_of(view->buffer), view->offset, view->length};
+  }
+  if (const auto* bytes = std::get_if<Bytes>(&binding)) {
+    return {Kind::bytes, 0, 0, 0, {reinterpret_cast<const char*>(bytes->data()), bytes->size()}};
+  }
+  if (const auto* memory = std::get_if<ThreadgroupBytes>(&binding)) {
+    return {Kind::threadgroup, 0, 0, memory->length};
+  }
+  spoiled_ |= !std::holds_alternative<std::monostate>(binding);
+  return {};
+}
+
+Plan::Result Recording::describe(py::handle result) {
+  using Kind = Plan::Result::Kind;
+  if (ArrayBox::holds(result)) {
+    for (size_t slot = 0; slot < operands_.size(); ++slot) {
+      if (operands_[slot] == result.ptr()) return {Kind::operand, slot};
+    }
+    const Array& array = ArrayBox::of(result);
+    return {Kind::array, slot_of(array.buffer.get()), array.layout};
+  }
+  Plan::Result described;
+  if (PyTuple_CheckExact(result.ptr()) || PyList_CheckExact(result.ptr())) {
+    described.kind = PyList_CheckExact(result.ptr()) ? Kind::list : Kind::tuple;
+    for (py::handle item : result) described.items.push_back(describe(item));
+  } else {
+    spoiled_ |= !result.is_none();
+  }
+  return described;
+}
+
+}  // namespace numetal::bindings

@@ -1,0 +1,126 @@
+// The checker's state for the threadgroups that one core runs, and the hooks that kernels call.
+#pragma once
+
+#include <map>
+#include <tuple>
+
+#include "cpu/checker/checker.h"
+#include "cpu/checker/shadow.h"
+#include "cpu/memory.h"
+
+namespace numetal::checker {
+
+struct WatchedRegion : Region {
+  Shadow<true>* shadow = nullptr;  // None for threadgroup memory, or if nothing can write it.
+  int cell_shift = 0;
+  bool needs_watching = false;  // Otherwise an access that is in bounds is sound.
+};
+
+// What the workers of a launch have in common.
+struct Plan {
+  std::vector<WatchedRegion> regions;
+  StampLayout layout;
+  uint32_t simd_width;
+  size_t threadgroup_bytes = 0, threadgroup_cells = 0;
+  Stamps released;
+};
+
+class Worker;
+
+// abi::Launch::observer points here. The order is that of HOOKS in _compiler/instrument/hooks.py.
+struct Hooks {
+  using Access = void* (*)(Hooks*, uint32_t thread, uint32_t site, uint64_t pointer, uint64_t size,
+                           uint64_t alignment);
+  using Event = void (*)(Hooks*, uint32_t thread, uint32_t site, uint32_t flags);
+
+  // A `copy` reads an aggregate, whose padding need not have been written. A `carry` moves a part
+  // of one that may be nothing but padding.
+  Access read, copy, carry, write, update, atomic_load, atomic_store, atomic_update;
+  void* (*stray)(Hooks*, uint32_t thread, uint32_t site, int64_t offset, uint64_t size,
+                 uint64_t length);
+  void (*texel)(Hooks*, uint32_t thread, uint32_t site, uint64_t descriptor, uint32_t x, uint32_t y,
+                uint32_t z);
+  Event arrive, group_barrier, simd_barrier, simd_call, fence, early_return;
+
+  // With these a kernel makes on_access's test for a settled cell itself, and saves the call.
+  struct Tile {
+    const Stamp* settled;
+    std::byte* memory;
+  };
+  const Tile* tiles = nullptr;  // One for each region; those in threadgroup memory are set.
+  const Stamp* now = nullptr;
+  uint64_t simd_width = 0;
+  uint32_t* states = nullptr;
+};
+
+class Worker : public Hooks {
+ public:
+  using Faults = std::map<std::tuple<Fault::Kind, uint32_t, uint32_t, uint32_t>, Fault>;
+
+  explicit Worker(const Plan& plan);
+
+  void start(const cpu::abi::Launch& launch, const cpu::abi::Group& group);
+  const Faults& faults() const { return faults_; }
+
+ private:
+  enum class Needs { nothing, any_byte, every_byte };
+
+  template <auto Method, class... Arguments>
+  static auto hook(Hooks* hooks, Arguments... arguments) {
+    return (static_cast<Worker*>(hooks)->*Method)(arguments...);
+  }
+
+  template <Operation Kind, Needs Written>
+  void* on_access(uint32_t thread, uint32_t site, uint64_t pointer, uint64_t size,
+                  uint64_t alignment);
+  template <Operation Kind, Needs Written>
+  void* watch_threadgroup(uint32_t thread, uint32_t site, const WatchedRegion& region,
+                          uint64_t offset, uint64_t size);
+  template <Operation Kind, Needs Written>
+  void* watch_device(uint32_t thread, uint32_t site, const WatchedRegion& region, uint64_t offset,
+                     uint64_t size);
+  template <Operation Kind, Needs Written>
+  void* misaligned(uint32_t thread, uint32_t site, uint64_t pointer, uint64_t size,
+                   uint64_t alignment);
+  void report_race(const WatchedRegion& region, uint64_t offset, Stamp now, Stamp other);
+  void report_unwritten(const WatchedRegion& region, uint64_t offset, Stamp now);
+  void* refuse(uint32_t thread, uint32_t site, uint64_t pointer, uint64_t size);
+  void* on_stray(uint32_t thread, uint32_t site, int64_t offset, uint64_t size, uint64_t length);
+  void on_texel(uint32_t thread, uint32_t site, uint64_t descriptor, uint32_t x, uint32_t y,
+                uint32_t z);
+
+  void on_arrive(uint32_t thread, uint32_t site, uint32_t);
+  void on_group_barrier(uint32_t thread, uint32_t site, uint32_t flags);
+  template <bool Barrier>
+  void on_simd_wait(uint32_t thread, uint32_t site, uint32_t flags);
+  void on_fence(uint32_t, uint32_t, uint32_t) { order_.fence(); }
+  void on_early_return(uint32_t thread, uint32_t, uint32_t) { states_[thread] = kReturned; }
+  void release(uint32_t thread, uint32_t site, uint32_t first, uint32_t count, bool all_must_come);
+
+  const WatchedRegion* region_of(uint64_t pointer) const;
+  uint32_t index_of(const WatchedRegion* region) const;
+  void* scrap(uint64_t size);
+  Position position_of(Stamp stamp) const;
+  void report(Fault fault, uint32_t thread, Stamp other = 0);
+
+  // A thread's state is one of these, or else the site that it waits at.
+  static constexpr uint32_t kRunning = ~0u, kReturned = ~1u;
+
+  const Plan& plan_;
+  const std::span<const WatchedRegion> regions_;
+  GroupOrder order_;
+  const cpu::abi::Launch* launch_ = nullptr;
+  uint32_t group_threads_ = 0;
+  std::array<uint32_t, kMaxGroupSize> states_{};
+
+  cpu::Memory threadgroup_;
+  Shadow<false> threadgroup_shadow_;
+  // Each cell's Shadow::settled_for, which spares most reads of a tile.
+  std::vector<Stamp> settled_;
+  std::vector<Tile> tiles_;
+
+  std::array<cpu::Memory, 2> scrap_;  // Used in turn, as a copy may need both.
+  Faults faults_;
+};
+
+}  // namespace numetal::checker

@@ -1,0 +1,75 @@
+"""Each error is at the user's own line and column, however the text around it was rewritten."""
+
+import pytest
+
+import numetal as nm
+from compiler.support import HEADER, library
+
+pytestmark = pytest.mark.portable
+
+# The @ marks where the error is.
+FAULTS = [
+    ("kernel void k(constant int& a [[buffer(0)]], device int* b) { *b = @missing; }", "missing"),
+    ("kernel void k(device int* b) { threadgroup int s[4]; *b = s[0] + @missing; }", "missing"),
+    ("#define ID(x) x\nkernel   void k(device int* b) { /* é */  *b =  ID(1)  + @gone; }", "gone"),
+    ("kernel void k(device int* a [[buffer(@Missing)]]) {}", "Missing"),
+    ("kernel void k(device int* a) { constant int* @p = a; }", "'constant int \\*'.*'device int"),
+    (
+        "kernel void k(device int* a [[buffer(1)]], device int* @b [[buffer(1)]]) {}",
+        "which 'a' has",
+    ),
+    ("kernel void k(device int* @a [[buffer(31)]]) {}", "between 0 and 30"),
+    ("kernel void k(device int* a [[@texture(0)]]) {}", "not valid for attribute"),
+    ("kernel void k(device int* a) @{ if (true) { }", "expected '}'"),
+    ("kernel void k(device int* a) { } @)", "extraneous"),
+    ("uint @gid [[thread_position_in_grid]] = 0;", "no initialiser"),
+    ("float @i [[thread_position_in_grid]]; kernel void k(device int* a) { *a = i; }", "be uint"),
+    (
+        "device int* constant @b [[buffer(0)]];"
+        "kernel void k(device int* a [[buffer(0)]]) { *a = *b; }",
+        "which 'a' has",
+    ),
+    ("constant int @n [[function_constant(0)]] = 1;", "no initialiser"),
+    ("constant int n = 1; constant bool b = is_function_constant_defined(@n);", "not a function"),
+    ('template [[host_name("k")]] kernel void @k<int>();', "undefined template"),
+    (
+        "template <int N> kernel void k(device int* a) {}\n"
+        'template [[host_name("a")]] kernel void k<1>(device int*);\n'
+        'template [[host_name("a")]] kernel void @k<2>(device int*);',
+        "already a kernel named 'a'",
+    ),
+    (
+        "kernel void @k(device float* a) { threadgroup float s[8193]; s[int(*a)] = 1; *a = s[1]; }",
+        "limit is 32768",
+    ),
+    ("using namespace raytracing;\nkernel void k() { @ray r; }", "ray trac"),
+]
+
+
+@pytest.mark.parametrize(("source", "message"), FAULTS)
+def test_the_error_is_where_the_fault_is(source, message):
+    before = (HEADER + source.partition("@")[0]).split("\n")
+    with nm.device("cpu"), pytest.raises(nm.CompileError, match=message) as caught:
+        library(source.replace("@", "")).k.parameters  # noqa: B018
+    error = caught.value
+    assert (error.file, error.line, error.column) == ("<source>", len(before), len(before[-1]) + 1)
+
+
+def test_the_log_quotes_the_line_as_written():
+    line = "kernel void k(device int* a [[buffer(0)]]) { *a = missing; }"
+    with pytest.raises(nm.CompileError) as caught:
+        library(line, device="cpu")
+    assert str(caught.value).split("\n")[1:3] == [line, " " * line.index("missing") + "^"]
+
+
+def test_a_kernels_name_is_only_text():
+    name = r"-o /x \"; $(y) `z` @{w} é"
+    lib = library(
+        f"""
+        template <int N> kernel void k(device int* out) {{ *out = N; }}
+        template [[host_name("{name}")]] kernel void k<3>(device int*);""",
+        device="cpu",
+    )
+    out = nm.zeros(1, nm.int32, device="cpu")
+    lib[name.replace("\\", "")](out, threads=1)
+    assert out.item() == 3
