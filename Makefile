@@ -41,12 +41,12 @@ lint: .venv/ready
 	ruff check
 	ruff format --check
 	mypy
-	clang-format --dry-run --Werror $(NATIVE)
+	@clang-format --dry-run --Werror $(NATIVE)
 
 format: .venv/ready
 	ruff check --fix-only
 	ruff format
-	clang-format -i $(NATIVE)
+	@clang-format -i $(NATIVE)
 
 sanitize: .venv/ready
 	.ci/sanitize address,undefined

@@ -9,7 +9,7 @@ import numpy as np
 
 import numetal as nm
 from numetal._benchmark.contenders import Contender
-from numetal._benchmark.libraries import Library, kind_of, numetal_on
+from numetal._benchmark.libraries import Peer, kind_of, numetal_on
 from numetal._benchmark.workloads import Work
 
 from .harness import COPY, Goal, Result
@@ -65,7 +65,7 @@ class Bench:
 
     @cached_property
     def _copy_seconds(self) -> float:
-        def seconds(library: Library) -> float:
+        def seconds(library: Peer) -> float:
             def copy(target: Any, source: Any) -> Any:
                 target[...] = source
                 return target

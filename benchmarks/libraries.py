@@ -7,7 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numetal as nm
-from numetal._benchmark.libraries import NUMPY, Absent, Library, mlx_on, pytorch_on
+from numetal._benchmark.libraries import NUMPY, Absent, Peer, mlx_on, pytorch_on
 
 
 def installed(name: str) -> Any:
@@ -15,7 +15,7 @@ def installed(name: str) -> Any:
     return import_module(name) if find_spec(name) else None
 
 
-def peers_of(device: nm.Device) -> Iterator[Library]:
+def peers_of(device: nm.Device) -> Iterator[Peer]:
     kind, _, index = device.id.partition(":")
     if kind == "cpu":
         yield NUMPY
@@ -23,7 +23,7 @@ def peers_of(device: nm.Device) -> Iterator[Library]:
     if kind == "cuda" and (cupy := installed("cupy")):
         cupy.cuda.Device(int(index)).use()
         stream = cupy.cuda.get_current_stream()
-        yield Library("CuPy", cupy, cupy.asarray, cupy.asnumpy, lambda _: stream.synchronize())
+        yield Peer("CuPy", cupy, cupy.asarray, cupy.asnumpy, lambda _: stream.synchronize())
     for open_on in (mlx_on, pytorch_on) if kind == "metal" else (pytorch_on,):
         with suppress(Absent):
             yield open_on(device)

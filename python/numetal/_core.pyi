@@ -1,5 +1,5 @@
 from collections.abc import Callable, Sequence
-from typing import Any, Generic, ParamSpec, Self, TypeVar, overload
+from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 
@@ -8,8 +8,7 @@ from numetal._compiler import types as _types
 from numetal._runtime import completion as _completion
 from numetal._runtime import device as _device
 
-_P = ParamSpec("_P")
-_R = TypeVar("_R")
+_F = TypeVar("_F", bound=Callable[..., Any])
 _Size = tuple[int, int, int]
 
 class Traits:
@@ -139,7 +138,7 @@ class Pipeline:
 
 class Library:
     kernel_names: list[str]
-    def constants(self, kernel: str) -> list[_types.Constant]: ...
+    def constants(self, kernel: str) -> list[_types.ConstantSlot]: ...
     def new_pipeline(self, name: str, constants: list[tuple[int, str, int, bytes]]) -> Pipeline: ...
 
 class BuiltinLibrary:
@@ -149,16 +148,12 @@ class Launcher:
     def __call__(self, /, *args: Any, **named: Any) -> _completion.Completion: ...
     def _remember(self, pipeline: Pipeline, arguments: Sequence[tuple[Any, ...]]) -> None: ...
 
-class Planned(Generic[_P, _R]):
+class PlannedFunction:
     __name__: str
-    __qualname__: str
-    __wrapped__: Callable[_P, _R]
-    def __new__(cls, function: Callable[_P, _R], any_scalar: bool = False, /) -> Self: ...
-    def __call__(self, *args: _P.args, **kwargs: _P.kwargs) -> _R: ...
-    @overload
-    def __get__(self, instance: None, owner: type | None = None) -> Self: ...
-    @overload
-    def __get__(self, instance: object, owner: type | None = None) -> Callable[..., _R]: ...
+    def __new__(cls, function: Callable[..., Any], any_scalar: bool = False, /) -> Self: ...
+
+# It is PlannedFunction. Declared so, it keeps the signature of what it decorates.
+def planned(function: _F, any_scalar: bool = False, /) -> _F: ...
 
 class Fault:
     kind: str
@@ -207,7 +202,4 @@ def upload(device: Device, array: np.ndarray, storage: str | None = None) -> _ar
 def adopt(device: Device, array: np.ndarray) -> _array.Array: ...
 @overload
 def adopt(device: Device, array: np.ndarray, may_wrap: bool) -> _array.Array | None: ...
-def matmul(left: ArrayBase, right: ArrayBase, result: ArrayBase) -> bool: ...
-def matrix_sum(
-    terms: Sequence[ArrayBase], scales: ArrayBase | None, bias: ArrayBase | None, result: ArrayBase
-) -> bool: ...
+def call_library(operation: str, inputs: list[ArrayBase | None], result: ArrayBase) -> bool: ...

@@ -50,7 +50,7 @@ py::object as_scalar_if_0d(py::handle self) {
 }
 
 py::object host_view_of(const Array& array, bool writable) {
-  Recording::spoil();
+  Recording::abandon();
   const Layout& layout = *array.layout;
   if (array.buffer->storage == Storage::private_) {
     throw py::value_error("private storage has no host view; take a copy with np.array(a)");
@@ -66,7 +66,7 @@ py::object host_view_of(const Array& array, bool writable) {
 }
 
 py::object download_of(const Array& array) {
-  Recording::spoil();
+  Recording::abandon();
   const Layout& layout = *array.layout;
   const auto bytes = static_cast<py::ssize_t>(layout.span_bytes());
   py::array result = layout.contiguous ? py::array(layout.dtype, layout.shape)
@@ -88,7 +88,7 @@ py::object new_array(Device& device, Dims shape, py::dtype dtype, const StorageN
 }
 
 py::object upload_array(Device& device, const py::array& from, const StorageName& storage) {
-  Recording::spoil();
+  Recording::abandon();
   if (!(from.flags() & py::array::c_style)) throw py::value_error("expected a C-contiguous array");
   auto layout = Layout::make(from.dtype(), dims_of(from.shape(), from.ndim()));
   auto buffer = upload(device, {static_cast<const std::byte*>(from.data()), layout->span_bytes()},
@@ -103,7 +103,7 @@ py::object unusable_array(Device& device, Dims shape, py::dtype dtype) {
 
 // Without `may_wrap`, only the memory of a live view is adopted.
 py::object adopt_array(Device& device, const py::array& from, bool may_wrap) {
-  Recording::spoil();
+  Recording::abandon();
   Dims shape = dims_of(from.shape(), from.ndim()), strides = dims_of(from.strides(), from.ndim());
   const auto reach = Layout::make(from.dtype(), shape, strides);
   auto* first = static_cast<std::byte*>(const_cast<void*>(from.data()));

@@ -71,7 +71,7 @@ void bind_completion(py::module_& module) {
   add_method(type, "_done", [](py::handle self) { return Boxed::checked(self).done(); });
   add_method(type, "_finish", [](py::handle self) { Boxed::checked(self).finish(); });
   add_method(type, "_wait", [](py::handle self) {
-    Recording::spoil();
+    Recording::abandon();
     Boxed::checked(self).wait();
   });
   add_method(type, "_gpu_time", [](py::handle self) { return Boxed::checked(self).gpu_time(); });
@@ -120,7 +120,7 @@ void bind_devices(py::module_& module) {
       .def("completion", [](Device& self) { return Box<Completion>::make(self.completion()); })
       .def("synchronize",
            [](Device& self) {
-             Recording::spoil();
+             Recording::abandon();
              self.completion().wait();
            })
       .def("supports_int64", &supports_int64)

@@ -69,11 +69,15 @@ bool matrix_sum(const py::sequence& terms, py::handle scales, py::handle bias, p
          Recording::launch(std::move(sum), operands.buffers);
 }
 
+bool call_library(const std::string& operation, const py::list& inputs, py::handle result) {
+  if (operation == "matmul") return matmul(inputs[0], inputs[1], result);
+  if (operation != "matrix_sum") throw py::value_error("no library has " + operation);
+  const py::list terms = inputs[py::slice(2, inputs.size(), 1)];
+  return matrix_sum(terms, inputs[0], inputs[1], result);
+}
+
 }  // namespace
 
-void bind_matrices(py::module_& module) {
-  module.def("matmul", &matmul);
-  module.def("matrix_sum", &matrix_sum);
-}
+void bind_matrices(py::module_& module) { module.def("call_library", &call_library); }
 
 }  // namespace numetal::bindings

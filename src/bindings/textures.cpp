@@ -43,12 +43,12 @@ void bind_textures(py::module_& module) {
            })
       .def("copy_from",
            [](Texture& self, py::handle pixels) {
-             Recording::spoil();
+             Recording::abandon();
              const BufferView view = ArrayBox::checked(pixels).span();
              copy(*view.buffer, view.offset, self);
            })
       .def("copy_to", [](Texture& self, py::handle pixels) {
-        Recording::spoil();
+        Recording::abandon();
         copy(self, *ArrayBox::checked(pixels).buffer);
       });
 }

@@ -68,8 +68,9 @@ def test_no_builtin_kernel_has_a_fault(launched):
     for result, expected in zip(checked, draws(), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)
 
-    sources = "".join(path.read_text() for path in KERNEL_FOLDER.glob("*.metal"))
-    assert set(re.findall(r"\bkernel void (\w+)", sources)) - launched == set()
+    sources = "".join(path.read_text() for path in KERNEL_FOLDER.rglob("*.metal"))
+    kernels = set(re.findall(r"\bkernel void (\w+)", sources))
+    assert kernels and kernels <= launched
 
 
 def test_only_the_private_switch_checks_builtin_kernels(launched):

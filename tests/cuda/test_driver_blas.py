@@ -12,7 +12,7 @@ ON_PATH = {major: Path(place).name for major, place in IN_WHEEL.items()}
 # With no kernel to compile: whether the library took the product.
 PRODUCT = """
     a = nm.zeros((1, 8, 8))
-    multiply = lambda: nm._core.matmul(a, a, nm.empty((1, 8, 8)))
+    multiply = lambda: nm._core.call_library("matmul", [a, a], nm.empty((1, 8, 8)))
 """
 
 
@@ -72,10 +72,10 @@ def test_a_lost_context_is_not_blamed_on_cublas(standin):
     standin.run("""
         for gpu, started in zip(nm.devices(), (False, True)):
             a, result = nm.zeros((1, 8, 8), device=gpu), nm.zeros((1, 8, 8), device=gpu)
-            assert not started or nm._core.matmul(a, a, result)
+            assert not started or nm._core.call_library("matmul", [a, a], result)
             put("fault", 700)
             with pytest.raises(nm.DeviceError):
                 nm.zeros(4, device=gpu).tolist()
             with pytest.raises(nm.DeviceError, match="context is lost"):
-                nm._core.matmul(a, a, result)
+                nm._core.call_library("matmul", [a, a], result)
     """)

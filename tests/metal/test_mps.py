@@ -47,7 +47,7 @@ def test_a_result_that_held_nans_is_overwritten():
     with gpu("discrete"):
         a = nm.asarray(np.ones((1, 2, 2), np.float32))
         result = nm.asarray(np.full((1, 2, 2), np.nan, np.float32))
-        assert _core.matmul(a, a, result)
+        assert _core.call_library("matmul", [a, a], result)
     assert (np.array(result) == 2).all()
 
 
@@ -71,7 +71,7 @@ def test_other_products_go_to_a_kernel(model, dtype, left, right):
 def test_mps_is_not_given_a_product_large_enough_for_its_nans():
     with gpu("apple") as device:
         square, result = (nm.empty((1, 13500, 13500), nm.float32) for _ in range(2))
-        assert not _core.matmul(square, square, result)
+        assert not _core.call_library("matmul", [square, square], result)
         del square, result
         device.empty_cache()
 
@@ -79,7 +79,7 @@ def test_mps_is_not_given_a_product_large_enough_for_its_nans():
 def test_mps_is_given_no_padded_operand():
     with gpu("apple"):
         wide, result = nm.ones((1, 8, 16), nm.float16), nm.empty((1, 8, 8), nm.float16)
-        assert not _core.matmul(wide[:, :, :8], wide[:, :, 8:], result)
+        assert not _core.call_library("matmul", [wide[:, :, :8], wide[:, :, 8:]], result)
         total, calls = mps_calls(nm.matrix_sum, [nm.ones((8, 16))[:, :8]] * 2)
     assert (total == 2).all()
     assert calls == 0

@@ -5,7 +5,7 @@ import pytest
 
 import numetal as nm
 from machine import lost
-from numetal._core import Planned
+from numetal._core import planned
 from runtime.support import basics
 
 
@@ -16,7 +16,7 @@ def counted(function):
         calls.append(1)
         return function(*args, **kwargs)
 
-    return Planned(spy), calls
+    return planned(spy), calls
 
 
 def accumulated(values, times=1):

@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT32, NUMERIC, UINT32, msl_type
 from numetal._arrays.strides import (
@@ -31,6 +30,8 @@ from numetal._expressions.nodes import (
     shared_device,
 )
 from numetal._expressions.operands import typed
+from numetal._runtime import memory
+from numetal._runtime.device import traits_of
 
 _RELAXED = "memory_order_relaxed"
 
@@ -63,14 +64,14 @@ def check_range(indices: Array, extent: int, axis: int) -> None:
     limits = np.iinfo(values.dtype)
     if limits.min >= -extent and limits.max < extent:
         return
-    flag = _core.zeros(indices.device._native, (1,), UINT32)
+    flag = memory.zeros(indices.device, (1,), UINT32)
     outside = (values < max(-extent, limits.min)) | (values > min(extent - 1, limits.max))
     if not extent:
         outside = outside | True
     code = f"{{0}} && atomic_exchange_explicit({{1}}, 1u, {_RELAXED}) != 0u"
     perform(Call("check_indices", code, [outside, Table(flag, "atomic")], BOOL))
     if flag.item():
-        check_host_range(indices._snapshot(), extent, axis)
+        check_host_range(memory.snapshot(indices), extent, axis)
 
 
 def check_host_range(indices: np.ndarray, extent: int, axis: int) -> None:
@@ -108,7 +109,7 @@ def _places(selection: Selection, word: np.dtype) -> tuple[Array, Expression]:
 
 def gather(selection: Selection) -> Array:
     source = selection.source
-    result = _core.empty(source.device._native, selection.shape, source.dtype)
+    result = memory.empty(source.device, selection.shape, source.dtype)
     if result.size:
         word = word_dtype(source)
         span, offsets = _places(selection, word)
@@ -156,7 +157,7 @@ def accumulate(selection: Selection, values: Array) -> None:
         accumulate(selection._replace(source=aligned), values)
         selection.source[...] = aligned
         return
-    has_float_atomics = dtype.kind in "fc" and values.device._traits.float_atomics
+    has_float_atomics = dtype.kind in "fc" and traits_of(values.device).float_atomics
     word = FLOAT32 if has_float_atomics else UINT32
     span, offsets = _places(selection, word)
     inputs = [Table(span, "atomic"), offsets, Load(as_words(values, word))]
@@ -192,7 +193,7 @@ def _is_last(selection: Selection) -> Expression:
     )
     extents = tuple(n if axis in varying else 1 for axis, n in enumerate(source.shape))
     strides = dense_strides(extents)
-    claims = _core.empty(source.device._native, (math.prod(extents),), UINT32)
+    claims = memory.empty(source.device, (math.prod(extents),), UINT32)
 
     followed = [
         strides[axis] if axis in varying and axis is not None else 0 for axis in selection.follows

@@ -14,7 +14,9 @@ from numetal._expressions.assignment import converted, without_views
 from numetal._expressions.operands import as_arrays
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.statistics.reductions import sum as sum_over
+from numetal._runtime import memory
 from numetal._runtime.builtin import GROUP_SIZE, groups, runs
+from numetal._runtime.device import cost_limit, traits_of
 
 _PACK_BYTES = 16
 _BYTES_PER_ROUND = 2 * _PACK_BYTES * GROUP_SIZE
@@ -70,12 +72,12 @@ def count(
     element is the number of its bin, and must be in range."""
     floating = weights is not None and weights.dtype.kind == "f"
     shape, dtype = ((bins, 2), FLOAT32) if floating else ((bins,), INT64)
-    totals = _core.zeros(x.device._native, shape, dtype)
+    totals = memory.zeros(x.device, shape, dtype)
     x = _flat(x)
     weights = None if weights is None else _flat(converted(weights, dtype))
     # The kernel's threads share all of its input, so it is the input that is cut for a watchdog.
     cost = _COUNT_COST if weights is None and _fits_in_group(x, bins) else _CONTENDED_COST
-    step = ceil_div(x.device._native.cost_limit, cost)
+    step = ceil_div(cost_limit(x.device), cost)
     if x.size > step:
         x, weights = without_views(x), None if weights is None else without_views(weights)
     for start in range(0, x.size, step):
@@ -88,11 +90,11 @@ def count(
 
 def _flat(x: Array) -> Array:
     (dense,) = as_arrays(ascontiguousarray(x))
-    return dense._view((dense.size,), None, dense._offset)
+    return memory.view(dense, (dense.size,))
 
 
 def _fits_in_group(x: Array, words: int) -> bool:
-    return 4 * words <= x.device._traits.max_threadgroup_bytes
+    return 4 * words <= traits_of(x.device).max_threadgroup_bytes
 
 
 def _add_to_totals(
@@ -116,10 +118,10 @@ def _add_to_totals(
     cell_words = 1 if weights is None else 2
     fewest = ceil_div(x.size, _LONGEST_RUN)
 
-    if device._traits.serial_threads:
+    if traits_of(device).serial_threads:
         copies = _SERIAL_COPIES if bins <= _PREFERRED_TABLE_WORDS else 1
         threads = max(min(x.size // max(_SERIAL_RUN, 4 * bins), full_load(device)), fewest)
-        tables = _core.empty(device._native, (threads, bins + 1, copies, cell_words), UINT32)
+        tables = memory.empty(device, (threads, bins + 1, copies, cell_words), UINT32)
         kernel = templates.kernel(
             "histogram/histogram_serial.metal", "histogram_serial", COPIES=copies, **settings
         )
@@ -131,7 +133,7 @@ def _add_to_totals(
     words = bins * cell_words
     private = _fits_in_group(x, words)
     copies = min(1 << (max(_PREFERRED_TABLE_WORDS // words, 1).bit_length() - 1), _MOST_COPIES)
-    head = min(-x._offset % _PACK_BYTES // x.itemsize, x.size)
+    head = min(-memory.offset(x) % _PACK_BYTES // x.itemsize, x.size)
     sharers = max(min(x.nbytes // (4 * _BYTES_PER_ROUND), full_load(device)), fewest)
     kernel = templates.kernel(
         "histogram/histogram.metal", "histogram", PRIVATE_TABLE=private, **settings

@@ -13,6 +13,8 @@ from numetal._expressions.nodes import cast
 from numetal._expressions.operands import lazy
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.statistics import reductions
+from numetal._runtime import memory
+from numetal._runtime.device import traits_of
 
 _THINNEST_TILED = 8
 
@@ -30,10 +32,10 @@ def for_library(matrices: Array) -> Array:
     *batch, row, column = element_strides(matrices)
     rows, columns = matrices.shape[-2:]
     in_lines = (column == 1 and row >= columns) or (row == 1 and column >= rows)
-    if in_lines and not matrices._contiguous and min(batch, default=0) >= 0:
+    if in_lines and not memory.is_contiguous(matrices) and min(batch, default=0) >= 0:
         return matrices
     packed = ascontiguousarray(matrices)
-    return packed._view(packed.shape, None, packed._offset)
+    return memory.view(packed, packed.shape)
 
 
 def multiply(left: Array, right: Array) -> Array:
@@ -41,9 +43,9 @@ def multiply(left: Array, right: Array) -> Array:
     device, dtype = left.device, left.dtype
     (batch, rows, depth), columns = left.shape, right.shape[2]
     shape = (batch, rows, columns)
-    traits = device._traits
+    traits = traits_of(device)
     if 0 in (*shape, depth):
-        return _core.zeros(device._native, shape, dtype)
+        return memory.zeros(device, shape, dtype)
     if traits.matrix_side_limit:
         # The library works in tiles, which a vector or a tiny matrix would leave almost empty.
         fills_tiles = min(rows, columns) > 1 and max(rows, columns) >= _THINNEST_TILED
@@ -52,13 +54,13 @@ def multiply(left: Array, right: Array) -> Array:
     elif dtype.kind in "fc" and rows * columns > 1:
         if traits.host_libraries and dtype == FLOAT16:
             return converted(multiply(converted(left, FLOAT32), converted(right, FLOAT32)), dtype)
-        result = _core.empty(device._native, shape, dtype)
+        result = memory.empty(device, shape, dtype)
         left, right = for_library(left), for_library(right)
         if traits.host_libraries:
             with np.errstate(all="ignore"):
-                np.matmul(host_values(left), host_values(right), out=result._host_view(True))
+                np.matmul(host_values(left), host_values(right), out=memory.host_view(result, True))
             return result
-        if _core.matmul(left, right, result):
+        if _core.call_library("matmul", [left, right], result):
             return result
     if traits.serial_threads or min(rows, columns) < _THINNEST_TILED:
         return sum_of_products(left[:, :, :, None], right[:, None], 2)

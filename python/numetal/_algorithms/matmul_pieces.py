@@ -18,8 +18,9 @@ from numetal._arrays.strides import element_strides, span_and_start
 from numetal._expressions.assignment import assign, without_views
 from numetal._expressions.operands import lazy
 from numetal._functions.statistics import reductions
+from numetal._runtime import memory
 from numetal._runtime.builtin import groups
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, cost_limit, traits_of
 
 # 4,096 uniform float32 terms, added in order, are right to about 1e-6.
 _LONGEST_PART, _SHORTEST_PART = 4096, 256
@@ -46,7 +47,7 @@ def multiply_in_pieces(left: Array, right: Array, *, by_library: bool) -> Array:
 
 
 def _empty(device: Device, shape: tuple[int, ...], dtype: np.dtype) -> Array:
-    return _core.empty(device._native, shape, dtype)
+    return memory.empty(device, shape, dtype)
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,7 @@ class _Cutter:
                 self._cut_depth(left, right, result, depth - depth % self.part)
             else:
                 self._multiply_parts(left, right, result, parts)
-        elif left._viewed or right._viewed:
+        elif memory.has_writable_view(left) or memory.has_writable_view(right):
             self.multiply(without_views(left), without_views(right), result)
         elif batch > 1:
             for half in _halves(batch, 1):
@@ -103,15 +104,15 @@ class _Cutter:
         cost = 4 * sum(sizes) + multiplications // _LIBRARY_MULTIPLICATIONS_PER_BYTE
         smallest = count == 1 and max(rows, columns) <= _TILE
         return smallest or (
-            cost <= self.device._native.cost_limit
-            and max(count, rows, columns) <= self.device._traits.matrix_side_limit
+            cost <= cost_limit(self.device)
+            and max(count, rows, columns) <= traits_of(self.device).matrix_side_limit
             and max(sizes) <= self._most_elements
         )
 
     @property
     def _most_elements(self) -> int:
         """In one operand. The library's offsets span the result and twice the right operand."""
-        return self.device._traits.matrix_bytes_limit // 16
+        return traits_of(self.device).matrix_bytes_limit // 16
 
     def _can_share(self, right: Array) -> bool:
         """Whether it can be the right operand of pieces as it is, with no cut of its own."""
@@ -120,13 +121,13 @@ class _Cutter:
 
     def _multiply_parts(self, left: Array, right: Array, result: Array, parts: int) -> None:
         batch, rows, columns = result.shape
-        direct = parts == 1 and result._contiguous and self._is_in_reach(result)
+        direct = parts == 1 and memory.is_contiguous(result) and self._is_in_reach(result)
         dtype = result.dtype if parts == 1 else total_dtype(left.dtype)
         target = result if direct else _empty(self.device, (batch * parts, rows, columns), dtype)
         if not (self.by_library and self._by_library(left, right, target, parts)):
             _by_kernel(left, right, target, parts, self.part)
         if parts > 1:
-            partials = target._view((batch, parts, rows, columns), None, target._offset)
+            partials = memory.view(target, (batch, parts, rows, columns))
             assign(result, reductions.sum(partials, 1, dtype))
         elif not direct:
             assign(result, target)
@@ -134,21 +135,23 @@ class _Cutter:
     def _by_library(self, left: Array, right: Array, target: Array, parts: int) -> bool:
         left_parts, right_parts = _depth_in_parts(left.mT, parts).mT, _depth_in_parts(right, parts)
         operands = [self._dense(matrices, target.dtype) for matrices in (left_parts, right_parts)]
-        return _core.matmul(operands[0], operands[1], target)
+        return _core.call_library("matmul", [*operands], target)
 
     def _is_in_reach(self, dense: Array) -> bool:
-        limit = self.device._traits.matrix_bytes_limit
-        return not self.by_library or dense._offset + dense.nbytes <= limit
+        limit = traits_of(self.device).matrix_bytes_limit
+        return not self.by_library or memory.offset(dense) + dense.nbytes <= limit
 
     def _dense(self, matrices: Array, dtype: np.dtype) -> Array:
         """The same matrices along one batch axis, with no gaps, by rows or by columns."""
-        transposed = matrices.mT._contiguous and not matrices._contiguous
+        transposed = memory.is_contiguous(matrices.mT) and not memory.is_contiguous(matrices)
         stored = matrices.mT if transposed else matrices
-        if not (stored._contiguous and stored.dtype == dtype and self._is_in_reach(stored)):
+        if not (
+            memory.is_contiguous(stored) and stored.dtype == dtype and self._is_in_reach(stored)
+        ):
             source, stored = stored, _empty(self.device, stored.shape, dtype)
             assign(stored, source)
         shape = (math.prod(stored.shape[:-2]), *stored.shape[-2:])
-        stored = stored._view(shape, None, stored._offset)
+        stored = memory.view(stored, shape)
         return stored.mT if transposed else stored
 
 
@@ -162,7 +165,7 @@ def _depth_in_parts(matrices: Array, parts: int) -> Array:
     (batch, depth, lines), (batch_step, step, line_step) = matrices.shape, matrices.strides
     part = depth // parts
     strides = (batch_step, part * step, step, line_step)
-    return matrices._view((batch, parts, part, lines), strides, matrices._offset)
+    return memory.view(matrices, (batch, parts, part, lines), strides)
 
 
 def _by_kernel(left: Array, right: Array, target: Array, parts: int, part: int) -> None:

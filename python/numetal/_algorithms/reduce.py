@@ -20,8 +20,9 @@ from numetal._arrays.strides import (
 )
 from numetal._expressions.codegen import element_function
 from numetal._expressions.nodes import Expression
+from numetal._runtime import memory
 from numetal._runtime.builtin import GROUP_SIZE, groups, runs
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, traits_of
 
 # Smaller reductions all use one kernel, whatever their strides, which saves compiling.
 _WORTH_SPECIALISING = 16384
@@ -80,7 +81,7 @@ def _pack_width(arrays: tuple[Array, ...], inner: Axis, others: list[Axis]) -> i
     for slot, array in enumerate(arrays):
         if inner.strides[slot] == 0:
             continue
-        starts = [array._offset // array.itemsize]
+        starts = [memory.offset(array) // array.itemsize]
         starts += [axis.strides[slot] for axis in others if axis.extent > 1]
         if inner.strides[slot] != 1 or any(start % lanes for start in starts):
             return 1
@@ -141,7 +142,7 @@ def _plan_passes(
     device: Device, kept: list[Axis], reduced: list[Axis], starts: Shape, across: bool, lanes: int
 ) -> tuple[list[Pass], int]:
     """The passes, and how many partial states they write in all."""
-    split_of = _split_for_serial if device._traits.serial_threads else _split_for_teams
+    split_of = _split_for_serial if traits_of(device).serial_threads else _split_for_teams
     lane_steps = (kept if across else reduced)[0].strides
     if lanes > 1:
         inner, *outer = kept if across else reduced
@@ -194,15 +195,13 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
     elements = element_function(expression)
     shape, device = elements.shape, elements.arrays[0].device
     # An empty array cannot be bound, and nothing reads its stand-in.
-    arrays = tuple(
-        a if a.size else _core.empty(device._native, (), a.dtype) for a in elements.arrays
-    )
+    arrays = tuple(a if a.size else memory.empty(device, (), a.dtype) for a in elements.arrays)
     remaining = [1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes]
-    result = _core.empty(device._native, tuple(remaining), fold.result)
+    result = memory.empty(device, tuple(remaining), fold.result)
     if result.size == 0:
         return result
 
-    serial = device._traits.serial_threads
+    serial = traits_of(device).serial_threads
     kept, reduced = _arrange(arrays, shape, axes, fold, serial)
     across = _lanes_are_outputs(kept, reduced, serial)
     inner, *others = kept + reduced if across else reduced + kept
@@ -215,7 +214,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
 
     spans, starts = zip(*map(span_and_start, arrays), strict=True)
     passes, states = _plan_passes(device, kept, reduced, starts, across, lanes)
-    partials = _core.empty(device._native, (max(states, 1), _STATE_BYTES), np.dtype(np.uint8))
+    partials = memory.empty(device, (max(states, 1), _STATE_BYTES), np.dtype(np.uint8))
 
     sizes = (result.size, _size(reduced), states, *(span.size for span in spans))
     templates = Templates.reaching(device, *sizes)

@@ -4,12 +4,13 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._algorithms.templates import FIRST, Templates, ceil_div, host_values
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64, UINT32, require_numeric
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime import memory
 from numetal._runtime.builtin import GROUP_SIZE, Grid, groups
+from numetal._runtime.device import traits_of
 
 _LONGEST_SHORT_ROW = 256
 _DIGITS = 256
@@ -29,9 +30,9 @@ def order_settings(dtype: np.dtype) -> dict[str, Any]:
 def sort_rows(x: Array, descending: bool) -> Array:
     """The sorted rows."""
     require_numeric(x.dtype)
-    result = _core.empty(x.device._native, x.shape, x.dtype)
-    if x.size and x.device._traits.host_libraries:
-        _sort_on_host(host_values(x), result._host_view(True), descending)
+    result = memory.empty(x.device, x.shape, x.dtype)
+    if x.size and traits_of(x.device).host_libraries:
+        _sort_on_host(host_values(x), memory.host_view(result, True), descending)
     elif x.size:
         _sort_on_device(x, result, None, descending)
     return result
@@ -40,16 +41,16 @@ def sort_rows(x: Array, descending: bool) -> Array:
 def argsort_rows(x: Array, descending: bool) -> Array:
     """The positions that sort each row."""
     require_numeric(x.dtype)
-    positions = _core.empty(x.device._native, x.shape, INT64)
-    if x.size and x.device._traits.host_libraries:
-        values, target = host_values(x), positions._host_view(True)
+    positions = memory.empty(x.device, x.shape, INT64)
+    if x.size and traits_of(x.device).host_libraries:
+        values, target = host_values(x), memory.host_view(positions, True)
         if descending:
             backwards = np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
             np.subtract(x.shape[1] - 1, backwards, out=target)
         else:
             target[...] = np.argsort(values, kind="stable")
     elif x.size:
-        _sort_on_device(x, _core.empty(x.device._native, x.shape, x.dtype), positions, descending)
+        _sort_on_device(x, memory.empty(x.device, x.shape, x.dtype), positions, descending)
     return positions
 
 
@@ -85,7 +86,7 @@ def _sort_on_device(x: Array, result: Array, positions: Array | None, descending
     kernel = templates.kernel("sort/sort_short.metal", "sort_short", **order_settings(x.dtype))
     layout = templates.pack((FIRST, length, descending, positions is not None))
     if positions is None:
-        positions = _core.empty(x.device._native, (1,), INT64)
+        positions = memory.empty(x.device, (1,), INT64)
     grid = Grid(x.size, length + 2 * x.itemsize, group_size=None)
     kernel.launch(grid, [x], [result, positions], [layout])
 
@@ -93,17 +94,17 @@ def _sort_on_device(x: Array, result: Array, positions: Array | None, descending
 def _radix_sort(
     templates: Templates, x: Array, result: Array, positions: Array | None, descending: bool
 ) -> None:
-    native, (rows, length), passes = x.device._native, x.shape, x.itemsize
+    device, (rows, length), passes = x.device, x.shape, x.itemsize
     settings = {"ITEMS": _ITEMS, "POSITIONS": positions is not None, **order_settings(x.dtype)}
     count = templates.kernel("sort/sort_radix.metal", "count_digits", **settings)
     scatter = templates.kernel("sort/sort_radix.metal", "scatter_digits", **settings)
     tiles = ceil_div(length, _TILE)
     grid = groups(rows * tiles, _TILE * _DIGIT_COST)
 
-    counts = _core.empty(native, (rows, tiles, _DIGITS), UINT32)
+    counts = memory.empty(device, (rows, tiles, _DIGITS), UINT32)
     # The passes alternate between two buffers, and the last one writes the result.
-    targets = [result, _core.empty(native, x.shape, x.dtype) if passes > 1 else result]
-    numbers = [] if positions is None else [_core.empty(native, x.shape, UINT32) for _ in range(2)]
+    targets = [result, memory.empty(device, x.shape, x.dtype) if passes > 1 else result]
+    numbers = [] if positions is None else [memory.empty(device, x.shape, UINT32) for _ in range(2)]
     flip = _DIGITS - 1 if descending else 0
     for number, remaining in enumerate(reversed(range(passes))):
         target = targets[remaining % 2]

@@ -10,8 +10,9 @@ from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT32, INT64, stored_type
 from numetal._arrays.strides import INT32_REACH
+from numetal._runtime import memory
 from numetal._runtime.builtin import BuiltinKernel, Grid, builtin_kernel
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, traits_of
 
 FIRST = 0  # The `first` of a divisible grid's layout, until the core cuts the grid.
 _GROUPS_PER_UNIT = 8
@@ -51,7 +52,7 @@ class Templates:
 
 def full_load(device: Device) -> int:
     """How many groups keep a device busy; or threads, if it wants serial ones."""
-    traits = device._traits
+    traits = traits_of(device)
     per_unit = _SERIAL_THREADS_PER_UNIT if traits.serial_threads else _GROUPS_PER_UNIT
     return per_unit * traits.compute_units
 
@@ -67,7 +68,7 @@ def power_of_two_above(n: int) -> int:
 
 def literal(device: Device, values: np.ndarray) -> Array:
     """A small constant as an Array. Unlike an upload, this can be part of a launch plan."""
-    array = _core.empty(device._native, values.shape, values.dtype)
+    array = memory.empty(device, values.shape, values.dtype)
     if values.size:
         kernel = builtin_kernel(device, '#include "common/literal.metal"\n', "write_literal")
         grid = Grid(values.nbytes, 2, divisible=False)
@@ -77,5 +78,7 @@ def literal(device: Device, values: np.ndarray) -> Array:
 
 def host_values(array: Array) -> np.ndarray:
     """An operand for one of the host's libraries. NumPy's sorts would tell true bytes apart."""
-    values = array._download() if array.storage == "private" else array._host_view(False)
+    values = (
+        memory.download(array) if array.storage == "private" else memory.host_view(array, False)
+    )
     return values.view(np.uint8) != 0 if array.dtype == BOOL else values

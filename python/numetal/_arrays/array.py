@@ -9,6 +9,8 @@ import numpy as np
 import numetal
 from numetal import _core
 from numetal._arrays.operators import Operators, method
+from numetal._core import planned
+from numetal._runtime import memory
 from numetal._runtime.device import Device, find_device, opened_devices, resolve_device
 from numetal._runtime.host_data import refuse_masked
 
@@ -34,11 +36,11 @@ class Array(Operators, _core.ArrayBase):
     cumsum, cumprod, dot = method("cumsum"), method("cumprod"), method("dot")
     argsort, searchsorted = method("argsort"), method("searchsorted")
 
-    @_core.Planned
+    @planned
     def __getitem__(self, key: Any, /) -> "Array":
         return numetal._functions.manipulation.indexing.read(self, key)
 
-    @_core.Planned
+    @planned
     def __setitem__(self, key: Any, value: Any, /) -> None:
         numetal._functions.manipulation.indexing.write(self, key, value)
 
@@ -79,10 +81,10 @@ class Array(Operators, _core.ArrayBase):
             raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
         self.imag[...] = value
 
-    @_core.Planned
+    @planned
     def copy(self, order: str = "C") -> "Array":
         """The same as `numetal.copy(self, order)`."""
-        return self._keeping_scalar(numetal.copy(self, order))
+        return memory.scalar_like(self, numetal.copy(self, order))
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> "Array":
         """The same elements in another shape, given as a tuple or as separate integers."""
@@ -115,7 +117,7 @@ class Array(Operators, _core.ArrayBase):
         target = resolve_device(device)
         if target == self.device:
             return self
-        return self._keeping_scalar(numetal.asarray(self, device=target))
+        return memory.scalar_like(self, numetal.asarray(self, device=target))
 
     def numpy(self, *, writable: bool = True) -> np.ndarray:
         """A live NumPy view of this array, or a copy if its storage is private.
@@ -123,17 +125,17 @@ class Array(Operators, _core.ArrayBase):
         While the view lives, calls on the array are synchronous. A read-only one costs no upload.
         """
         if self.storage == "private":
-            snapshot = self._snapshot()
+            snapshot = memory.snapshot(self)
             snapshot.flags.writeable = writable
             return snapshot
-        return self._host_view(writable and not self._repeats_elements())
+        return memory.host_view(self, writable and not memory.repeats_elements(self))
 
     def item(self, *index: Any) -> Any:
         """One element as a Python scalar: the only one, or that at a flat or full index."""
         if not index:
             if self.size != 1:
                 raise ValueError("can only convert an array of size 1 to a Python scalar")
-            return self._download().item()
+            return memory.download(self).item()
         position = index[0] if len(index) == 1 else index
         refuse_masked(position)
         if not isinstance(position, tuple):
@@ -142,11 +144,11 @@ class Array(Operators, _core.ArrayBase):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python scalars."""
-        return self._snapshot().tolist()
+        return memory.snapshot(self).tolist()
 
     def tobytes(self) -> bytes:
         """The elements' bytes, in C order."""
-        return self._snapshot().tobytes()
+        return memory.snapshot(self).tobytes()
 
     def __bytes__(self) -> bytes:
         # Python would otherwise take each element for one byte. To it, an integer is a length.
@@ -154,7 +156,7 @@ class Array(Operators, _core.ArrayBase):
         return bytes(int(self)) if is_length else self.tobytes()
 
     def __hash__(self) -> int:
-        if not self._is_scalar or self.dtype.names:
+        if not memory.is_scalar(self) or self.dtype.names:
             raise TypeError("unhashable type: 'numetal.Array'; hash its item() or tobytes()")
         number = self.item()
         # Python hashes a NaN by its identity, and item() makes a new one each time.
@@ -189,7 +191,7 @@ class Array(Operators, _core.ArrayBase):
         return format(self._scalar(), spec) if spec else str(self)
 
     def __str__(self) -> str:
-        return self._text() if self.ndim else str(self._download())
+        return self._text() if self.ndim else str(memory.download(self))
 
     def __repr__(self) -> str:
         elided = self.size > np.get_printoptions()["threshold"] or (not self.size and self.ndim > 1)
@@ -204,7 +206,7 @@ class Array(Operators, _core.ArrayBase):
         if copy is False:
             reason = f"it is not {np.dtype(dtype)}" if converts else "its storage is private"
             raise ValueError(f"NumPy cannot view this array without a copy: {reason}")
-        return np.asarray(self._snapshot(), dtype)
+        return np.asarray(memory.snapshot(self), dtype)
 
     def __dlpack__(
         self,
@@ -216,28 +218,28 @@ class Array(Operators, _core.ArrayBase):
     ) -> Any:
         if copy is False and self.storage == "private":
             raise BufferError("an array in private storage can only be exported as a copy")
-        host = self._snapshot() if copy else self.numpy()
+        host = memory.snapshot(self) if copy else self.numpy()
         return host.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU
 
     def __copy__(self) -> "Array":
-        return self._keeping_scalar(numetal.asarray(self, copy=True, storage=self.storage))
+        return memory.scalar_like(self, numetal.asarray(self, copy=True, storage=self.storage))
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "Array":
         return self.__copy__()
 
     def __reduce__(self) -> tuple[Any, ...]:
-        data = self._snapshot()[()] if self._is_scalar else self._snapshot()
+        data = memory.snapshot(self)[()] if memory.is_scalar(self) else memory.snapshot(self)
         return _unpickle, (_PICKLE_VERSION, data, self.device.id, self.storage)
 
     def _update(self, function: Callable[..., "Array"], other: Any) -> "Array":
-        return function(self, other, out=None if self._is_scalar else self)
+        return function(self, other, out=None if memory.is_scalar(self) else self)
 
     def _keeping_scalar(self, result: "Array") -> "Array":
         """`result`, as a scalar if this is one."""
-        return result._as_scalar_if_0d() if self._is_scalar else result
+        return memory.as_scalar_if_0d(result) if memory.is_scalar(self) else result
 
     def _repeats_elements(self) -> bool:
         """Whether it is a broadcast view, which cannot be written."""
@@ -245,8 +247,8 @@ class Array(Operators, _core.ArrayBase):
         return bool(self.size) and any(extent > 1 and not stride for extent, stride in steps)
 
     def _snapshot(self) -> np.ndarray:
-        sparse = self._span().nbytes - self.nbytes > _WASTED_BYTES
-        return (self.copy() if sparse else self)._download()
+        sparse = memory.span(self).nbytes - self.nbytes > _WASTED_BYTES
+        return memory.download(self.copy() if sparse else self)
 
     def _item_at(self, flat: int) -> Any:
         if not -self.size <= flat < self.size:
@@ -263,14 +265,14 @@ class Array(Operators, _core.ArrayBase):
             return "..."  # A pool's worker prints a result that it cannot send, and must not die.
         settings = np.get_printoptions()
         if self.size <= settings["threshold"]:
-            return np.array2string(self._snapshot(), **options)
+            return np.array2string(memory.snapshot(self), **options)
         # Download only the corners that are shown, and one element that NumPy will elide.
         edge, corners = settings["edgeitems"], self
         for axis, extent in enumerate(self.shape):
             if extent > 2 * edge + 1:
                 first, _, last = numetal.split(corners, [edge + 1, extent - edge], axis)
                 corners = numetal.concat([first, last], axis=axis)
-        return np.array2string(corners._snapshot(), threshold=0, **options)
+        return np.array2string(memory.snapshot(corners), threshold=0, **options)
 
 
 def _unpickle(version: int, *state: Any) -> Array:
@@ -287,7 +289,7 @@ def _unpickle(version: int, *state: Any) -> Array:
         array = numetal.asarray(data)
     else:
         array = numetal.asarray(data, device=device, storage=storage)
-    return array._as_scalar_if_0d() if isinstance(data, np.generic) else array
+    return memory.as_scalar_if_0d(array) if isinstance(data, np.generic) else array
 
 
 _core.set_array_class(Array)

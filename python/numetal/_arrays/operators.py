@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 import numetal
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._functions import protocols
 
 Method = Callable[..., Any]
@@ -35,7 +35,7 @@ def _unary(name: str) -> Method:
     def operator(self: Any) -> Any:
         return getattr(numetal, name)(self)
 
-    return Planned(operator)
+    return planned(operator)
 
 
 def _binary(name: str) -> Method:
@@ -43,7 +43,7 @@ def _binary(name: str) -> Method:
         _refuse_matrix_product(name, self, other)
         return getattr(numetal, name)(self, other) if _is_operand(other) else NotImplemented
 
-    return Planned(operator, name in _ANY_SCALAR)
+    return planned(operator, name in _ANY_SCALAR)
 
 
 def _reflected(name: str) -> Method:
@@ -51,14 +51,14 @@ def _reflected(name: str) -> Method:
         _refuse_matrix_product(name, self, other)
         return getattr(numetal, name)(other, self) if _is_operand(other) else NotImplemented
 
-    return Planned(operator, name in _ANY_SCALAR)
+    return planned(operator, name in _ANY_SCALAR)
 
 
 def _in_place(name: str) -> Method:
     def operator(self: Any, other: Any) -> Any:
         return self._update(getattr(numetal, name), other)
 
-    return Planned(operator, name in _ANY_SCALAR)
+    return planned(operator, name in _ANY_SCALAR)
 
 
 def method(name: str) -> Method:
@@ -67,7 +67,7 @@ def method(name: str) -> Method:
 
     call.__name__ = name
     call.__doc__ = f"The same as `numetal.{name}(self, ...)`."
-    return Planned(call)
+    return planned(call)
 
 
 class Operators:

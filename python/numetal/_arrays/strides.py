@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
+from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
 Shape = tuple[int, ...]
@@ -89,13 +90,13 @@ def element_strides(array: Array) -> Shape:
 
 def is_aligned(array: Array) -> bool:
     """Whether a kernel can index it by element. A field of a structured array may not be."""
-    return math.gcd(array._offset, *array.strides) % array.itemsize == 0
+    return math.gcd(memory.offset(array), *array.strides) % array.itemsize == 0
 
 
 def span_and_start(array: Array) -> tuple[Array, int]:
     """What a kernel binds for an aligned array, and the index there of its first element."""
-    span = array._span()
-    return span, (array._offset - span._offset) // array.itemsize
+    span = memory.span(array)
+    return span, (memory.offset(array) - memory.offset(span)) // array.itemsize
 
 
 def collapse(shape: Shape, *strides: Sequence[int]) -> tuple[Shape, list[Shape]]:

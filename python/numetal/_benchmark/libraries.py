@@ -17,7 +17,7 @@ OURS = "numetal"
 
 
 @dataclass(frozen=True)
-class Library:
+class Peer:
     name: str
     xp: Any
     put: Callable[[np.ndarray], Any]
@@ -42,16 +42,16 @@ class Absent(Exception):
     """A peer is not installed, or cannot use the device."""
 
 
-NUMPY = Library("NumPy", np, np.array, np.asarray, lambda _: None)
+NUMPY = Peer("NumPy", np, np.array, np.asarray, lambda _: None)
 
 
 def kind_of(device: nm.Device) -> str:
     return device.id.partition(":")[0]
 
 
-def numetal_on(device: nm.Device) -> Library:
+def numetal_on(device: nm.Device) -> Peer:
     put = partial(nm.asarray, device=device)
-    return Library(OURS, nm, put, np.array, lambda _: device.synchronize())
+    return Peer(OURS, nm, put, np.array, lambda _: device.synchronize())
 
 
 def _imported(module: str) -> Any:
@@ -60,7 +60,7 @@ def _imported(module: str) -> Any:
     return import_module(module)
 
 
-def mlx_on(device: nm.Device) -> Library:
+def mlx_on(device: nm.Device) -> Peer:
     # Otherwise MLX multiplies float32 matrices with fewer digits on an M5, and fails the check.
     os.environ.setdefault("MLX_ENABLE_TF32", "0")
     mx, kind = _imported("mlx.core"), kind_of(device)
@@ -71,10 +71,10 @@ def mlx_on(device: nm.Device) -> Library:
         mx.set_default_device(mx.Device(mx.gpu, index))
     else:
         raise Absent(f"has no {kind} device here")
-    return Library("MLX", mx, mx.array, np.array, mx.eval, mx.async_eval)
+    return Peer("MLX", mx, mx.array, np.array, mx.eval, mx.async_eval)
 
 
-def pytorch_on(device: nm.Device) -> Library:
+def pytorch_on(device: nm.Device) -> Peer:
     torch, kind = _imported("torch"), kind_of(device)
     backend, place = {
         "cpu": (torch.cpu, "cpu"),
@@ -85,7 +85,7 @@ def pytorch_on(device: nm.Device) -> Library:
         raise Absent(f"has no {kind} device here")
     if kind == "cuda":
         backend.set_device(place)
-    return Library(
+    return Peer(
         "PyTorch",
         torch,
         partial(torch.tensor, device=place),

@@ -10,11 +10,11 @@ import numpy as np
 import numetal as nm
 from numetal._benchmark import libraries, workloads
 from numetal._benchmark.contenders import WrongAnswer
-from numetal._benchmark.libraries import Absent, Library
+from numetal._benchmark.libraries import Absent, Peer
 from numetal._benchmark.timing import duration
 from numetal._benchmark.workloads import Work
 
-_PEERS: dict[str, Callable[[nm.Device], Library]] = {
+_PEERS: dict[str, Callable[[nm.Device], Peer]] = {
     "MLX": libraries.mlx_on,
     "PyTorch": libraries.pytorch_on,
 }
@@ -47,7 +47,7 @@ def _line(first: str, cells: list[str]) -> None:
     print(f"{first:<22}" + "".join(f"  {cell:>18}" for cell in cells), flush=True)
 
 
-def _seconds(work: Work, library: Library) -> float | None:
+def _seconds(work: Work, library: Peer) -> float | None:
     if not (contender := work.contender(library)):
         return None
     contender.verify(work.expected, work.tolerance)

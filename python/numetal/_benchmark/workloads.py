@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from numetal._benchmark.contenders import Contender
-from numetal._benchmark.libraries import Library
+from numetal._benchmark.libraries import Peer
 
 ROUNDING = 1e-6
 _LONG_SUM = 1e-4
@@ -29,7 +29,7 @@ class Work:
     tolerance: float = 0
     spellings: Mapping[str, Operation | None] = field(default_factory=dict)
 
-    def contender(self, library: Library) -> Contender | None:
+    def contender(self, library: Peer) -> Contender | None:
         spelling = self.spellings.get(library.name, self.operation)
         if not spelling:
             return None

@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from numetal._checker.mirror import Region, Space
+from numetal._checker.mirror import Space, WatchedRange
 from numetal._compiler.clang.diagnostics import source_lines
 from numetal._compiler.instrument.checks import UNBOUND, Site
 from numetal._core import Fault
@@ -32,7 +32,7 @@ Place = tuple[str, int]
 
 
 def findings_of(
-    faults: list[Fault], sites: list[Site], regions: list[Region], kernel: Kernel
+    faults: list[Fault], sites: list[Site], regions: list[WatchedRange], kernel: Kernel
 ) -> list[Finding]:
     racing = {
         (fault.region, site)
@@ -67,7 +67,7 @@ def _finding(reports: list["_Report"], kernel: str, lines: dict[Place, str]) -> 
 
 
 class _Report:
-    def __init__(self, fault: Fault, sites: list[Site], regions: list[Region]) -> None:
+    def __init__(self, fault: Fault, sites: list[Site], regions: list[WatchedRange]) -> None:
         self.fault = fault
         self.threads = tuple((x, y, z) for x, y, z in fault.threads)
         self._site = sites[fault.site]
@@ -95,9 +95,9 @@ class _Report:
             if not region.name:
                 return f"{does} a parameter that a function constant disables"
             return f"{does} '{region.name}', which is unbound"
-        return f"{does} {self._element(region)}{self._objection(region)}"
+        return f"{does} {self._element(region)}{self._violation(region)}"
 
-    def _element(self, region: Region) -> str:
+    def _element(self, region: WatchedRange) -> str:
         if region.texture:
             return f"'{region.name}' at {self._texel(region.texture, region.element_bytes)}"
         index, byte = divmod(self.fault.offset, region.element_bytes)
@@ -109,7 +109,7 @@ class _Report:
         index = np.unravel_index(self.fault.offset // texel_bytes, texture.shape)
         return tuple(map(int, reversed(index)))
 
-    def _objection(self, region: Region) -> str:
+    def _violation(self, region: WatchedRange) -> str:
         fault = self.fault
         if region.texture and fault.kind == "texel":
             return f", but its size is {region.texture.shape[::-1]}"

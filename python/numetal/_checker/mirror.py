@@ -13,7 +13,8 @@ from numetal._checker.written import Knowledge
 from numetal._compiler.instrument.checks import MAX_REGIONS, UNBOUND, Checks, tagged_pointer
 from numetal._compiler.types import Binding
 from numetal._errors import ArgumentError
-from numetal._runtime.arguments.conversion import Table
+from numetal._runtime import memory
+from numetal._runtime.arguments.conversion import ArgumentBuffer
 from numetal._runtime.device import resolve_device
 from numetal._runtime.kernel import Launch, interceptor
 from numetal._runtime.texture import Sampler, Texture
@@ -32,7 +33,7 @@ class Space(IntEnum):
 
 
 @dataclass
-class Region:
+class WatchedRange:
     """checker::Region, and what findings say about it."""
 
     name: str
@@ -49,7 +50,7 @@ class Region:
 
 class Mirror:
     def __init__(self, checks: Checks, arguments: Iterable[Any]) -> None:
-        self.regions: list[Region] = []
+        self.regions: list[WatchedRange] = []
         self._cell_bytes = checks["cell_bytes"]
         self._threadgroup_bytes = 0
         self._copies: list[np.ndarray] = []
@@ -91,7 +92,7 @@ class Mirror:
             return self._texture(name, argument, writable)
         if isinstance(argument, int):
             return self._threadgroup(name, element_bytes, argument)
-        if isinstance(argument, Table):
+        if isinstance(argument, ArgumentBuffer):
             return self._table(name, argument, writable)
         if isinstance(argument, _core.Packed):
             return self._bytes(name, element_bytes, argument.bytes, False).pointer
@@ -99,7 +100,7 @@ class Mirror:
 
     def _add(
         self, name: str, element_bytes: int, space: Space, address: int, length: int, writable: bool
-    ) -> Region:
+    ) -> WatchedRange:
         if len(self.regions) == MAX_REGIONS:
             raise ArgumentError(
                 f"the checker follows at most {MAX_REGIONS} arrays in a launch; check a smaller one"
@@ -107,7 +108,7 @@ class Mirror:
         pointer = tagged_pointer(len(self.regions))
         if space is not Space.THREADGROUP:
             pointer += address % _BASE_ALIGNMENT
-        region = Region(
+        region = WatchedRange(
             name, element_bytes, pointer, space, address, length, writable, self._cell_bytes
         )
         self.regions.append(region)
@@ -118,12 +119,12 @@ class Mirror:
         self._threadgroup_bytes += length + -length % _BASE_ALIGNMENT
         return self._add(name, element_bytes, Space.THREADGROUP, offset, length, True).pointer
 
-    def _bytes(self, name: str, element_bytes: int, data: bytes, writable: bool) -> Region:
+    def _bytes(self, name: str, element_bytes: int, data: bytes, writable: bool) -> WatchedRange:
         copy = _aligned_copy(np.frombuffer(data, _BYTE), 0)
         self._copies.append(copy)
         return self._add(name, element_bytes, Space.DEVICE, copy.ctypes.data, copy.size, writable)
 
-    def _table(self, name: str, table: Table, writable: bool) -> int:
+    def _table(self, name: str, table: ArgumentBuffer, writable: bool) -> int:
         values = bytearray(table.values)
         for entry in table.entries:
             element_bytes = max(entry.type.get("size", 1), 1)
@@ -153,7 +154,7 @@ class Mirror:
     def _array(self, name: str, element_bytes: int, array: Any, writable: bool) -> int:
         if array.nbytes == 0:
             return self._add(name, element_bytes, Space.DEVICE, 0, 0, writable).pointer
-        raw = array._view((array.nbytes,), None, array._offset, _BYTE)
+        raw = memory.view(array, (array.nbytes,), dtype=_BYTE)
         host = self._host_bytes(raw, writable)
         region = self._add(name, element_bytes, Space.DEVICE, host.ctypes.data, host.size, writable)
         region.written_address = self._knowledge.address_of_flags(raw)
@@ -161,13 +162,13 @@ class Mirror:
 
     def _host_bytes(self, raw: Any, writable: bool) -> np.ndarray:
         """A view where there can be one, or else a copy that all bindings of these bytes share."""
-        views = self._views.setdefault((raw._offset, raw.nbytes), [])
+        views = self._views.setdefault((memory.offset(raw), raw.nbytes), [])
         if raw.storage != "private":
-            views.append((raw, raw._host_view(writable)))
+            views.append((raw, memory.host_view(raw, writable)))
             return views[-1][1]
-        host = next((copy for other, copy in views if other._same_buffer(raw)), None)
+        host = next((copy for other, copy in views if memory.same_buffer(other, raw)), None)
         if host is None:
-            host = _aligned_copy(raw._download(), raw._offset)
+            host = _aligned_copy(memory.download(raw), memory.offset(raw))
             views.append((raw, host))
         if writable:
             self._write_backs[id(host)] = lambda: _upload_into(raw, host)
@@ -176,7 +177,7 @@ class Mirror:
 
 def _arrays_among(arguments: Iterable[Any]) -> Iterator[Any]:
     for argument in arguments:
-        if isinstance(argument, Table):
+        if isinstance(argument, ArgumentBuffer):
             yield from _arrays_among(entry.argument for entry in argument.entries)
         elif isinstance(argument, _core.ArrayBase):
             yield argument

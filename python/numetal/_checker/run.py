@@ -11,6 +11,7 @@ from numetal._compiler.extras import INSTALL_COMPILER
 from numetal._compiler.instrument.checks import Checks, Site
 from numetal._compiler.types import Binding, Type
 from numetal._errors import DeviceError, KernelFault
+from numetal._runtime import memory
 from numetal._runtime.arguments import bools
 from numetal._runtime.completion import Completion
 from numetal._runtime.kernel import Kernel, Launch, interceptor
@@ -75,7 +76,7 @@ def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
     finally:
         interceptor.reset(token)
     if note is not None and (in_place or result is not array):
-        result._note = note
+        memory.set_note(result, note)
     return result
 
 

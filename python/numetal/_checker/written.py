@@ -10,21 +10,23 @@ from typing import Any
 
 import numpy as np
 
+from numetal._runtime import memory
+
 
 def note_of(array: Any) -> bytes | None:
     """None if all of its buffer counts as written."""
-    return b"" if array._unwritten and array._note is None else array._note
+    return b"" if memory.is_unwritten(array) and memory.note(array) is None else memory.note(array)
 
 
 def note_of_copy(array: Any) -> bytes | None:
     if (note := note_of(array)) is None:
         return None
     flags = np.unpackbits(np.frombuffer(note, np.uint8))
-    return np.packbits(flags[array._offset : array._offset + array.nbytes]).tobytes()
+    return np.packbits(flags[memory.offset(array) : memory.offset(array) + array.nbytes]).tobytes()
 
 
 @dataclass
-class _Buffer:
+class _WrittenBytes:
     array: Any
     flags: np.ndarray  # For each byte from the buffer's start. None after them is written.
 
@@ -33,15 +35,15 @@ class Knowledge:
     """What is known of a launch's arrays. Make it before taking any view of them."""
 
     def __init__(self, arrays: Iterable[Any]) -> None:
-        self._buffers: list[_Buffer] = []
+        self._buffers: list[_WrittenBytes] = []
         for array in arrays:
             if (note := note_of(array)) is None:
                 continue
             buffer = self._find(array)
             if buffer is None:
-                buffer = _Buffer(array, np.unpackbits(np.frombuffer(note, np.uint8)))
+                buffer = _WrittenBytes(array, np.unpackbits(np.frombuffer(note, np.uint8)))
                 self._buffers.append(buffer)
-            if (missing := array._offset + array.nbytes - buffer.flags.size) > 0:
+            if (missing := memory.offset(array) + array.nbytes - buffer.flags.size) > 0:
                 buffer.flags = np.concatenate([buffer.flags, np.zeros(missing, np.uint8)])
 
     def address_of_flags(self, array: Any) -> int:
@@ -49,12 +51,12 @@ class Knowledge:
         buffer = self._find(array)
         if buffer is None:
             return 0
-        flags = buffer.flags[array._offset : array._offset + array.nbytes]
+        flags = buffer.flags[memory.offset(array) : memory.offset(array) + array.nbytes]
         return 0 if flags.all() else flags.ctypes.data
 
     def save(self) -> None:
         for buffer in self._buffers:
-            buffer.array._note = np.packbits(buffer.flags).tobytes()
+            memory.set_note(buffer.array, np.packbits(buffer.flags).tobytes())
 
-    def _find(self, array: Any) -> _Buffer | None:
-        return next((each for each in self._buffers if each.array._same_buffer(array)), None)
+    def _find(self, array: Any) -> _WrittenBytes | None:
+        return next((each for each in self._buffers if memory.same_buffer(each.array, array)), None)

@@ -4,6 +4,6 @@ See docs/internals/compiler.md. The modules are imported only when the cache mis
 """
 
 from numetal._compiler.installation import available
-from numetal._compiler.library import Library, load_library
+from numetal._compiler.library import CompiledLibrary, load_library
 
-__all__ = ["Library", "available", "load_library"]
+__all__ = ["CompiledLibrary", "available", "load_library"]

@@ -19,8 +19,8 @@ from numetal._compiler.source.rewrite import Translation
 from numetal._compiler.source.tokens import Token
 from numetal._compiler.strictness import rules as strictness
 from numetal._compiler.strictness.bfloat import refuse_implicit_bfloat
-from numetal._compiler.target import ENTRY, Binary, Kernel, find_target, threadgroup_variables
-from numetal._compiler.types import Constant, Source
+from numetal._compiler.target import ENTRY, Binary, KernelModule, find_target, threadgroup_variables
+from numetal._compiler.types import ConstantSlot, Source
 from numetal._errors import CompileError
 
 # Given a real folder, clang would cut the part that it shares with a file's name off that name.
@@ -100,7 +100,7 @@ class Compiler:
             "has_constants": bool(translation.constants),
         }
 
-    def constants(self, name: str) -> list[Constant]:
+    def constants(self, name: str) -> list[ConstantSlot]:
         with self._errors_restated():
             module = self._whole or self._compile([name], None)
             return used_constants(module, self._translation, self._translation.kernels[name])
@@ -130,7 +130,7 @@ class Compiler:
                     return record, binary.data, binary.suffix
             raise crashes[0]
 
-    def _finish(self, kernel: Kernel) -> tuple[Record, Binary]:
+    def _finish(self, kernel: KernelModule) -> tuple[Record, Binary]:
         needs, checks = needed_capabilities(kernel.module), None
         if kernel.checked:
             kernel.module, checks = instrument(kernel.module, self._target.flags)
@@ -143,7 +143,7 @@ class Compiler:
         }
         return record, binary
 
-    def _lower(self, name: str, values: Values, checked: bool) -> Kernel:
+    def _lower(self, name: str, values: Values, checked: bool) -> KernelModule:
         translation, function = self._translation, self._translation.kernels[name]
         whole = self._whole
         if whole is None or translation.constants or checked:
@@ -167,7 +167,7 @@ class Compiler:
                 f"kernel '{name}' has {size} bytes of threadgroup variables, "
                 f"and the limit is {_MAX_THREADGROUP_BYTES}"
             )
-        return Kernel(
+        return KernelModule(
             module,
             reflection.signature,
             reflection.inputs,

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from numetal._compiler import cache, installation
 from numetal._compiler.optimization import Optimization
-from numetal._compiler.types import Constant, Image, Source
+from numetal._compiler.types import ConstantSlot, Image, Source
 from numetal._errors import CompileError
 
 if TYPE_CHECKING:
@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 _FALLBACK_SECONDS = 24 * 3600
 # A compiler's tokens far outweigh its kernels. Of the built-in libraries, only the latest keep one.
 _KEPT_COMPILERS = 16
-_with_compilers: collections.deque["Library"] = collections.deque()
+_with_compilers: collections.deque["CompiledLibrary"] = collections.deque()
 
 
-class Library:
+class CompiledLibrary:
     """`target` is as for `target.find_target`. Kernels are built at `optimization`, or plainer."""
 
     def __init__(
@@ -79,7 +79,7 @@ class Library:
                 vars(_with_compilers.popleft()).pop("_compiler", None)
         return Compiler(self._source, self._target, self._builtin, self._target_macros)
 
-    def constants(self, name: str) -> list[Constant]:
+    def constants(self, name: str) -> list[ConstantSlot]:
         """The function constants that the kernel uses, by index."""
         if not self._has_constants:
             return []
@@ -109,11 +109,11 @@ class Library:
         )
 
 
-def load_library(source: Source, target: str, *, builtin: bool = False) -> Library:
+def load_library(source: Source, target: str, *, builtin: bool = False) -> CompiledLibrary:
     """Raises CompileError now, unless the source is `builtin`: that is compiled by `build`."""
     if builtin and (folder := os.environ.get("NUMETAL_BUILTIN_TEXTS")):
         _leave_text(source, Path(folder))
-    return Library(source, target, builtin)
+    return CompiledLibrary(source, target, builtin)
 
 
 def _leave_text(source: Source, folder: Path) -> None:

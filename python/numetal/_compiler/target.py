@@ -14,7 +14,7 @@ THREADGROUP_PREFIX = "__numetal_threadgroup_"
 
 
 @dataclass
-class Kernel:
+class KernelModule:
     """One kernel as unoptimised LLVM IR with Metal's arithmetic.
 
     ENTRY is what the target's NUMETAL_ENTRY defined, and all else in the module is internal.
@@ -41,7 +41,7 @@ class Binary:
 class Target(Protocol):
     flags: tuple[str, ...]  # For clang, beside those of the language. `--target=` comes first.
 
-    def finish(self, kernel: Kernel) -> Binary: ...
+    def finish(self, kernel: KernelModule) -> Binary: ...
 
 
 def threadgroup_variables(module: Module) -> list[str]:
@@ -50,5 +50,6 @@ def threadgroup_variables(module: Module) -> list[str]:
 
 def find_target(name: str) -> Target:
     """An NVIDIA architecture such as "sm_90", or a name that `installation.cpu_flags` takes."""
-    module = "nvptx" if name.startswith("sm_") else "cpu"
-    return importlib.import_module(f"numetal._compiler.{module}.target").Target(name)
+    if name.startswith("sm_"):
+        return importlib.import_module("numetal._compiler.nvptx.target").NvptxTarget(name)
+    return importlib.import_module("numetal._compiler.cpu.target").CpuTarget(name)

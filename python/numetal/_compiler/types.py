@@ -42,7 +42,7 @@ class Binding(TypedDict):
     used: NotRequired[bool]
 
 
-class Constant(TypedDict):
+class ConstantSlot(TypedDict):
     name: str
     index: int
     type: Type

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, require_storable
 from numetal._arrays.strides import broadcast_strides, is_aligned, span_and_start
 from numetal._expressions.evaluation import evaluate, store
 from numetal._expressions.nodes import Constant, Expression, Load, cast, shared_device, untraceable
 from numetal._expressions.operands import as_array, leaves, upload
+from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array, refuse_masked
 
 
@@ -20,33 +20,35 @@ def word_dtype(*arrays: Array) -> np.dtype:
 
     Moving bits serves every dtype with few kernels.
     """
-    steps = [step for array in arrays for step in (array.itemsize, array._offset, *array.strides)]
+    steps = [
+        step for array in arrays for step in (array.itemsize, memory.offset(array), *array.strides)
+    ]
     return np.dtype(f"u{math.gcd(8, *steps)}")
 
 
 def as_words(array: Array, word: np.dtype) -> Array:
     """A view with a last axis over the words of each item."""
     shape = (*array.shape, array.itemsize // word.itemsize)
-    return array._view(shape, (*array.strides, word.itemsize), array._offset, word)
+    return memory.view(array, shape, (*array.strides, word.itemsize), dtype=word)
 
 
 def require_writable(target: Array) -> None:
-    if target._repeats_elements():
+    if memory.repeats_elements(target):
         raise ValueError("assignment destination is a broadcast view, so read-only; copy() it")
 
 
 def copy_of(array: Array, storage: str | None = None) -> Array:
-    result = _core.empty(array.device._native, array.shape, array.dtype, storage)
+    result = memory.empty(array.device, array.shape, array.dtype, storage)
     assign(result, array)
     return result
 
 
 def without_views(array: Array) -> Array:
     """For an operand of many launches, each of which a live view would make transfer and wait."""
-    if not array._viewed:
+    if not memory.has_writable_view(array):
         return array
     span, start = span_and_start(array)
-    return copy_of(span)._view(array.shape, array.strides, start * array.itemsize)
+    return memory.view(copy_of(span), array.shape, array.strides, start * array.itemsize)
 
 
 def converted(array: Array, dtype: np.dtype) -> Array:
@@ -74,7 +76,11 @@ def assign(target: Array, source: Array | Expression) -> None:
 
 
 def _is_same_view(a: Array, b: Array) -> bool:
-    return a._same_buffer(b) and (a._offset, a.shape, a.strides) == (b._offset, b.shape, b.strides)
+    return memory.same_buffer(a, b) and (memory.offset(a), a.shape, a.strides) == (
+        memory.offset(b),
+        b.shape,
+        b.strides,
+    )
 
 
 def value_for(target: Array, value: Any) -> Array | np.ndarray:
@@ -106,7 +112,9 @@ def deliver(result: Array | Expression, out: Any) -> Any:
     As from a ufunc, a new result with no axes is a scalar.
     """
     if out is None:
-        return (evaluate(result) if isinstance(result, Expression) else result)._as_scalar_if_0d()
+        return memory.as_scalar_if_0d(
+            evaluate(result) if isinstance(result, Expression) else result
+        )
     if isinstance(out, Expression):
         untraceable("out=")
     if not isinstance(out, Array | np.ndarray):
@@ -118,5 +126,5 @@ def deliver(result: Array | Expression, out: Any) -> Any:
     if isinstance(out, Array):
         assign(out, result)
     else:
-        np.copyto(out, deliver(result, None)._snapshot())
+        np.copyto(out, memory.snapshot(deliver(result, None)))
     return out

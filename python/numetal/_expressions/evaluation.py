@@ -14,16 +14,17 @@ from numetal._arrays.strides import (
     span_and_start,
 )
 from numetal._expressions.codegen import Program, pointer_type
-from numetal._expressions.launches import WIDE_LOAD_BYTES, Buffer, plan_launch
+from numetal._expressions.launches import WIDE_LOAD_BYTES, PointerParameter, plan_launch
 from numetal._expressions.loops import Stream
 from numetal._expressions.nodes import Expression, Load, Position, shared_device
+from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 
 
 def evaluate(expression: Expression, device: Device | str | None = None) -> Array:
     """A new array of the expression's values, on `device` if it reads no array."""
     device = expression.device or resolve_device(device)
-    result = _core.empty(device._native, expression.shape, expression.dtype)
+    result = memory.empty(device, expression.shape, expression.dtype)
     _run([expression], expression.shape, device, [result], in_place=False)
     return result
 
@@ -49,7 +50,7 @@ def _run(
     if 0 in shape:
         return
     program = Program(expressions)
-    binding = _Binding(program, shape, targets)
+    binding = _BoundArrays(program, shape, targets)
     streams = [binding.operand(node) for node in program.operands]
     streams += binding.results or [
         Stream(stored_type(expressions[0].dtype), None, (0,) * len(shape), 0)
@@ -58,17 +59,19 @@ def _run(
         device, program.function, shape, tuple(streams), tuple(binding.buffers), binding.wide
     )
     constants = [layout, _core.Packed(program.scalars)]
-    fills = in_place and not program.tables and all(target._contiguous for target in targets)
+    fills = (
+        in_place and not program.tables and all(memory.is_contiguous(target) for target in targets)
+    )
     kernel.launch(grid, binding.inputs, binding.outputs, constants, in_place=in_place, fills=fills)
 
 
-class _Binding:
+class _BoundArrays:
     """The arrays that one launch binds."""
 
     def __init__(self, program: Program, shape: Shape, targets: Sequence[Array]) -> None:
         self.inputs: list[Array] = []
         self.outputs: list[Array] = []
-        self.buffers: list[Buffer] = []
+        self.buffers: list[PointerParameter] = []
         self.wide = math.prod(shape) >= INT32_REACH
         self._shape, self._targets, self._written = shape, targets, list(targets)
         self.results = [self._stream(target, "device") for target in targets]
@@ -83,7 +86,7 @@ class _Binding:
             strides = broadcast_strides(node.shape, node.strides, self._shape)
             return Stream(msl_type(node.dtype), None, strides, node.start)
         array = node.array
-        if any(map(array._overlaps, self._written)):
+        if any(memory.overlaps(array, written) for written in self._written):
             for target, result in zip(self._targets, self.results, strict=True):
                 if self._is_same_view(array, target):
                     return result  # Metal forbids binding it again.
@@ -92,7 +95,9 @@ class _Binding:
 
     def _bind(self, span: Array, pointer: str) -> str:
         name = f"buffer{len(self.buffers)}"
-        buffer = Buffer(name, pointer, span.itemsize, span._offset % WIDE_LOAD_BYTES)
+        buffer = PointerParameter(
+            name, pointer, span.itemsize, memory.offset(span) % WIDE_LOAD_BYTES
+        )
         self.buffers.append(buffer)
         (self.outputs if buffer.written else self.inputs).append(span)
         self.wide |= span.size >= INT32_REACH
@@ -109,7 +114,7 @@ class _Binding:
         return broadcast_strides(array.shape, element_strides(array), self._shape)
 
     def _is_same_view(self, array: Array, target: Array) -> bool:
-        if not array._same_buffer(target) or array._offset != target._offset:
+        if not memory.same_buffer(array, target) or memory.offset(array) != memory.offset(target):
             return False
         steps = zip(self._shape, self._strides(array), self._strides(target), strict=True)
         return array.dtype == target.dtype and all(n == 1 or a == b for n, a, b in steps)

@@ -12,6 +12,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT64, UINT64, is_double
 from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array, leaves, upload
+from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.host_data import plain_array
 
@@ -99,7 +100,7 @@ def _dtypes_in(value: Any) -> set[np.dtype]:
 def _on_host(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_on_host(item) for item in value]
-    return value._snapshot() if isinstance(value, Array) else value
+    return memory.snapshot(value) if isinstance(value, Array) else value
 
 
 def _numbers(value: Any, device: Device | None) -> _Numbers | None:

@@ -14,7 +14,7 @@ from numetal._expressions.codegen import Function
 from numetal._expressions.families import kernel_name, library_text
 from numetal._expressions.loops import Loop, Stream
 from numetal._runtime.builtin import GROUP_SIZE, BuiltinKernel, Grid, builtin_kernel
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, traits_of
 
 # Below this many elements, a kernel tuned to the layout would not repay its compilation.
 TUNED_SIZE = 1 << 14
@@ -24,7 +24,7 @@ _MAX_STAGED = 3  # Tiles of 8-byte elements that fit in threadgroup memory.
 _STEP_COST, _TABLE_COST, _ATOMIC_COST = 2, 64, 256
 
 
-class Buffer(NamedTuple):
+class PointerParameter(NamedTuple):
     """A pointer parameter. One that no stream walks is a table."""
 
     name: str
@@ -37,7 +37,7 @@ class Buffer(NamedTuple):
         return not self.type.startswith("const")
 
 
-class Launch(NamedTuple):
+class ElementwiseLaunch(NamedTuple):
     kernel: BuiltinKernel
     layout: _core.Packed
     grid: Grid
@@ -49,9 +49,9 @@ def plan_launch(
     function: Function,
     shape: Shape,
     streams: Sequence[Stream],
-    buffers: Sequence[Buffer],
+    buffers: Sequence[PointerParameter],
     wide: bool,
-) -> Launch:
+) -> ElementwiseLaunch:
     """`streams` are the operands and then the results. Offsets have 64 bits if `wide`."""
     extents, streams = _simplified(shape, streams)
     operands = streams[: -len(function.results)]
@@ -68,9 +68,11 @@ def plan_launch(
     size = math.prod(shape)
     cost = size * _element_cost(function, buffers, walked)
 
-    def launch(write: Callable[[Loop], str], layout: bytes, grid: Grid) -> Launch:
+    def launch(write: Callable[[Loop], str], layout: bytes, grid: Grid) -> ElementwiseLaunch:
         text = library_text(function, lambda name: write(loop._replace(name=name)))
-        return Launch(builtin_kernel(device, text, loop.name), _core.Packed(layout), grid)
+        return ElementwiseLaunch(
+            builtin_kernel(device, text, loop.name), _core.Packed(layout), grid
+        )
 
     def sharing(count: int, group_size: int, whole_groups: bool = False) -> Grid:
         return Grid(count, ceil_div(cost, count), group_size, whole_groups)
@@ -78,12 +80,12 @@ def plan_launch(
     def packed(walk: walks.Walk) -> bytes:
         return walk.pack([each.strides for each in streams], [each.start for each in streams], wide)
 
-    tuned, serial = size >= TUNED_SIZE, device._traits.serial_threads
-    crosswise, staged = _crosswise(extents, operands) if tuned else (None, [])
+    tuned, serial = size >= TUNED_SIZE, traits_of(device).serial_threads
+    transposed, staged = _transposed_operands(extents, operands) if tuned else (None, [])
     if serial:
-        walk, group_size = walks.serial_walk(extents, crosswise)
-    elif crosswise is not None:
-        walk = walks.tiled_walk(extents, crosswise)
+        walk, group_size = walks.serial_walk(extents, transposed)
+    elif transposed is not None:
+        walk = walks.tiled_walk(extents, transposed)
         tiled = functools.partial(loops.tiled_kernel, axes=walk.axes, staged=staged[:_MAX_STAGED])
         return launch(
             tiled, packed(walk), sharing(walk.blocks, walks.TILE_THREADS, whole_groups=True)
@@ -98,7 +100,9 @@ def plan_launch(
     return launch(strided, packed(walk), sharing(walk.blocks, group_size))
 
 
-def _element_cost(function: Function, buffers: Sequence[Buffer], walked: set[str | None]) -> int:
+def _element_cost(
+    function: Function, buffers: Sequence[PointerParameter], walked: set[str | None]
+) -> int:
     cost = _STEP_COST * len(function.steps)
     for buffer in buffers:
         table_cost = _ATOMIC_COST if "atomic" in buffer.type else _TABLE_COST
@@ -118,14 +122,16 @@ def _simplified(shape: Shape, streams: Sequence[Stream]) -> tuple[Shape, list[St
     return extents, [s._replace(strides=steps) for s, steps in zip(streams, strides, strict=True)]
 
 
-def _crosswise(extents: Shape, operands: Sequence[Stream]) -> tuple[int | None, list[int]]:
+def _transposed_operands(
+    extents: Shape, operands: Sequence[Stream]
+) -> tuple[int | None, list[int]]:
     """The axis along which a transposed operand is contiguous, and all the operands that are."""
-    axes = [walks.crosswise_axis(extents, s.strides) if s.pointer else None for s in operands]
+    axes = [walks.transposed_axis(extents, s.strides) if s.pointer else None for s in operands]
     chosen = next((axis for axis in axes if axis is not None), None)
     return chosen, [number for number, axis in enumerate(axes) if axis == chosen]
 
 
-def _dense_width(streams: Sequence[Stream], buffers: Sequence[Buffer]) -> int | None:
+def _dense_width(streams: Sequence[Stream], buffers: Sequence[PointerParameter]) -> int | None:
     """How many elements one load can take, if each stream is one aligned run or one value."""
     if not all(stream.pointer and stream.strides[-1] in (0, 1) for stream in streams):
         return None

@@ -11,6 +11,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT32, INT64, msl_type, require_storable
 from numetal._arrays.operators import Operators
 from numetal._arrays.strides import INT32_REACH, Shape, broadcast_strides, common_shape, is_aligned
+from numetal._runtime import memory
 from numetal._runtime.device import Device
 
 
@@ -43,7 +44,7 @@ class Expression(Operators):
         return math.prod(self.shape)
 
     @property
-    def _is_scalar(self) -> bool:
+    def is_scalar(self) -> bool:
         """Whether the same call on Arrays would give a scalar."""
         return not self.shape
 
@@ -71,10 +72,10 @@ class Expression(Operators):
             untraceable(f"Array.{name}")
         raise AttributeError(f"an array has no attribute {name!r}")
 
-    def _update(self, function: Callable[..., "Expression"], other: Any) -> "Expression":
+    def updated(self, function: Callable[..., "Expression"], other: Any) -> "Expression":
         """`x += y` rebinds x, but keeps its shape and dtype as it would an array's."""
         result = function(self, other)
-        if self._is_scalar:
+        if self.is_scalar:
             return result
         require_storable(result.dtype, self.dtype)
         broadcast_strides(result.shape, (0,) * result.ndim, self.shape)
@@ -97,8 +98,8 @@ class Load(Expression):
         self.array = array if is_aligned(array) else array.copy()
 
     @property
-    def _is_scalar(self) -> bool:
-        return self.array._is_scalar
+    def is_scalar(self) -> bool:
+        return memory.is_scalar(self.array)
 
     def __getitem__(self, key: Any) -> "Load":
         return Load(self.array[key])
@@ -107,8 +108,8 @@ class Load(Expression):
     def T(self) -> "Load":
         return Load(self.array.T)
 
-    def _update(self, function: Callable[..., Expression], other: Any) -> Expression:
-        if not self._is_scalar:
+    def updated(self, function: Callable[..., Expression], other: Any) -> Expression:
+        if not self.is_scalar:
             untraceable("a change to an argument")
         return function(self, other)
 
@@ -164,9 +165,9 @@ class Call(Expression):
         self.name, self.code, self.inputs, self.header = name, code, inputs, header
 
     @property
-    def _is_scalar(self) -> bool:
+    def is_scalar(self) -> bool:
         if self.name == "astype":
-            return self.inputs[0]._is_scalar
+            return self.inputs[0].is_scalar
         return not self.shape and self.name not in ("where", "update")
 
 

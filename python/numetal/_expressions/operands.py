@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 import numetal
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, narrowed
 from numetal._arrays.strides import is_aligned
 from numetal._expressions.nodes import Constant, Expression, Load, cast, shared_device, untraceable
+from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 from numetal._runtime.host_data import plain_array
 
@@ -51,7 +51,7 @@ def host_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
 
 
 def upload(data: np.ndarray, device: Device | str | None, storage: str | None = None) -> Array:
-    return _core.upload(resolve_device(device)._native, np.asarray(data, order="C"), storage)
+    return memory.upload(resolve_device(device), np.asarray(data, order="C"), storage)
 
 
 def as_array(value: Any, device: Device | None = None) -> Array:

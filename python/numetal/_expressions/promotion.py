@@ -25,6 +25,7 @@ from numetal._expressions.exact import exact_pair
 from numetal._expressions.formulas import COMPARISONS, HEADERS, formula_for
 from numetal._expressions.nodes import Call, Constant, Expression, Load, cast, select, shared_device
 from numetal._expressions.operands import Operand, as_operands, typed
+from numetal._runtime import memory
 
 # As in NumPy, these powers of a float are exact and quick.
 _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
@@ -62,7 +63,7 @@ def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any
         require_storable(result.dtype, out.dtype)
         dtype = out.dtype.newbyteorder("=")
         if isinstance(out, np.ndarray) or (
-            isinstance(out, Array) and (out._viewed or dtype == BOOL)
+            isinstance(out, Array) and (memory.has_writable_view(out) or dtype == BOOL)
         ):
             return _store_only_where(typed(mask, BOOL), cast(result, dtype), out)
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
@@ -77,7 +78,7 @@ def _store_only_where(mask: Expression, result: Expression, out: Any) -> Any:
         numetal.broadcast_to(evaluate(each, device), out.shape) for each in (mask, result)
     )
     if isinstance(out, np.ndarray):
-        np.copyto(out, values._snapshot(), where=chosen._snapshot())
+        np.copyto(out, memory.snapshot(values), where=memory.snapshot(chosen))
     else:
         word = word_dtype(out, values)
         store_where(as_words(out, word), Load(chosen[..., None]), Load(as_words(values, word)))

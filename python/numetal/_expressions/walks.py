@@ -74,7 +74,7 @@ class Walk:
         return struct.pack(f"{len(words)}{'q' if wide else 'i'}", *words)
 
 
-def crosswise_axis(extents: Shape, strides: Shape) -> int | None:
+def transposed_axis(extents: Shape, strides: Shape) -> int | None:
     """The axis along which an operand is contiguous, if that is long and is not the last."""
     if abs(strides[-1]) > 1 and extents[-1] >= TILE // 2:
         for axis, (extent, stride) in enumerate(zip(extents, strides, strict=True)):
@@ -83,14 +83,14 @@ def crosswise_axis(extents: Shape, strides: Shape) -> int | None:
     return None
 
 
-def serial_walk(extents: Shape, crosswise: int | None) -> tuple[Walk, int]:
+def serial_walk(extents: Shape, transposed: int | None) -> tuple[Walk, int]:
     """Long runs for a CPU, or blocks that stay in its cache; and how many make a threadgroup."""
     last = len(extents) - 1
-    if crosswise is None:
+    if transposed is None:
         columns = _runs(extents, last, _SERIAL_BLOCK)
         rows = _runs(extents, last - 1, _SERIAL_BLOCK // columns.long_length)
     else:
-        rows = _runs(extents, crosswise, _SERIAL_CROSSWISE_BLOCK[0])
+        rows = _runs(extents, transposed, _SERIAL_CROSSWISE_BLOCK[0])
         columns = _runs(extents, last, _SERIAL_CROSSWISE_BLOCK[1])
     walk = Walk(extents, rows, columns)
     return walk, min(_SERIAL_BLOCK // (rows.long_length * columns.long_length), 256, walk.blocks)
@@ -103,5 +103,5 @@ def parallel_walk(extents: Shape) -> Walk:
     return Walk(extents, _interleaved(extents, last - 1, rows_each), columns)
 
 
-def tiled_walk(extents: Shape, crosswise: int) -> Walk:
-    return Walk(extents, _runs(extents, crosswise, TILE), _runs(extents, len(extents) - 1, TILE))
+def tiled_walk(extents: Shape, transposed: int) -> Walk:
+    return Walk(extents, _runs(extents, transposed, TILE), _runs(extents, len(extents) - 1, TILE))

@@ -22,10 +22,11 @@ from numpy import (
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, narrowed
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.assignment import converted, copy_of
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_array
+from numetal._runtime import memory
 
 __all__ = [
     "astype",
@@ -126,7 +127,7 @@ def isrealobj(x: Any) -> builtins.bool:
     return not iscomplexobj(x)
 
 
-@Planned
+@planned
 def astype(x: Any, dtype: Any, /, *, copy: builtins.bool = True, device: Any = None) -> Any:
     """x converted to `dtype`. With `copy=False`, x itself if nothing needs to change."""
     dtype = as_dtype(dtype)
@@ -136,7 +137,7 @@ def astype(x: Any, dtype: Any, /, *, copy: builtins.bool = True, device: Any = N
     result = converted(source, dtype)
     if device is not None:
         result = result.to_device(device)
-    return source._keeping_scalar(copy_of(result) if copy and result is x else result)
+    return memory.scalar_like(source, copy_of(result) if copy and result is x else result)
 
 
 def reinterpret(x: Array, dtype: Any) -> Array:
@@ -147,7 +148,7 @@ def reinterpret(x: Array, dtype: Any) -> Array:
         )
     dtype = as_dtype(dtype)
     if dtype.itemsize == x.itemsize:
-        return x._view(x.shape, x.strides, x._offset, dtype)
+        return memory.view(x, x.shape, x.strides, dtype=dtype)
     if not x.ndim:
         raise ValueError(f"a 0-d array of {x.dtype} can only be viewed as a dtype of its own size")
     if x.size and x.shape[-1] != 1 and x.strides[-1] != x.itemsize:
@@ -158,4 +159,4 @@ def reinterpret(x: Array, dtype: Any) -> Array:
             f"the last axis holds {x.shape[-1] * x.itemsize} bytes, "
             f"which is no multiple of the {dtype.itemsize} of {dtype}"
         )
-    return x._view((*x.shape[:-1], extent), (*x.strides[:-1], dtype.itemsize), x._offset, dtype)
+    return memory.view(x, (*x.shape[:-1], extent), (*x.strides[:-1], dtype.itemsize), dtype=dtype)

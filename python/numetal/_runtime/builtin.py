@@ -13,6 +13,7 @@ from numetal import _core
 from numetal._arrays.array import Array
 from numetal._compiler.source.includes import make_builtin_source
 from numetal._compiler.types import Access, Binding
+from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.dialects import for_device
 from numetal._runtime.kernel import Kernel, Launch, Loaded, intercept
@@ -92,7 +93,7 @@ class BuiltinKernel(Kernel):
         arrays = [*inputs, *outputs]
         for array in arrays:
             # Metal would read the wrong bytes, with no error.
-            if isinstance(array, Array) and array._offset % array.itemsize:
+            if isinstance(array, Array) and memory.offset(array) % array.itemsize:
                 raise self._refuse("an array does not start on an item's boundary; copy() it")
         launch = Launch(
             self,

@@ -90,6 +90,25 @@ class Device:
         return f"<Device {self.id}: {self.name}>"
 
 
+DeviceLike = Device | str | None
+
+
+# What other packages may know of a Device. As members, these would be part of the public API.
+def traits_of(device: Device) -> _core.Traits:
+    """Its capabilities and tuning parameters. See Traits in src/core/driver.h."""
+    return device._traits
+
+
+def has_int64(device: Device) -> bool:
+    """Whether its kernels can compute with 64-bit integers."""
+    return device._has_int64
+
+
+def cost_limit(device: Device) -> int:
+    """The most work that one batch may hold, as bytes of memory traffic."""
+    return device._native.cost_limit
+
+
 # Best first. Each is opened only when it is needed, since starting CUDA takes time and memory,
 # and bars forked children from it.
 _DRIVERS = ("metal", "cuda", "cpu")

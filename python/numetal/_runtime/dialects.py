@@ -3,7 +3,7 @@
 import re
 
 from numetal._errors import DeviceError
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, has_int64, traits_of
 
 _TYPE = re.compile(r"\bu?long\b")
 _CAST = re.compile(r"\b(u?long)\(")
@@ -18,14 +18,14 @@ def for_device(text: str, device: Device) -> str:
 def _with_maths(text: str, device: Device) -> str:
     """The C library and NVIDIA's need none of the guards in special_values.metal. A CPU that
     imitates a Mac's GPU keeps them."""
-    traits = device._traits
+    traits = traits_of(device)
     follows_c = traits.host_libraries or traits.target not in ("msl", "host")
     return "#define MATHS_FOLLOWS_C\n" + text if follows_c and _MATHS.search(text) else text
 
 
 def _with_int64(text: str, device: Device) -> str:
     """A GPU that has no 64-bit integers gets those of soft_int64.metal."""
-    if not _TYPE.search(text) or device._has_int64:
+    if not _TYPE.search(text) or has_int64(device):
         return text
     if "typedef long Index;" in text:
         raise DeviceError(

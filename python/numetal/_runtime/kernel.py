@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from numetal import _core
-from numetal._compiler.types import Binding, Constant
+from numetal._compiler.types import Binding, ConstantSlot
 from numetal._errors import ArgumentError, KernelFault, KernelWarning
 from numetal._runtime.arguments import bools
 from numetal._runtime.arguments.conversion import Converter, device_of, kind_of, to_native
@@ -165,7 +165,7 @@ class Kernel(_core.Launcher):
     def _refuse(self, reason: str) -> ArgumentError:
         return ArgumentError(f"kernel '{self.name}': {reason}")
 
-    def _unset(self, constants: list[Constant]) -> list[str]:
+    def _unset(self, constants: list[ConstantSlot]) -> list[str]:
         return [
             c["name"] for c in constants if c["required"] and c["index"] not in self._constant_bytes
         ]

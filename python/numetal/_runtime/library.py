@@ -10,7 +10,7 @@ from typing import Any
 
 from numetal import _compiler, _core
 from numetal._compiler.source.includes import StrPath, make_source, read_source
-from numetal._compiler.types import Constant, Source
+from numetal._compiler.types import ConstantSlot, Source
 from numetal._errors import ArgumentError, KernelWarning
 from numetal._runtime.device import Device, resolve_device
 from numetal._runtime.kernel import Kernel
@@ -52,7 +52,7 @@ class _ByFrontEnd:
     def kernel_names(self) -> list[str]:
         return sorted(self._library.kernel_names)
 
-    def constants(self, name: str) -> list[Constant]:
+    def constants(self, name: str) -> list[ConstantSlot]:
         return self._library.constants(name)
 
     def pipeline(self, device: Device, name: str, values: dict[int, bytes]) -> _core.Pipeline:
@@ -167,7 +167,7 @@ class Library:
             or self._specialized.setdefault(key, Kernel(self, name, constant_bytes))
         )
 
-    def _constants(self, name: str) -> list[Constant]:
+    def _constants(self, name: str) -> list[ConstantSlot]:
         return self._any_compiled().constants(name)
 
     def _any_compiled(self) -> _ByDriver | _ByFrontEnd:

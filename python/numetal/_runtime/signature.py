@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from numetal._compiler.types import Binding, Constant
+from numetal._compiler.types import Binding, ConstantSlot
 from numetal._runtime.arguments.layout import dtype_of, msl_name, scalar_dtype, writes_through
 
 
@@ -44,7 +44,7 @@ def parameter_from(binding: Binding) -> Parameter:
     return Parameter(binding["name"], kind, binding["index"], dtype, writable, type_name)
 
 
-def constant_from(constant: Constant) -> FunctionConstant:
+def constant_from(constant: ConstantSlot) -> FunctionConstant:
     type = constant["type"]
     dtype = dtype_of(type, as_member=True)
     return FunctionConstant(

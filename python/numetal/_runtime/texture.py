@@ -9,6 +9,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._errors import ArgumentError
+from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 from numetal._runtime.host_data import plain_array
 
@@ -95,9 +96,7 @@ class Texture:
         storage: str | None = None,
     ) -> None:
         self._allocate(shape, format, kind, resolve_device(device), storage)
-        self._native.copy_from(
-            _core.zeros(self.device._native, self._pixels, self.dtype, "private")
-        )
+        self._native.copy_from(memory.zeros(self.device, self._pixels, self.dtype, "private"))
 
     @classmethod
     def from_array(
@@ -169,7 +168,7 @@ class Texture:
                 f"the array is on {array.device.id} and the texture on {self.device.id}; move the "
                 f"array with to_device('{self.device.id}')"
             )
-        blittable = array._contiguous and array._offset % _BLIT_ALIGNMENT == 0
+        blittable = memory.is_contiguous(array) and memory.offset(array) % _BLIT_ALIGNMENT == 0
         self._native.copy_from(array if blittable else array.copy())
 
     def numpy(self) -> np.ndarray:
@@ -180,7 +179,7 @@ class Texture:
 
     def to_array(self) -> "Array":
         """A copy of its stored values, made on the device."""
-        pixels = _core.empty(self.device._native, self._pixels, self.dtype)
+        pixels = memory.empty(self.device, self._pixels, self.dtype)
         self._native.copy_to(pixels)
         return pixels
 

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 import numetal as nm
+from numetal._runtime.device import traits_of
 from numetal._selftest import assumptions, builtin_kernels, capabilities, cases, special_values
 from numetal._selftest.features import Unsupported
 
@@ -51,8 +52,8 @@ def run(devices: Sequence[nm.Device]) -> bool:
         if variable.startswith(("MTL_", "NUMETAL_")):
             print(f"{variable}={os.environ[variable]}")
     for device in devices:
-        traits = (name for name in dir(device._traits) if not name.startswith("_"))
-        print(", ".join(f"{name}={getattr(device._traits, name)}" for name in traits))
+        traits = (name for name in dir(traits_of(device)) if not name.startswith("_"))
+        print(", ".join(f"{name}={getattr(traits_of(device), name)}" for name in traits))
     for failure in failures:
         print(f"\n{failure}")
     passed = len(devices) * len(CHECKS) - len(failures) - skipped

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 import numetal as nm
+from numetal._runtime.device import has_int64, traits_of
 from numetal._selftest.support import library
 
 _VERSION = "kernel void version(device int* out) { *out = __METAL_VERSION__; }"
@@ -16,7 +17,7 @@ class Unsupported(Exception):
 
 
 def is_metal(device: nm.Device) -> bool:
-    return device._traits.target == "msl"
+    return traits_of(device).target == "msl"
 
 
 @functools.cache
@@ -45,19 +46,19 @@ def _takes_structs(device: nm.Device, count: int) -> bool:
 
 
 FEATURES: dict[str, Callable[[nm.Device], bool]] = {
-    "64-bit integers": lambda device: device._has_int64,
-    "SIMD reductions": lambda device: device._traits.simd_reductions,
-    "float atomics": lambda device: device._traits.float_atomics,
-    "float32 filtering": lambda device: device._traits.float32_filtering,
-    "tier 1 read-write textures": lambda device: device._traits.read_write_texture_tier >= 1,
-    "tier 2 read-write textures": lambda device: device._traits.read_write_texture_tier >= 2,
+    "64-bit integers": lambda device: has_int64(device),
+    "SIMD reductions": lambda device: traits_of(device).simd_reductions,
+    "float atomics": lambda device: traits_of(device).float_atomics,
+    "float32 filtering": lambda device: traits_of(device).float32_filtering,
+    "tier 1 read-write textures": lambda device: traits_of(device).read_write_texture_tier >= 1,
+    "tier 2 read-write textures": lambda device: traits_of(device).read_write_texture_tier >= 2,
     "argument buffers": lambda device: _takes_structs(device, 1),
     "tier 2 argument buffers": lambda device: _takes_structs(device, 2),
-    "wrapping of host memory": lambda device: device._traits.wraps_host_memory,
-    "MPS": lambda device: is_metal(device) and device._traits.matrix_side_limit > 0,
+    "wrapping of host memory": lambda device: traits_of(device).wraps_host_memory,
+    "MPS": lambda device: is_metal(device) and traits_of(device).matrix_side_limit > 0,
     # The GPUs that have it are those of Metal 3, as with float atomics.
-    "bfloat": lambda device: device._traits.float_atomics and msl_version(device) >= 310,
-    "logging": lambda device: device._traits.shader_logging,
+    "bfloat": lambda device: traits_of(device).float_atomics and msl_version(device) >= 310,
+    "logging": lambda device: traits_of(device).shader_logging,
 }
 
 

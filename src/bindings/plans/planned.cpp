@@ -1,4 +1,4 @@
-// numetal._core.Planned: a decorator that repeats a function's launches without calling it.
+// numetal._core.planned: a decorator that repeats a function's launches without calling it.
 #include "bindings/plans/planned.h"
 
 #include <Python.h>
@@ -163,7 +163,7 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   Recording recording(key.operands);
   py::object result = call_python();
   auto plan = recording.finish(result, std::move(key.objects));
-  if (plan && (variable == 0 || plan->vary(variable))) {
+  if (plan && (variable == 0 || plan->parameterize_scalar(variable))) {
     if (planned.plans->size() >= kMaxPlans) planned.plans->clear();
     planned.plans->emplace(std::move(key.bytes), std::move(plan));
   }
@@ -177,7 +177,9 @@ PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t flags, PyObje
 PyObject* construct(PyTypeObject* type, PyObject* args, PyObject*) {
   PyObject* function;
   int any_scalar = 0;
-  if (!PyArg_ParseTuple(args, "O|p:Planned", &function, &any_scalar)) return nullptr;
+  if (!PyArg_ParseTuple(args, "O|p:planned", &function, &any_scalar)) return nullptr;
+  // Before Python 3.12, a subclass does not inherit the quick way to be called.
+  if (type->tp_call == &PyVectorcall_Call) type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
   return guarded([&] {
     py::object self = PlannedBox::make(
         {&vectorcall, nullptr, Py_NewRef(function), new Plans, any_scalar != 0}, type);
@@ -223,8 +225,9 @@ void bind_planned(py::module_& module) {
   static PyGetSetDef attributes[] = {
       {"__dict__", PyObject_GenericGetDict, PyObject_GenericSetDict, nullptr, nullptr}, {}};
   static PyMethodDef methods[] = {{"__reduce__", reduce, METH_NOARGS, nullptr}, {}};
-  PlannedBox::define(
-      module, "Planned", "numetal._core.Planned",
+  // help() and error messages show the name of the type, and to users these are functions.
+  module.attr("planned") = PlannedBox::define(
+      module, "PlannedFunction", "numetal.function",
       {{Py_tp_new, reinterpret_cast<void*>(&construct)},
        {Py_tp_call, reinterpret_cast<void*>(&PyVectorcall_Call)},
        {Py_tp_descr_get, reinterpret_cast<void*>(&bind_to_instance)},

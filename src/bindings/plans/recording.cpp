@@ -31,7 +31,7 @@ py::object Plan::replay(std::span<PyObject* const> operands, float variable) con
   return build(result_, operands, slots);
 }
 
-bool Plan::vary(float recorded) {
+bool Plan::parameterize_scalar(float recorded) {
   size_t places = 0;
   for (Step& step : steps_) {
     auto* dispatch = std::get_if<Dispatch>(&step.action);
@@ -94,7 +94,7 @@ Recording::Recording(std::span<PyObject* const> operands)
 
 std::shared_ptr<Plan> Recording::finish(py::handle result, std::vector<py::object> key_objects) {
   plan_->result_ = describe(result);
-  if (spoiled_) return nullptr;
+  if (abandoned_) return nullptr;
   for (size_t slot = operands_.size(); slot < slots_.size(); ++slot) {
     if (last_step_[slot] < plan_->steps_.size()) {
       plan_->steps_[last_step_[slot]].last_uses.push_back(slot);
@@ -147,19 +147,19 @@ bool Recording::launch(MatrixOperation operation, std::span<Buffer* const> buffe
   return true;
 }
 
-void Recording::spoil() {
+void Recording::abandon() {
   for (Recording* recording = innermost_; recording; recording = recording->outer_) {
-    recording->spoiled_ = true;
+    recording->abandoned_ = true;
   }
 }
 
 size_t Recording::slot_of(const Buffer* buffer) {
-  for (size_t slot = 0; slot < slots_.size() && !spoiled_; ++slot) {
+  for (size_t slot = 0; slot < slots_.size() && !abandoned_; ++slot) {
     if (slots_[slot].lock().get() != buffer) continue;
     last_step_[slot] = plan_->steps_.size();
     return slot;
   }
-  spoiled_ = true;
+  abandoned_ = true;
   return 0;
 }
 
@@ -174,7 +174,7 @@ Plan::Argument Recording::describe(const Binding& binding) {
   if (const auto* memory = std::get_if<ThreadgroupBytes>(&binding)) {
     return {Kind::threadgroup, 0, 0, memory->length};
   }
-  spoiled_ |= !std::holds_alternative<std::monostate>(binding);
+  abandoned_ |= !std::holds_alternative<std::monostate>(binding);
   return {};
 }
 
@@ -192,7 +192,7 @@ Plan::Result Recording::describe(py::handle result) {
     described.kind = PyList_CheckExact(result.ptr()) ? Kind::list : Kind::tuple;
     for (py::handle item : result) described.items.push_back(describe(item));
   } else {
-    spoiled_ |= !result.is_none();
+    abandoned_ |= !result.is_none();
   }
   return described;
 }

@@ -22,7 +22,7 @@ class Plan {
  public:
   py::object replay(std::span<PyObject* const> operands, float variable) const;
   // Makes the one place where a kernel was given this value take replay()'s `variable` instead.
-  bool vary(float recorded);
+  bool parameterize_scalar(float recorded);
 
  private:
   friend class Recording;
@@ -84,7 +84,7 @@ class Recording {
   // `buffers` are those of the operation's matrices, in order.
   static bool launch(MatrixOperation operation, std::span<Buffer* const> buffers);
   // Something happened that a plan cannot repeat, such as a read by the host.
-  static void spoil();
+  static void abandon();
 
  private:
   size_t slot_of(const Buffer* buffer);
@@ -98,7 +98,7 @@ class Recording {
   std::shared_ptr<Plan> plan_ = std::make_shared<Plan>();
   std::vector<std::weak_ptr<Buffer>> slots_;
   std::vector<size_t> last_step_;
-  bool spoiled_ = false;
+  bool abandoned_ = false;
 };
 
 }  // namespace numetal::bindings

@@ -71,7 +71,7 @@ PASSES: dict[str, Callable[["Module"], None]] = {
 }
 
 
-class Variant(_compiler.Library):
+class Variant(_compiler.CompiledLibrary):
     """A library whose images have been through one of PASSES."""
 
     def __init__(self, source: Source, builtin: bool, name: str) -> None:
@@ -93,7 +93,9 @@ class Variant(_compiler.Library):
         return compiler
 
 
-def computes_with_int64(library: _compiler.Library, name: str, constants: dict[int, bytes]) -> bool:
+def computes_with_int64(
+    library: _compiler.CompiledLibrary, name: str, constants: dict[int, bytes]
+) -> bool:
     """Whether the preprocessed source names such a type, and this kernel computes with one.
 
     The IR alone would not do: it also has 64 bits wherever the source has size_t.

@@ -16,7 +16,7 @@ from numetal._compiler.ir.inlining import mark_for_inlining
 from numetal._compiler.ir.instructions import parse_blocks
 from numetal._compiler.ir.module import Module
 from numetal._compiler.optimization import Optimization
-from numetal._compiler.target import ENTRY, Binary, Kernel, threadgroup_variables
+from numetal._compiler.target import ENTRY, Binary, KernelModule, threadgroup_variables
 
 THREAD = "numetal_thread"
 
@@ -102,12 +102,12 @@ def _machine_attributes(module: Module) -> str:
     return " ".join(["nounwind", *re.findall(r'"[^"]*"="[^"]*"', line)])
 
 
-def _is_flat(kernel: Kernel) -> bool:
+def _is_flat(kernel: KernelModule) -> bool:
     has_shared_memory = any(binding["kind"] == "threadgroup" for binding in kernel.signature)
     return kernel.inputs <= _FLAT_INPUTS and not has_shared_memory and not kernel.threadgroup_bytes
 
 
-def _is_tuned(kernel: Kernel) -> bool:
+def _is_tuned(kernel: KernelModule) -> bool:
     """Whether it gets the extra runs of LLVM that only a user's loops and guards gain from."""
     return kernel.optimization is Optimization.FULL and not (kernel.builtin or kernel.checked)
 
@@ -125,12 +125,12 @@ def _single_loop(module: Module, thread: str) -> str:
     return loops.each_thread("thread", call, True, properties)
 
 
-class Target:
+class CpuTarget:
     def __init__(self, name: str) -> None:
         self.flags = (*installation.cpu_flags(name), "-fPIC")
         self._processor, _, self._system = self.flags[0].removeprefix("--target=").partition("-")
 
-    def finish(self, kernel: Kernel) -> Binary:
+    def finish(self, kernel: KernelModule) -> Binary:
         if "-march=x86-64-v4" in self.flags:
             _allow_wide_ldexp(kernel.module)
         module, attributes = kernel.module, _machine_attributes(kernel.module)
@@ -173,7 +173,7 @@ class Target:
         code = self._generate(module, kernel, for_code)
         return Binary(self._link(code), ".so", loops.RUN, properties)
 
-    def _generate(self, module: Module, kernel: Kernel, level: tuple[str, ...]) -> bytes:
+    def _generate(self, module: Module, kernel: KernelModule, level: tuple[str, ...]) -> bytes:
         vector_maths = self._vector_maths()
         if vector_maths and self._processor == "x86_64":
             name_vector_variants(module)

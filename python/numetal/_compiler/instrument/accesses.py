@@ -67,7 +67,7 @@ def instrument(module: Module, flags: Sequence[str]) -> tuple[Module, Checks]:
     pending, seen = [ENTRY], {ENTRY}
     while pending:
         name = pending.pop()
-        function = _Function(module, name, checks)
+        function = _FunctionInstrumenter(module, name, checks)
         module.symbols[name] = "\n".join(function.lines())
         pending += function.callees - seen
         seen |= function.callees
@@ -105,7 +105,7 @@ def _pointer_in(operand: str) -> str:
     return _ORDERINGS.sub("", operand[found.end() :])
 
 
-class _Function:
+class _FunctionInstrumenter:
     def __init__(self, module: Module, name: str, checks: Checks) -> None:
         self.callees: set[str] = set()
         self._module, self._name, self._checks = module, name, checks

@@ -2,7 +2,7 @@
 
 from numetal._compiler.ir.module import Module, round_up
 from numetal._compiler.reflection.debug_types import holds_resources
-from numetal._compiler.target import ENTRY, Kernel
+from numetal._compiler.target import ENTRY, KernelModule
 from numetal._compiler.types import Binding
 
 KERNEL = "numetal_kernel"
@@ -87,7 +87,7 @@ def _parameter(
     ]
 
 
-def add_kernel(module: Module, kernel: Kernel) -> dict[str, int]:
+def add_kernel(module: Module, kernel: KernelModule) -> dict[str, int]:
     """Adds KERNEL, which becomes the module's only export, and returns the image's properties."""
     sizes = _inline_sizes(kernel.signature)
     parameters = [_by_value(_GRID_BYTES, 16, "%grid")]

@@ -14,7 +14,7 @@ from numetal._compiler.nvptx.float_bits import keep_float_bits
 from numetal._compiler.nvptx.negative_zero import keep_negative_zero
 from numetal._compiler.nvptx.reconvergence import may_run_ahead, reconverge
 from numetal._compiler.optimization import Optimization
-from numetal._compiler.target import Binary, Kernel
+from numetal._compiler.target import Binary, KernelModule
 from numetal._errors import DeviceError
 
 # PTX for this architecture also runs on every later one.
@@ -94,7 +94,7 @@ def libdevice() -> Path:
     )
 
 
-class Target:
+class NvptxTarget:
     def __init__(self, name: str) -> None:
         architecture = min(int(name.removeprefix("sm_")), _NEWEST_ARCHITECTURE)
         self._machine = (
@@ -112,7 +112,7 @@ class Target:
             "-Xclang=x86_64-linux-gnu",
         )
 
-    def finish(self, kernel: Kernel) -> Binary:
+    def finish(self, kernel: KernelModule) -> Binary:
         # Only inlined code lets LLVM see which memory a pointer is in.
         mark_for_inlining(kernel.module, everything=True)
         ir = _with_generic_pointers(str(kernel.module))

@@ -7,10 +7,10 @@ from typing import Literal
 
 from numetal._compiler.ir.module import Module
 from numetal._compiler.reflection.debug_types import DebugTypes
-from numetal._compiler.source.kernels import Fact, KernelFunction, Parameter
+from numetal._compiler.source.kernels import DeclaredParameter, Fact, KernelFunction
 from numetal._compiler.source.rewrite import MEMBER_DESCRIBER, Translation
 from numetal._compiler.strictness.signature import check_parameters
-from numetal._compiler.types import Binding, Constant, Type
+from numetal._compiler.types import Binding, ConstantSlot, Type
 
 MAX_GROUP_SIZE = 1024
 
@@ -43,7 +43,7 @@ def _facts(module: Module, functions: Iterable[str]) -> dict[tuple[int, Fact], i
 
 def used_constants(
     module: Module, translation: Translation, kernel: KernelFunction
-) -> list[Constant]:
+) -> list[ConstantSlot]:
     """`module` was compiled with the function constants unset."""
     reached, types = module.reachable([kernel.entry]), DebugTypes(module, {})
     used = []
@@ -57,7 +57,9 @@ def used_constants(
             if type_["kind"] != "numeric" or type_["columns"] > 1:
                 raise constant.token.error("a function constant must be a scalar or a vector")
             index = _facts(module, [constant.describer])[constant.number, Fact.INDEX] or 0
-            used.append(Constant(name=constant.name, index=index, type=type_, required=not flag))
+            used.append(
+                ConstantSlot(name=constant.name, index=index, type=type_, required=not flag)
+            )
     return sorted(used, key=lambda constant: constant["index"])
 
 
@@ -135,7 +137,7 @@ class Reflection:
                 module.symbols[name] = _SLOT.sub(slot, _FACT.sub("", text))
 
 
-def _is_enabled(parameter: Parameter, condition: int | None) -> bool:
+def _is_enabled(parameter: DeclaredParameter, condition: int | None) -> bool:
     if condition is None:
         raise parameter.token.error(
             "'function_constant' needs a function constant as its condition"
@@ -143,7 +145,7 @@ def _is_enabled(parameter: Parameter, condition: int | None) -> bool:
     return bool(condition)
 
 
-def _bindings(parameter: Parameter, pointer: Type, space: int) -> list[Binding]:
+def _bindings(parameter: DeclaredParameter, pointer: Type, space: int) -> list[Binding]:
     type_, names = pointer["element"], [parameter.name]
     kind: Kind
     if _SPACES[space] != "thread":
@@ -188,7 +190,7 @@ def _bindings(parameter: Parameter, pointer: Type, space: int) -> list[Binding]:
 
 
 def _assign(
-    parameter: Parameter,
+    parameter: DeclaredParameter,
     bindings: list[Binding],
     first: int | None,
     taken: dict[tuple[str, int], str],

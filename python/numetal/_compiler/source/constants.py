@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from numetal._compiler.source.kernels import Fact, describer, state
 from numetal._compiler.source.syntax import Attribute, Outline
 from numetal._compiler.source.tokens import Edits, Token
-from numetal._compiler.types import Constant
+from numetal._compiler.types import ConstantSlot
 
 _BITS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
 _SCALARS = {
@@ -23,11 +23,11 @@ _SCALARS = {
     "float32": ("float", 4),
 }
 
-Values = list[tuple[Constant, bytes]]
+Values = list[tuple[ConstantSlot, bytes]]
 
 
 @dataclass
-class FunctionConstant:
+class DeclaredConstant:
     name: str  # With its namespace.
     number: int
     token: Token
@@ -45,8 +45,8 @@ class FunctionConstant:
         return f"__numetal_defined_{self.token.text}"
 
 
-def find_constants(outline: Outline) -> list[FunctionConstant]:
-    constants: list[FunctionConstant] = []
+def find_constants(outline: Outline) -> list[DeclaredConstant]:
+    constants: list[DeclaredConstant] = []
     for declaration in outline.declarations:
         if declaration.parameters is not None or declaration.class_name is not None:
             continue
@@ -63,7 +63,7 @@ def find_constants(outline: Outline) -> list[FunctionConstant]:
         ]
         qualified = "::".join((*declaration.namespace, token.text))
         constants.append(
-            FunctionConstant(
+            DeclaredConstant(
                 qualified,
                 len(constants),
                 token,
@@ -76,7 +76,7 @@ def find_constants(outline: Outline) -> list[FunctionConstant]:
     return constants
 
 
-def rewrite_queries(outline: Outline, edits: Edits, constants: list[FunctionConstant]) -> None:
+def rewrite_queries(outline: Outline, edits: Edits, constants: list[DeclaredConstant]) -> None:
     """Turns `is_function_constant_defined(name)` into a variable declared beside `name`."""
     flags = {constant.token.text: constant.flag for constant in constants}
     for i, token in enumerate(outline.tokens):
@@ -89,14 +89,14 @@ def rewrite_queries(outline: Outline, edits: Edits, constants: list[FunctionCons
             edits.replace(name, name, flags[name.text])
 
 
-def _literal(constant: Constant, data: bytes) -> str:
+def _literal(constant: ConstantSlot, data: bytes) -> str:
     name, size = _SCALARS[constant["type"]["scalar"]]
     starts = range(0, size * constant["type"].get("rows", 1), size)
     words = (int.from_bytes(data[start : start + size], "little") for start in starts)
     return ", ".join(f"__builtin_bit_cast({name}, ({_BITS[size]}){word}u)" for word in words)
 
 
-def declare(constants: list[FunctionConstant], edits: Edits, values: Values | None) -> None:
+def declare(constants: list[DeclaredConstant], edits: Edits, values: Values | None) -> None:
     """With `values`, a constant that has none is zero."""
     literals = {constant["name"]: _literal(constant, data) for constant, data in values or ()}
     for constant in constants:

@@ -60,7 +60,7 @@ def describer(name: str, result_type: str, statements: str, result: str = "nullp
 
 
 @dataclass
-class Parameter:
+class DeclaredParameter:
     name: str
     token: Token
     attributes: dict[str, Attribute]
@@ -84,7 +84,7 @@ class KernelFunction:
     number: int
     token: Token
     declaration: Declaration  # The one that makes it a kernel: a definition or an instantiation.
-    parameters: list[Parameter]
+    parameters: list[DeclaredParameter]
     address: str
     facts: str
 
@@ -129,7 +129,7 @@ class KernelFinder:
         """A parameter whose pointee has all of one set of qualifiers aliases nothing written."""
         self._outline, self._edits, self._restricted = outline, edits, restricted_spaces
         self._templates: dict[str, list[Declaration]] = {}
-        self._prepared: dict[int, list[Parameter]] = {}
+        self._prepared: dict[int, list[DeclaredParameter]] = {}
         self._classes = {d.class_name: d for d in outline.declarations if d.class_name}
         self.kernels: dict[str, KernelFunction] = {}
         for declaration in outline.declarations:
@@ -218,7 +218,7 @@ class KernelFinder:
             facts,
         )
 
-    def _prepare(self, definition: Declaration) -> list[Parameter]:
+    def _prepare(self, definition: Declaration) -> list[DeclaredParameter]:
         """Reads the parameters, and has the body state their attributes."""
         outline, body = self._outline, definition.body or definition.last
         mentioned = set(map(outline.text, range(body, definition.last)))
@@ -230,7 +230,7 @@ class KernelFinder:
                 is_named = name > start and outline.text(name + 1) not in ("*", "&", "<")
                 if is_named and not members:
                     self._restrict(start, name)
-                parameter = Parameter(
+                parameter = DeclaredParameter(
                     name=outline.text(name) if is_named else f"argument{position}",
                     token=outline.tokens[name],
                     attributes=outline.attributes(start, stop),

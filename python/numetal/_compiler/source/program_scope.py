@@ -2,7 +2,14 @@
 
 from dataclasses import dataclass
 
-from numetal._compiler.source.kernels import BINDINGS, INPUTS, Fact, Parameter, describer, state
+from numetal._compiler.source.kernels import (
+    BINDINGS,
+    INPUTS,
+    DeclaredParameter,
+    Fact,
+    describer,
+    state,
+)
 from numetal._compiler.source.syntax import Declaration, Outline
 from numetal._compiler.source.tokens import Edits
 
@@ -13,7 +20,7 @@ _FIRST_NUMBER = 1 << 16
 @dataclass
 class ScopeVariable:
     number: int
-    parameter: Parameter
+    parameter: DeclaredParameter
 
     @property
     def symbol(self) -> str:
@@ -66,7 +73,7 @@ def _rewrite(
         token, type_ = tokens[name], f"__numetal_declared_{name}"
         if name + 1 != stop:
             raise token.error("an input or binding has no initialiser or array bounds")
-        parameter = Parameter(
+        parameter = DeclaredParameter(
             name=token.text,
             token=token,
             attributes=attributes,

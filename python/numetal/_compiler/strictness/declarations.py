@@ -25,7 +25,7 @@ _CONSTANT_WORDS = {"const", "constexpr", "constant"}
 
 
 @dataclass
-class Objection:
+class Violation:
     token: Token
     message: str
     is_certain: bool = True
@@ -38,13 +38,13 @@ def is_builtin_type(name: str) -> bool:
     return _BUILTIN_TYPE.fullmatch(name) is not None
 
 
-def address_space_objections(outline: Outline) -> Iterator[Objection]:
+def address_space_violations(outline: Outline) -> Iterator[Violation]:
     structs = _plain_structs(outline)
     yield from _bare_pointers(outline, structs)
     computed = _runtime_functions(outline)
     for declaration, owner in outline.all_declarations():
         if declaration.parameters is None and declaration.class_name is None:
-            yield from _variable_objections(outline, declaration, owner, structs, computed)
+            yield from _variable_violations(outline, declaration, owner, structs, computed)
 
 
 def _plain_structs(outline: Outline) -> set[str]:
@@ -72,7 +72,7 @@ def _plain_structs(outline: Outline) -> set[str]:
     return names
 
 
-def _bare_pointers(outline: Outline, structs: set[str]) -> Iterator[Objection]:
+def _bare_pointers(outline: Outline, structs: set[str]) -> Iterator[Violation]:
     for i, token in enumerate(outline.tokens):
         if token.text not in _POINTERS:
             continue
@@ -86,7 +86,7 @@ def _bare_pointers(outline: Outline, structs: set[str]) -> Iterator[Objection]:
         while outline.text(before) in _SPECIFIERS:
             before -= 1
         if outline.text(before) in _STARTS_A_TYPE:
-            yield Objection(
+            yield Violation(
                 token,
                 f"{_POINTERS[token.text]} type needs an explicit address space: write 'thread', "
                 f"'device', 'constant' or 'threadgroup' before '{name}'",
@@ -104,13 +104,13 @@ def _runtime_functions(outline: Outline) -> set[str]:
     return {name for name, is_runtime in names.items() if is_runtime}
 
 
-def _variable_objections(
+def _variable_violations(
     outline: Outline,
     variable: Declaration,
     owner: Declaration | None,
     structs: set[str],
     computed: set[str],
-) -> Iterator[Objection]:
+) -> Iterator[Violation]:
     name = outline.declared_name(*outline.split(variable.head, variable.last)[0])
     if name is None or outline.attributes(variable.first, variable.last):
         return
@@ -125,11 +125,11 @@ def _variable_objections(
     if owner is not None and "static" not in words:
         if spaces := ADDRESS_SPACES.intersection(words):
             message = f"a member that is not a pointer cannot be qualified with '{spaces.pop()}'"
-            yield Objection(token, message)
+            yield Violation(token, message)
     elif "constant" not in words:
         kind = "static member" if owner else "program scope variable"
         message = f"a {kind} must reside in the constant address space; add 'constant'"
-        yield Objection(token, message, is_certain=owner is None and not variable.is_template)
+        yield Violation(token, message, is_certain=owner is None and not variable.is_template)
     else:
         for i in range(name + 1, variable.last):
             is_call = outline.text(i + 1) == "(" and outline.text(i - 1) not in (".", "::")
@@ -139,12 +139,12 @@ def _variable_objections(
                     f"'{outline.text(i)}' is not constexpr"
                 )
                 # With arguments, the call may be to the library's function of that name.
-                yield Objection(outline.tokens[i], message, is_certain=outline.text(i + 2) == ")")
+                yield Violation(outline.tokens[i], message, is_certain=outline.text(i + 2) == ")")
 
 
-def function_objections(
+def function_violations(
     outline: Outline, kernels: Collection[KernelFunction]
-) -> Iterator[Objection]:
+) -> Iterator[Violation]:
     functions = [each for each, _ in outline.all_declarations() if each.parameters is not None]
     definitions = Counter(_name(outline, each).text for each in functions if each.body is not None)
     kernel_names = {kernel.token.text for kernel in kernels}
@@ -157,16 +157,16 @@ def function_objections(
     for function in outline.declarations:
         is_global = function.parameters is not None and not function.namespace
         if is_global and (name := _name(outline, function)).text == "main":
-            yield Objection(name, "a function cannot be named 'main' in Metal")
+            yield Violation(name, "a function cannot be named 'main' in Metal")
     for function in functions:
         if function.body is None:
             continue
         name = _name(outline, function)
         is_kernel = _is_kernel(outline, function)
-        yield from _header_objections(outline, function, is_kernel)
+        yield from _header_violations(outline, function, is_kernel)
         # A template that is never a kernel's may still be one in a source that includes it.
         may_share = is_kernel or name.text in kernel_names or function.is_template
-        yield from _body_objections(outline, function, entry_points, may_share)
+        yield from _body_violations(outline, function, entry_points, may_share)
 
 
 def _name(outline: Outline, function: Declaration) -> Token:
@@ -182,26 +182,26 @@ def _is_kernel(outline: Outline, function: Declaration) -> bool:
     )
 
 
-def _header_objections(
+def _header_violations(
     outline: Outline, function: Declaration, is_kernel: bool
-) -> Iterator[Objection]:
+) -> Iterator[Violation]:
     assert function.parameters is not None
     closing = outline.partner[function.parameters]
     if outline.text(closing - 1) == "..." and outline.text(closing - 2) in ("(", ","):
         message = "Metal may not support variadic functions; use a variadic template"
-        yield Objection(outline.tokens[closing - 1], message, is_certain=False)
+        yield Violation(outline.tokens[closing - 1], message, is_certain=False)
     if not is_kernel:
         return
     result = outline.tokens[outline.name_start(function.parameters - 1, function.head) - 1]
     if result.text != "void" and is_builtin_type(result.text):
-        yield Objection(result, "a kernel must return void; write its result to a buffer")
+        yield Violation(result, "a kernel must return void; write its result to a buffer")
     constants = [i for i in range(function.parameters, closing) if outline.text(i) == "constant"]
     if len(constants) > _INTEL_MAC_CONSTANT_BUFFERS:
         message = (
             f"Intel and AMD GPUs allow {_INTEL_MAC_CONSTANT_BUFFERS} constant arguments; gather "
             "them in a struct"
         )
-        yield Objection(outline.tokens[constants[_INTEL_MAC_CONSTANT_BUFFERS]], message, False)
+        yield Violation(outline.tokens[constants[_INTEL_MAC_CONSTANT_BUFFERS]], message, False)
     samplers = [
         outline.tokens[i]
         for i in range(function.parameters, function.last)
@@ -210,16 +210,16 @@ def _header_objections(
     if len(samplers) > _SAMPLERS:
         # Metal may not count those that are unused or alike.
         message = f"a kernel may use {_SAMPLERS} samplers, constexpr ones included"
-        yield Objection(samplers[_SAMPLERS], message, is_certain=False)
+        yield Violation(samplers[_SAMPLERS], message, is_certain=False)
     for i in range(function.parameters, closing):
         if outline.text(i) == "size_t" and outline.text(i + 1) == "&":
             message = "the specification forbids size_t in a kernel's arguments; use ulong"
-            yield Objection(outline.tokens[i], message, is_certain=False)
+            yield Violation(outline.tokens[i], message, is_certain=False)
 
 
-def _body_objections(
+def _body_violations(
     outline: Outline, function: Declaration, entry_points: set[str], may_share: bool
-) -> Iterator[Objection]:
+) -> Iterator[Violation]:
     assert function.body is not None
     for i in range(function.body + 1, function.last):
         token = outline.tokens[i]
@@ -228,12 +228,12 @@ def _body_objections(
             is_call = outline.text(i - 1) in ";{})" and outline.text(i + 1) == "("
             if is_call and outline.text(outline.partner[i + 1] + 1) == ";":
                 message = f"kernel '{token.text}' cannot be called; move its work to a function"
-                yield Objection(token, message, is_certain=outline.text(i - 1) != ")")
+                yield Violation(token, message, is_certain=outline.text(i - 1) != ")")
         elif token.text in ("static", "threadgroup", "sampler"):
-            yield from _local_objections(outline, i, may_share)
+            yield from _local_violations(outline, i, may_share)
 
 
-def _local_objections(outline: Outline, keyword: int, may_share: bool) -> Iterator[Objection]:
+def _local_violations(outline: Outline, keyword: int, may_share: bool) -> Iterator[Violation]:
     """About the local variable whose declaration holds this keyword, if there is one."""
     start = keyword
     while outline.tokens[start - 1].is_name or outline.text(start - 1) == "::":
@@ -250,16 +250,16 @@ def _local_objections(outline: Outline, keyword: int, may_share: bool) -> Iterat
         return
     if token.text == "threadgroup":
         if following != "(" and not may_share:
-            yield Objection(
+            yield Violation(
                 token,
                 "threadgroup variables can be declared only in a kernel; declare it there and pass "
                 "a pointer",
             )
     elif token.text == "static":
         if following != "(" and _CONSTANT_WORDS.isdisjoint(words):
-            yield Objection(token, "Metal may not support mutable static locals", is_certain=False)
+            yield Violation(token, "Metal may not support mutable static locals", is_certain=False)
     elif "constexpr" not in words and words[-2:-1] == ["sampler"] and following in ("(", "{"):
         # Options are qualified names. Anything else may be a copy of another sampler.
         options = map(outline.text, range(i, outline.partner[i]))
         if "::" in options:
-            yield Objection(token, "a sampler that is made in MSL must be declared constexpr")
+            yield Violation(token, "a sampler that is made in MSL must be declared constexpr")

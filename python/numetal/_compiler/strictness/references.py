@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator
 
 from numetal._compiler.source.syntax import Outline
 from numetal._compiler.source.tokens import Token
-from numetal._compiler.strictness.declarations import Objection
+from numetal._compiler.strictness.declarations import Violation
 
 DUMP = ("-fsyntax-only", "-w", "-Xclang=-ast-dump")
 
@@ -29,18 +29,18 @@ def needs_tree(outline: Outline) -> bool:
     )
 
 
-def tree_objections(dump: str, files: Collection[str]) -> Iterator[Objection]:
+def tree_violations(dump: str, files: Collection[str]) -> Iterator[Violation]:
     tree = _Tree(dump, files)
     for i, line in enumerate(tree.lines):
         if "<AddressSpaceConversion>" in line and "part_of_explicit_cast" not in line:
-            yield from _conversion_objections(tree, i)
+            yield from _conversion_violations(tree, i)
         elif "'operator[]'" in line and _SUBSCRIPT.search(line):
-            yield from _element_objections(tree, tree.parent(tree.parent(i)))
+            yield from _element_violations(tree, tree.parent(tree.parent(i)))
 
 
-def _conversion_objections(tree: "_Tree", cast: int) -> Iterator[Objection]:
+def _conversion_violations(tree: "_Tree", cast: int) -> Iterator[Violation]:
     if tree.kind(cast) != "ImplicitCastExpr":
-        yield Objection(tree.place(cast), "Metal may refuse a cast between address spaces", False)
+        yield Violation(tree.place(cast), "Metal may refuse a cast between address spaces", False)
         return
     source = _SPACE.search(tree.type(cast + 1))
     if source is None or _SPACE.search(tree.type(cast)):
@@ -48,7 +48,7 @@ def _conversion_objections(tree: "_Tree", cast: int) -> Iterator[Objection]:
     user = tree.parent(cast, through=("ImplicitCastExpr", "ParenExpr"))
     kind, line = tree.kind(user), tree.lines[user]
     if kind == "MemberExpr" and tree.names_own_function(line):
-        yield Objection(
+        yield Violation(
             tree.place(cast),
             f"this method is for thread objects, and the object is in {source[0]} memory; copy "
             "the object, or write that address space after the method's parameters",
@@ -61,7 +61,7 @@ def _conversion_objections(tree: "_Tree", cast: int) -> Iterator[Objection]:
         # Metal might bind a const reference to a copy.
         is_const_reference = " lvalue " in tree.lines[cast] and tree.type(cast).startswith("const")
         is_object = cast == user + 3 and " CXXMethod " in tree.lines[user + 2]
-        yield Objection(
+        yield Violation(
             tree.place(cast),
             f"a thread pointer, reference or method cannot take an object in {source[0]} memory; "
             "copy the object, or declare that address space",
@@ -69,14 +69,14 @@ def _conversion_objections(tree: "_Tree", cast: int) -> Iterator[Objection]:
         )
 
 
-def _element_objections(tree: "_Tree", subscript: int) -> Iterator[Objection]:
+def _element_violations(tree: "_Tree", subscript: int) -> Iterator[Violation]:
     user = tree.parent(subscript, through=("ParenExpr",))
     kind, line = tree.kind(user), tree.lines[user]
     if kind == "UnaryOperator" and "prefix '&'" in line:
-        yield Objection(tree.place(subscript), "a vector element has no address in Metal")
+        yield Violation(tree.place(subscript), "a vector element has no address in Metal")
     elif kind == "VarDecl" or (kind == "CallExpr" and tree.calls_own_function(user)):
         message = "a non-const reference cannot bind to a vector element; use a variable"
-        yield Objection(tree.place(subscript), message)
+        yield Violation(tree.place(subscript), message)
 
 
 class _Tree:

@@ -6,17 +6,17 @@ A rule speaks only when the tokens leave no doubt, because valid MSL must never 
 import re
 from collections.abc import Callable, Iterator
 
-from numetal._compiler.source.constants import FunctionConstant
+from numetal._compiler.source.constants import DeclaredConstant
 from numetal._compiler.source.rewrite import Translation
 from numetal._compiler.source.syntax import QUALIFIERS, Outline
 from numetal._compiler.source.tokens import Token, spell
 from numetal._compiler.strictness.declarations import (
-    Objection,
-    address_space_objections,
-    function_objections,
+    Violation,
+    address_space_violations,
+    function_violations,
     is_builtin_type,
 )
-from numetal._compiler.strictness.references import DUMP, needs_tree, tree_objections
+from numetal._compiler.strictness.references import DUMP, needs_tree, tree_violations
 from numetal._errors import CompileError
 
 # With `goto` gone, every label is an unused one.
@@ -42,13 +42,13 @@ _INTERNALS = re.compile(r"\s*#\s*pragma\s+METAL\s+internals\s*:\s*(enable|disabl
 def check_source(translation: Translation, directives: list[Token]) -> str:
     """Raises CompileError for what Metal refuses, or else returns a log of warnings."""
     outline = translation.outline
-    objections = [
-        *_word_objections(outline, directives),
-        *_constant_objections(translation.constants),
-        *address_space_objections(outline),
-        *function_objections(outline, translation.kernels.values()),
+    violations = [
+        *_word_violations(outline, directives),
+        *_constant_violations(translation.constants),
+        *address_space_violations(outline),
+        *function_violations(outline, translation.kernels.values()),
     ]
-    return _verdict(sorted(objections, key=lambda objection: objection.token.start))
+    return _verdict(sorted(violations, key=lambda violation: violation.token.start))
 
 
 def check_tree(outline: Outline, run_clang: Callable[[tuple[str, ...]], str]) -> str:
@@ -56,51 +56,51 @@ def check_tree(outline: Outline, run_clang: Callable[[tuple[str, ...]], str]) ->
     if not needs_tree(outline):
         return ""
     files = {token.file for token in outline.tokens}
-    return _verdict(list(tree_objections(run_clang(DUMP), files)))
+    return _verdict(list(tree_violations(run_clang(DUMP), files)))
 
 
-def _verdict(objections: list[Objection]) -> str:
-    if errors := [str(objection) for objection in objections if objection.is_certain]:
+def _verdict(violations: list[Violation]) -> str:
+    if errors := [str(violation) for violation in violations if violation.is_certain]:
         raise CompileError("\n".join(errors))
     # One warning of each kind says enough.
-    first_of_kind = {objection.message: objection for objection in reversed(objections)}
-    return "".join(f"{objection}\n" for objection in reversed(first_of_kind.values()))
+    first_of_kind = {violation.message: violation for violation in reversed(violations)}
+    return "".join(f"{violation}\n" for violation in reversed(first_of_kind.values()))
 
 
-def _word_objections(outline: Outline, directives: list[Token]) -> Iterator[Objection]:
+def _word_violations(outline: Outline, directives: list[Token]) -> Iterator[Violation]:
     for i, token in enumerate(outline.tokens):
         word = token.text
         if word in _ABSENT:
-            yield Objection(token, f"'{word}' is not supported in Metal{_ABSENT[word]}")
+            yield Violation(token, f"'{word}' is not supported in Metal{_ABSENT[word]}")
         elif word == "long" and outline.text(i + 1) == "long":
-            yield Objection(token, "'long long' is not supported in Metal; 'long' has 64 bits")
+            yield Violation(token, "'long long' is not supported in Metal; 'long' has 64 bits")
         elif word == "delete" and outline.text(i - 1) != "=":
-            yield Objection(token, "'delete' is not supported in Metal")
+            yield Violation(token, "'delete' is not supported in Metal")
         elif word == "noexcept" and outline.text(i - 1) not in (")", "&", "&&", *QUALIFIERS):
-            yield Objection(token, "the 'noexcept' operator is not supported in Metal")
+            yield Violation(token, "the 'noexcept' operator is not supported in Metal")
         elif word == "half" and _is_declared_name(outline, i):
-            yield Objection(token, "'half' is a type in Metal, and cannot be a name")
+            yield Violation(token, "'half' is a type in Metal, and cannot be a name")
         elif word == "constexpr" and outline.text(i - 1) == "if":
             message = "'if constexpr' is a C++17 extension before MSL 4.0"
-            yield Objection(token, message, is_certain=False)
+            yield Violation(token, message, is_certain=False)
         elif word in ("struct", "class") and (colon := _base_clause(outline, i)):
             message = "derived classes are not supported in Metal"
             if _internals_enabled(directives, token):
-                yield Objection(colon, f"{message}, except by this pragma", is_certain=False)
+                yield Violation(colon, f"{message}, except by this pragma", is_certain=False)
             else:
-                yield Objection(colon, f"{message}; make the base a member")
+                yield Violation(colon, f"{message}; make the base a member")
 
 
-def _constant_objections(constants: list[FunctionConstant]) -> Iterator[Objection]:
+def _constant_violations(constants: list[DeclaredConstant]) -> Iterator[Violation]:
     owners: dict[str, str] = {}
     for constant in constants:
         index = spell(constant.index.arguments)
         if index.isdecimal() and int(index) > _LAST_CONSTANT_INDEX:
             message = f"a function constant's index must be between 0 and {_LAST_CONSTANT_INDEX}"
-            yield Objection(constant.token, message)
+            yield Violation(constant.token, message)
         elif (owner := owners.setdefault(index, constant.name)) != constant.name:
             message = f"'{constant.name}' has the function constant index of '{owner}'"
-            yield Objection(constant.token, message, is_certain=False)
+            yield Violation(constant.token, message, is_certain=False)
 
 
 def _is_declared_name(outline: Outline, i: int) -> bool:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable, Iterator
 
 from numetal._compiler.reflection.debug_types import holds_resources, id_count
-from numetal._compiler.source.kernels import Parameter
+from numetal._compiler.source.kernels import DeclaredParameter
 from numetal._compiler.source.tokens import Token
 from numetal._compiler.types import Type
 
@@ -21,9 +21,11 @@ _PER_AXIS = {
 }
 
 
-def check_parameters(typed: Iterable[tuple[Parameter, Type]], identified: list[Token]) -> None:
+def check_parameters(
+    typed: Iterable[tuple[DeclaredParameter, Type]], identified: list[Token]
+) -> None:
     """Each type is the parameter's or its pointee's. `identified` are the members with an id."""
-    first_per_axis: tuple[Parameter, int] | None = None
+    first_per_axis: tuple[DeclaredParameter, int] | None = None
     for parameter, type_ in typed:
         if parameter.input is None:
             _check_argument_buffer(parameter, type_, identified)
@@ -38,7 +40,7 @@ def check_parameters(typed: Iterable[tuple[Parameter, Type]], identified: list[T
                 )
 
 
-def _axes(parameter: Parameter, type_: Type) -> int:
+def _axes(parameter: DeclaredParameter, type_: Type) -> int:
     per_axis = parameter.input in _PER_AXIS
     is_unsigned = type_["kind"] == "numeric" and type_["scalar"] in ("uint16", "uint32")
     if not is_unsigned or type_["rows"] > (3 if per_axis else 1):
@@ -60,7 +62,9 @@ def _structures(type_: Type) -> Iterator[Type]:
             yield from _structures(member["type"])
 
 
-def _check_argument_buffer(parameter: Parameter, type_: Type, identified: list[Token]) -> None:
+def _check_argument_buffer(
+    parameter: DeclaredParameter, type_: Type, identified: list[Token]
+) -> None:
     for structure in _structures(type_):
         for before, after in itertools.pairwise(structure["members"]):
             if before["offset"] + before["type"]["size"] > after["offset"]:

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 
 import numetal
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, as_dtype
 from numetal._arrays.strides import as_integer, as_shape
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._errors import ArgumentError
 from numetal._expressions.assignment import assign, converted, copy_of
 from numetal._expressions.nodes import Call, Constant, Expression, shared_device, untraceable
 from numetal._expressions.operands import as_array, host_array, leaves, upload
-from numetal._runtime.device import Device, resolve_device
+from numetal._runtime import memory
+from numetal._runtime.device import DeviceLike, resolve_device, traits_of
 from numetal._runtime.host_data import plain_array, refuse_masked
 
 __all__ = [
@@ -35,7 +35,6 @@ __all__ = [
     "zeros_like",
 ]
 
-DeviceLike = Device | str | None
 _MOST_AXES = 64
 
 
@@ -82,14 +81,14 @@ def _from_array(
     moves = device is not None and resolve_device(device) != x.device
     if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
         # Updating the array must leave a scalar alone, but one record is a view.
-        return x[...] if x._is_scalar and copy is None else x
+        return x[...] if memory.is_scalar(x) and copy is None else x
     if copy is False:
         raise ValueError(
             "changing an Array's dtype, device or storage needs a copy; drop copy=False"
         )
     if moves:
-        return upload(converted(x, dtype)._snapshot(), device, storage)
-    result = _core.empty(x.device._native, x.shape, dtype, storage)
+        return upload(memory.snapshot(converted(x, dtype)), device, storage)
+    result = memory.empty(x.device, x.shape, dtype, storage)
     assign(result, x)
     return result
 
@@ -104,7 +103,7 @@ def _adopt(obj: Any, dtype: np.dtype | None, device: DeviceLike, storage: str | 
     as_dtype(data.dtype)
     if storage not in (None, "shared"):
         raise ValueError(f"adopted memory has shared storage, not {storage!r}; drop copy=False")
-    return _core.adopt(resolve_device(device)._native, data)
+    return memory.adopt(resolve_device(device), data)
 
 
 def array(
@@ -128,10 +127,10 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     """`a` in C order, as a raw kernel takes it, with at least one axis."""
     # A view, so that a kernel can write a scalar through it.
     result = array(a[None] if isinstance(a, Array) and not a.ndim else a, dtype, copy=None, ndmin=1)
-    return result if result._contiguous else copy(result)
+    return result if memory.is_contiguous(result) else copy(result)
 
 
-@Planned
+@planned
 def copy(a: Any, order: str = "C") -> Any:
     """A copy, in C order unless `order` is "F"."""
     if order == "F":
@@ -147,7 +146,7 @@ def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> Non
     """Broadcast `src` into `dst`, which may be an ndarray."""
     if isinstance(dst, np.ndarray):
         refuse_masked(dst, src)
-        np.copyto(dst, src._snapshot() if isinstance(src, Array) else src, casting)
+        np.copyto(dst, memory.snapshot(src) if isinstance(src, Array) else src, casting)
         return
     source = numetal.result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
     if not np.can_cast(source, dst.dtype, casting):
@@ -163,7 +162,7 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     refuse_masked(x)
     data = np.from_dlpack(x)
     if copy is None:
-        copy = not (data.flags.writeable and resolve_device(device)._traits.wraps_host_memory)
+        copy = not (data.flags.writeable and traits_of(resolve_device(device)).wraps_host_memory)
     return asarray(data, device=device, copy=copy)
 
 
@@ -172,21 +171,21 @@ def _allocate(
 ) -> Array:
     dtype = FLOAT32 if dtype is None else as_dtype(dtype)
     storage = None if storage is None else str(storage)
-    return allocator(resolve_device(device)._native, as_shape(shape), dtype, storage)
+    return allocator(resolve_device(device), as_shape(shape), dtype, storage)
 
 
 def empty(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
     """An array whose elements are not set. The default dtype is float32."""
-    return _allocate(_core.empty, shape, dtype, device, storage)
+    return _allocate(memory.empty, shape, dtype, device, storage)
 
 
 def zeros(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
     """An array of zeros. The default dtype is float32."""
-    return _allocate(_core.zeros, shape, dtype, device, storage)
+    return _allocate(memory.zeros, shape, dtype, device, storage)
 
 
 def ones(

@@ -9,13 +9,14 @@ import numetal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT64, as_dtype, require_numeric
 from numetal._arrays.strides import as_integer, as_shape
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Call, Expression, cast, index_along, select
 from numetal._expressions.operands import as_array, lazy, typed
 from numetal._expressions.promotion import apply
-from numetal._functions.creation.arrays import DeviceLike, copy, zeros
+from numetal._functions.creation.arrays import copy, zeros
 from numetal._functions.manipulation.shapes import broadcast_to, diagonal, reshape
+from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import refuse_masked
 
 __all__ = [
@@ -189,7 +190,7 @@ def identity(n: int, dtype: Any = None, *, device: DeviceLike = None) -> Array:
     return eye(n, dtype=dtype, device=device)
 
 
-@Planned
+@planned
 def diag(v: Any, k: int = 0) -> Array:
     """A matrix's k-th diagonal, or the matrix that has a vector there."""
     v = as_array(v)
@@ -232,13 +233,13 @@ def _triangle(x: Any, k: int, lower: bool) -> Array:
     return evaluate(select(below, values, zero) if lower else select(below, zero, values))
 
 
-@Planned
+@planned
 def tril(x: Any, /, k: int = 0) -> Array:
     """A copy with zeros above the k-th diagonal of the last two axes."""
     return _triangle(x, k, lower=True)
 
 
-@Planned
+@planned
 def triu(x: Any, /, k: int = 0) -> Array:
     """A copy with zeros below the k-th diagonal of the last two axes."""
     return _triangle(x, as_integer(k) - 1, lower=False)

@@ -6,13 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.strides import Shape
+from numetal._core import planned
 from numetal._expressions.evaluation import store
 from numetal._expressions.nodes import Expression, Load, shared_device
 from numetal._expressions.operands import as_array
 from numetal._functions.elementwise.surroundings import surroundings
+from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 
 __all__ = ["fuse"]
@@ -26,7 +27,7 @@ def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
     layouts, or the other values that it reads, change.
     """
 
-    @_core.Planned
+    @planned
     def run(outside: list[Any], /, *args: Any, **kwargs: Any) -> Any:
         """`outside` is here to be part of the launch plan's key."""
         given = _flattened([*args, *kwargs.values()])
@@ -78,9 +79,9 @@ def _evaluated(expressions: list[Expression]) -> dict[int, Array]:
     arrays: dict[int, Array] = {}
     for shape, group in groups.items():
         nodes = list(group.values())
-        native = resolve_device(shared_device(*nodes))._native
-        targets = [_core.empty(native, shape, node.dtype) for node in nodes]
+        device = resolve_device(shared_device(*nodes))
+        targets = [memory.empty(device, shape, node.dtype) for node in nodes]
         store(nodes, targets)
         for node, target in zip(nodes, targets, strict=True):
-            arrays[id(node)] = target._as_scalar_if_0d() if node._is_scalar else target
+            arrays[id(node)] = memory.as_scalar_if_0d(target) if node.is_scalar else target
     return arrays

@@ -9,7 +9,7 @@ import numetal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT32, UINT32, UINT64
 from numetal._arrays.strides import as_integer
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import Pair, exact_pair
 from numetal._expressions.nodes import Call, Expression, cast, select
@@ -22,6 +22,7 @@ from numetal._expressions.operands import (
     typed,
 )
 from numetal._expressions.promotion import apply, finish, is_traced, same_number
+from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
 __all__ = [
@@ -41,7 +42,7 @@ __all__ = [
 ]
 
 
-@Planned
+@planned
 def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     """x1 where the condition holds, and x2 elsewhere. With neither, `nonzero(condition)`."""
     if x1 is None and x2 is None:
@@ -55,7 +56,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     return result if is_traced((condition, x1, x2)) else evaluate(result)
 
 
-@Planned
+@planned
 def clip(
     x: Any,
     /,
@@ -83,7 +84,7 @@ def clip(
     return finish(result, (x, *limits.values()), out)
 
 
-@Planned
+@planned
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Any:
     """x to a number of decimal places, ties to even."""
     value, decimals = lazy(x), as_integer(decimals)
@@ -114,28 +115,28 @@ def _part(x: Any, member: str) -> Any:
     """Half of each complex number: a view, unless it is being traced."""
     if isinstance(x, Expression):
         return Call(member, f"{{0}}.{member}", [x], FLOAT32)
-    offset = x._offset + (FLOAT32.itemsize if member == "im" and x.size else 0)
-    return x._view(x.shape, x.strides, offset, FLOAT32)
+    offset = memory.offset(x) + (FLOAT32.itemsize if member == "im" and x.size else 0)
+    return memory.view(x, x.shape, x.strides, offset, FLOAT32)
 
 
-@Planned
+@planned
 def real(x: Any, /) -> Any:
     """The real parts, as a view."""
     x = x if isinstance(x, Expression) else as_array(x)
     return _part(x, "re") if x.dtype.kind == "c" else x
 
 
-@Planned
+@planned
 def imag(x: Any, /) -> Any:
     """The imaginary parts, as a view; zeros for a real array."""
     x = x if isinstance(x, Expression) else as_array(x)
     if x.dtype.kind == "c":
         return _part(x, "im")
     zeros = numetal.zeros_like(x)
-    return x._keeping_scalar(zeros) if isinstance(x, Array) else zeros
+    return memory.scalar_like(x, zeros) if isinstance(x, Array) else zeros
 
 
-@Planned
+@planned
 def angle(z: Any, deg: bool = False) -> Any:
     """The argument of each complex number, in radians or degrees."""
     value = lazy(z)
@@ -143,21 +144,21 @@ def angle(z: Any, deg: bool = False) -> Any:
     return finish(apply("rad2deg", result) if deg else result, (z,))
 
 
-@Planned
+@planned
 def isposinf(x: Any, out: Any = None) -> Any:
     """Whether each element is positive infinity."""
     value = lazy(x)
     return finish(apply("isinf", value) & ~apply("signbit", value), (x,), out)
 
 
-@Planned
+@planned
 def isneginf(x: Any, out: Any = None) -> Any:
     """Whether each element is negative infinity."""
     value = lazy(x)
     return finish(apply("isinf", value) & apply("signbit", value), (x,), out)
 
 
-@Planned
+@planned
 def nan_to_num(
     x: Any,
     copy: bool = True,
@@ -218,7 +219,7 @@ def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
     return (abs(gap) <= tolerance) & apply("isfinite", rest)
 
 
-@Planned
+@planned
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Any:
     """Whether |a - b| <= atol + rtol * |b|, for each element."""
     return finish(_closeness(a, b, rtol, atol, equal_nan), (a, b, rtol, atol))

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.promotion import call
 from numetal._functions.elementwise.ufunc_methods import add_methods
 
@@ -106,7 +106,7 @@ __all__ = [
 def _published(function: Callable[..., Any], name: str, meaning: str) -> Any:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = f"{meaning}, for each element. As `numpy.{name}`."
-    return Planned(function)
+    return planned(function)
 
 
 def _unary(name: str, meaning: str) -> Any:

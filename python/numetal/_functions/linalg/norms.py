@@ -5,16 +5,17 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT32, require_numeric
 from numetal._arrays.strides import Shape
+from numetal._core import planned
 from numetal._expressions.assignment import converted
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_array, lazy
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import squeeze
 from numetal._functions.statistics import reductions
+from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
 
@@ -45,7 +46,7 @@ def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array
     return _vector_norm(sums, math.copysign(math.inf, float(order)), (compared,))
 
 
-@_core.Planned
+@planned
 def norm(
     x: Any, ord: float | str | None = None, axis: reductions.Axes = None, keepdims: bool = False
 ) -> Array:
@@ -67,4 +68,4 @@ def norm(
     else:
         result = _vector_norm(values, 2 if ord is None else float(ord), axes)
     result = converted(result, np.finfo(x.dtype).dtype if x.dtype.kind in "fc" else FLOAT32)
-    return (result if keepdims else squeeze(result, axes))._as_scalar_if_0d()
+    return memory.as_scalar_if_0d(result if keepdims else squeeze(result, axes))

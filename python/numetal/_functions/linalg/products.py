@@ -13,6 +13,7 @@ from numetal._algorithms.templates import literal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, require_numeric
 from numetal._arrays.strides import as_integer, common_shape
+from numetal._core import planned
 from numetal._expressions.assignment import converted, deliver
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import cast
@@ -27,6 +28,7 @@ from numetal._functions.manipulation.shapes import (
     ravel,
     reshape,
 )
+from numetal._runtime import memory
 
 __all__ = ["dot", "matmul", "matrix_sum", "outer", "tensordot", "vecdot"]
 
@@ -40,7 +42,7 @@ def _promoted(*operands: Any) -> list[Array]:
     return [converted(array, dtype) for array in arrays]
 
 
-@_core.Planned
+@planned
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product over the last two axes, with the others broadcast."""
     a, b = _promoted(x1, x2)
@@ -55,7 +57,7 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
         )
     batch = common_shape(left.shape[:-2], right.shape[:-2])
     count = math.prod(batch)
-    if right.ndim == 2 and left._contiguous:
+    if right.ndim == 2 and memory.is_contiguous(left):
         product = multiply(reshape(left, (1, count * rows, depth)), right[None])
     else:
         left, right = (
@@ -67,7 +69,7 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     return deliver(reshape(product, shape), out)
 
 
-@_core.Planned
+@planned
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     """The sum of products over the last `axes` of `x1` and the first of `x2`, or over a pair of
     lists of axes."""
@@ -92,7 +94,7 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     return reshape(multiply(left, right), (*shape_a, *shape_b))
 
 
-@_core.Planned
+@planned
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`."""
     a, b = _promoted(a, b)
@@ -101,14 +103,14 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     return deliver(tensordot(a, b, axes=(-1, max(b.ndim - 2, 0))), out)
 
 
-@_core.Planned
+@planned
 def outer(a: Any, b: Any, out: Array | None = None) -> Array:
     """The matrix of each element of `a` times each element of `b`."""
     a, b = as_arrays(a, b)
     return deliver(ravel(a)[:, None] * ravel(b), out)
 
 
-@_core.Planned
+@planned
 def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """The dot product along `axis`, of the conjugate of `x1` with `x2`."""
     a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
@@ -132,7 +134,7 @@ def _coefficients(
     return ascontiguousarray(converted(vector, dtype))
 
 
-@_core.Planned
+@planned
 def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None) -> Array:
     """The sum of `scales[i] * matrices[i]`, plus `bias[column]`.
 
@@ -154,8 +156,8 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
 
     if terms[0].dtype.kind == "f" and terms[0].size:
         rows = [for_library(reshape(term, (-1, shape[-1]))) for term in terms]
-        result = _core.empty(terms[0].device._native, rows[0].shape, dtype)
-        if _core.matrix_sum(rows, scales, bias, result):
+        result = memory.empty(terms[0].device, rows[0].shape, dtype)
+        if _core.call_library("matrix_sum", [scales, bias, *rows], result):
             return reshape(result, shape)
     total = None if bias is None else cast(lazy(bias), wide)
     for number, term in enumerate(terms):

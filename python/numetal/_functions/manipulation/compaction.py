@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from numetal import _core
 from numetal._algorithms.templates import FIRST, Templates, ceil_div
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
@@ -11,7 +10,9 @@ from numetal._expressions.assignment import converted
 from numetal._expressions.operands import as_array
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime import memory
 from numetal._runtime.builtin import runs
+from numetal._runtime.device import traits_of
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 
@@ -22,10 +23,10 @@ def _positions(x: Array, shape: Shape) -> Array:
     """A row for each axis of `shape`, and a column for each element of `x` that is not zero."""
     device = x.device
     if x.size == 0:
-        return _core.empty(device._native, (len(shape), 0), INT64)
+        return memory.empty(device, (len(shape), 0), INT64)
     mask = ascontiguousarray(converted(x, BOOL))
     templates = Templates.reaching(device, x.size * len(shape))
-    run_size = 32768 if device._traits.serial_threads else 32
+    run_size = 32768 if traits_of(device).serial_threads else 32
     count = ceil_div(x.size, run_size)
     extents = shape + (1,) * (_MOST_AXES - len(shape))
 
@@ -34,11 +35,11 @@ def _positions(x: Array, shape: Shape) -> Array:
         grid = runs(device, count, run_size * (1 + (INT64.itemsize * len(shape) if found else 0)))
         templates.kernel("compact/compact.metal", name).launch(grid, inputs, [output], [layout])
 
-    counts = _core.empty(device._native, (count,), templates.index)
+    counts = memory.empty(device, (count,), templates.index)
     launch("count_runs", 0, [mask], counts)
     ends = cumulative_sum(counts, dtype=counts.dtype)
     found = int(ends[-1])
-    positions = _core.empty(device._native, (len(shape), found), INT64)
+    positions = memory.empty(device, (len(shape), found), INT64)
     if found:
         launch("list_positions", found, [mask, ends], positions)
     return positions

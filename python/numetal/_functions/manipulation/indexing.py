@@ -34,6 +34,7 @@ from numetal._expressions.operands import (
 from numetal._functions.axes import as_axis, unless_scalar
 from numetal._functions.manipulation.keys import device_indices, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
+from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array
 
 __all__ = ["put_along_axis", "take", "take_along_axis"]
@@ -49,12 +50,12 @@ def read(x: Array, key: Any) -> Array:
     if parsed.selection is not None:
         return _gather.gather(parsed.selection)
     view = copy_of(parsed.view) if parsed.copied else parsed.view
-    if view.ndim or not (parsed.scalar or x._is_scalar):
+    if view.ndim or not (parsed.scalar or memory.is_scalar(x)):
         return view
     if view.dtype.names:
-        return view._as_scalar_if_0d()  # As in NumPy, one record stays a view.
+        return memory.as_scalar_if_0d(view)  # As in NumPy, one record stays a view.
     element = copy_of(view)
-    return element._as_scalar_if_0d() if parsed.scalar or isinstance(key, str) else element
+    return memory.as_scalar_if_0d(element) if parsed.scalar or isinstance(key, str) else element
 
 
 def write(x: Array, key: Any, value: Any) -> None:
@@ -64,7 +65,7 @@ def write(x: Array, key: Any, value: Any) -> None:
         words = as_words(x, word)
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
         stored = Constant(np.asarray(value, x.dtype).view(word))
-        if x._viewed:
+        if memory.has_writable_view(x):
             _gather.store_where(words, mask, stored)
         else:
             assign(words, select(mask, stored, Load(words)))
@@ -186,5 +187,5 @@ def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> N
     target, axis = _source(arr, indices, axis)
     selection = _along_axis(target, indices, axis)
     _gather.scatter(selection, _values_for(selection, values), distinct=False)
-    if not target._same_buffer(arr):  # No strides could flatten it.
+    if not memory.same_buffer(target, arr):  # No strides could flatten it.
         assign(arr, reshape(target, arr.shape))

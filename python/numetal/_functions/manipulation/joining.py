@@ -11,7 +11,7 @@ import numetal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype
 from numetal._arrays.strides import as_counts, as_shape
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.assignment import assign, copy_of, deliver
 from numetal._expressions.operands import as_array, as_arrays, promoted_dtype
 from numetal._functions.axes import as_axes, as_axis
@@ -51,7 +51,7 @@ __all__ = [
 _MOST_SECTIONS = 2**31
 
 
-@Planned
+@planned
 def concat(
     arrays: Sequence[Any], /, axis: int | None = 0, out: Any = None, *, dtype: Any = None
 ) -> Array:
@@ -84,7 +84,7 @@ def concat(
 concatenate = concat
 
 
-@Planned
+@planned
 def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: Any = None) -> Array:
     """Arrays of one shape, side by side along a new axis."""
     parts = as_arrays(*arrays)
@@ -172,7 +172,7 @@ def _repetitions(value: Any) -> tuple[int, ...]:
     return as_shape(counts)
 
 
-@Planned
+@planned
 def tile(x: Any, /, reps: Any) -> Array:
     """x as a whole, repeated along each axis."""
     x, counts = as_array(x), _repetitions(reps)
@@ -183,7 +183,7 @@ def tile(x: Any, /, reps: Any) -> Array:
     return reshape(copies, [math.prod(pair) for pair in pairs], copy=True)
 
 
-@Planned
+@planned
 def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
     """Each element along an axis `repeats` times: one count for all, or one for each."""
     x = as_array(x)
@@ -210,7 +210,7 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
     return gather(x, numetal.searchsorted(ends, places, side="right"), axis)
 
 
-@Planned
+@planned
 def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
     """A copy with the elements moved along axes, those that leave one end entering at the other."""
     x = as_array(x)

@@ -12,6 +12,7 @@ from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
 from numetal._expressions.nodes import Expression, index_dtype, shared_device, untraceable
 from numetal._expressions.operands import leaves, upload
+from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array, refuse_masked
 
 _VALID = "integers, slices, ..., None, and arrays of integers or booleans"
@@ -53,7 +54,7 @@ def _entry(item: Any) -> Any:
 
 
 def _is_array(item: Any) -> bool:
-    return isinstance(item, np.ndarray) or (isinstance(item, Array) and not item._is_scalar)
+    return isinstance(item, np.ndarray) or (isinstance(item, Array) and not memory.is_scalar(item))
 
 
 def _axes_taken(entry: Any) -> int:
@@ -102,8 +103,8 @@ def _field(x: Array, name: str) -> Array:
             f"host, with np.array(a)[{name!r}]"
         ) from None
     strides = np.empty(dtype.shape, dtype.base).strides
-    start = x._offset + (offset if x.size else 0)
-    return x._view(x.shape + dtype.shape, x.strides + strides, start, scalar)
+    start = memory.offset(x) + (offset if x.size else 0)
+    return memory.view(x, x.shape + dtype.shape, x.strides + strides, start, scalar)
 
 
 def parse(x: Array, key: Any) -> Key:
@@ -118,7 +119,7 @@ def parse(x: Array, key: Any) -> Key:
     if ellipses > 1:
         raise IndexError("an index can only have a single ellipsis ('...')")
 
-    old_shape, old_strides, offset = x.shape, x.strides, x._offset
+    old_shape, old_strides, offset = x.shape, x.strides, memory.offset(x)
     axes: list[tuple[int, int]] = []  # The view's extents and strides.
     picks: list[Pick] = []
     advanced: list[int] = []  # Where in the key the arrays and integers are.
@@ -149,7 +150,7 @@ def parse(x: Array, key: Any) -> Key:
         axis += taken
 
     shape, strides = zip(*axes, strict=True) if axes else ((), ())
-    view = x._view(shape, strides, x._offset if 0 in shape else offset)
+    view = memory.view(x, shape, strides, memory.offset(x) if 0 in shape else offset)
     if not picks:
         if not shape and not ellipses:
             return Key(view, scalar=True)

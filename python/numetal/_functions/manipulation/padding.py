@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.assignment import copy_of
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, index_along
@@ -32,7 +32,7 @@ def _source_index(index: Expression, extent: int, mode: str) -> Expression:
     return apply("minimum", phase, period - repeats_edge - phase)
 
 
-@Planned
+@planned
 def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
     """A copy with (before, after) more elements along each axis.
 

@@ -16,11 +16,12 @@ from numetal._arrays.strides import (
     collapse,
     common_shape,
 )
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.assignment import copy_of
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axes, as_axis, unless_scalar
+from numetal._runtime import memory
 
 __all__ = [
     "atleast_1d",
@@ -95,7 +96,7 @@ def _strides_for(x: Array, target: Shape) -> Shape | None:
     return tuple(reversed(strides))
 
 
-@Planned
+@planned
 def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     """The same elements in another shape: a view if possible, unless `copy` says otherwise."""
     x = as_array(x)
@@ -105,29 +106,29 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
     if order != "C":
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if not copy:
-        if x._contiguous or x.size <= 1:
-            return x._view(target, None, x._offset)
+        if memory.is_contiguous(x) or x.size <= 1:
+            return memory.view(x, target)
         if (strides := _strides_for(x, target)) is not None:
-            return x._view(target, strides, x._offset)
+            return memory.view(x, target, strides)
         if copy is not None:
             raise ValueError(f"these strides cannot take shape {target} without a copy")
     packed = copy_of(x)
-    return packed._view(target, None, packed._offset)
+    return memory.view(packed, target)
 
 
-@Planned
+@planned
 def ravel(a: Any, order: str = "C") -> Array:
     """The elements in one contiguous run: a view if they are in one already."""
     flat = reshape(a, -1, order)
-    return flat if flat._contiguous else copy_of(flat)
+    return flat if memory.is_contiguous(flat) else copy_of(flat)
 
 
 def _with_axes(x: Array, axes: Any) -> Array:
     shape, strides = x.shape, x.strides
-    return x._view(tuple(shape[a] for a in axes), tuple(strides[a] for a in axes), x._offset)
+    return memory.view(x, tuple(shape[a] for a in axes), tuple(strides[a] for a in axes))
 
 
-@Planned
+@planned
 def permute_dims(x: Any, /, axes: Any = None) -> Array:
     """A view with the axes in the given order; by default, reversed."""
     x = as_array(x)
@@ -140,7 +141,7 @@ def permute_dims(x: Any, /, axes: Any = None) -> Array:
 transpose = permute_dims
 
 
-@Planned
+@planned
 def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
     a = as_array(a)
@@ -157,7 +158,7 @@ def matrix_transpose(x: Any, /) -> Array:
     return swapaxes(x, -1, -2)
 
 
-@Planned
+@planned
 def moveaxis(x: Any, source: Any, destination: Any) -> Array:
     """A view with some axes in new places, and the rest in their old order."""
     x = as_array(x)
@@ -170,7 +171,7 @@ def moveaxis(x: Any, source: Any, destination: Any) -> Array:
     return _with_axes(x, [moved[p] if p in moved else next(rest) for p in range(x.ndim)])
 
 
-@Planned
+@planned
 def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     """A view with new axes of extent 1."""
     x = as_array(x)
@@ -179,7 +180,7 @@ def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     return x[(*[None if place in added else slice(None) for place in range(count)], ...)]
 
 
-@Planned
+@planned
 def squeeze(x: Any, /, axis: Any = None) -> Array:
     """A view without the given axes of extent 1; by default, without any."""
     x = as_array(x)
@@ -211,11 +212,11 @@ def atleast_3d(*arrays: Any) -> Any:
     return _at_least(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
-@Planned
+@planned
 def broadcast_to(x: Any, /, shape: Any) -> Array:
     """A read-only view that repeats x to fill `shape`."""
     x, target = as_array(x), as_shape(shape)
-    return x._view(target, broadcast_strides(x.shape, x.strides, target), x._offset)
+    return memory.view(x, target, broadcast_strides(x.shape, x.strides, target))
 
 
 def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
@@ -225,7 +226,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     return tuple(broadcast_to(x, target) for x in operands)
 
 
-@Planned
+@planned
 def flip(x: Any, /, axis: Any = None) -> Array:
     """A view that runs backward along the given axes; by default, along all."""
     x = as_array(x)
@@ -253,10 +254,10 @@ def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     return turned
 
 
-@Planned
+@planned
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A view whose last axis runs along a diagonal of two axes."""
     matrices, offset = moveaxis(a, (axis1, axis2), (-2, -1)), as_integer(offset)
     corner = matrices[..., max(-offset, 0) :, max(offset, 0) :]
     shape = (*corner.shape[:-2], min(corner.shape[-2:]))
-    return corner._view(shape, (*corner.strides[:-2], sum(corner.strides[-2:])), corner._offset)
+    return memory.view(corner, shape, (*corner.strides[:-2], sum(corner.strides[-2:])))

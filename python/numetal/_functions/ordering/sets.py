@@ -4,7 +4,6 @@ import math
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
 from numetal._expressions.evaluation import evaluate
@@ -20,6 +19,7 @@ from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
 from numetal._functions.ordering.sorting import argsort, searchsorted, sort
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime import memory
 
 __all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
@@ -72,7 +72,7 @@ class _Groups:
         return gather(self._order, self._firsts, 0)
 
     def inverse(self, shape: tuple[int, ...]) -> Array:
-        inverse = _core.empty(self._items.device._native, self._is_first.shape, INT64)
+        inverse = memory.empty(self._items.device, self._is_first.shape, INT64)
         inverse[self._order] = cumulative_sum(self._is_first) - 1
         return reshape(inverse, shape)
 

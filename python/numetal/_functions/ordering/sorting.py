@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._algorithms.sort import argsort_rows, order_settings, sort_rows
 from numetal._algorithms.templates import FIRST, Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64
+from numetal._core import planned
 from numetal._expressions.assignment import converted
 from numetal._expressions.exact import exact_pair
 from numetal._expressions.operands import as_array, as_arrays, promoted_dtype, upload
@@ -18,6 +18,7 @@ from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.manipulation.indexing import take
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._runtime import memory
 from numetal._runtime.builtin import Grid
 
 __all__ = ["argsort", "searchsorted", "sort"]
@@ -44,7 +45,7 @@ def _along_axis(
     return ascontiguousarray(moveaxis(result, -1, axis))
 
 
-@_core.Planned
+@planned
 def sort(
     x: Any,
     /,
@@ -58,7 +59,7 @@ def sort(
     return _along_axis(sort_rows, as_array(x), axis, kind, descending)
 
 
-@_core.Planned
+@planned
 def argsort(
     x: Any,
     /,
@@ -73,7 +74,7 @@ def argsort(
     return _along_axis(argsort_rows, x if x.ndim else ravel(x), axis, kind, descending)
 
 
-@_core.Planned
+@planned
 def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
     """Where each of `x2` would go in the sorted 1-D array `x1`: before or after its equals."""
     if side not in ("left", "right"):
@@ -94,7 +95,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         table = take(table, sorter)
         goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
     if table.size == 0 or values.size == 0:
-        return _core.zeros(device._native, values.shape, INT64)._as_scalar_if_0d()
+        return memory.as_scalar_if_0d(memory.zeros(device, values.shape, INT64))
     dtype = promoted_dtype(table, values)
     if dtype.kind == "f" and {table.dtype.kind, values.dtype.kind} == {"i", "u"}:
         # No dtype holds both uint64 and signed integers, so the values go to the table's.
@@ -105,10 +106,10 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     kernel = templates.kernel(
         "search/search.metal", "search_sorted", TIES=ties, **order_settings(dtype)
     )
-    positions = _core.empty(device._native, values.shape, INT64)
+    positions = memory.empty(device, values.shape, INT64)
     operands = [ascontiguousarray(converted(x, dtype)) for x in (table, values)]
     operands += [] if goes_after is None else [goes_after]
     layout = templates.pack((FIRST, table.size, right))
     grid = Grid(values.size, _PROBE_COST * table.size.bit_length(), group_size=None)
     kernel.launch(grid, operands, [positions], [layout])
-    return positions._as_scalar_if_0d()
+    return memory.as_scalar_if_0d(positions)

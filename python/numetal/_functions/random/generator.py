@@ -12,6 +12,7 @@ from numetal._algorithms.templates import FIRST, Templates, ceil_div
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT32, INT64, as_dtype, is_bfloat16
 from numetal._arrays.strides import Shape, as_integer, as_shape, common_shape
+from numetal._core import planned
 from numetal._errors import ArgumentError
 from numetal._expressions.assignment import converted, deliver
 from numetal._expressions.evaluation import evaluate
@@ -26,11 +27,10 @@ from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.ordering.sorting import argsort, searchsorted
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._runtime import memory
 from numetal._runtime.builtin import Grid
-from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.device import Device, DeviceLike, resolve_device
 from numetal._runtime.host_data import refuse_masked
-
-DeviceLike = Device | str | None
 
 _PROBABILITY_TOLERANCE = math.sqrt(np.finfo(np.float32).eps)
 _DRAW_COST = 32  # For Grid.cost: 16 bytes of results, and the rounds that make them.
@@ -43,7 +43,7 @@ def _shape(size: Any) -> Shape:
 
 def _sized(draws: Array, size: Any) -> Array:
     """As in NumPy, no size gives a scalar and `size=()` an array."""
-    return draws._as_scalar_if_0d() if size is None else asarray(draws)
+    return memory.as_scalar_if_0d(draws) if size is None else asarray(draws)
 
 
 def _require_float32(dtype: Any) -> None:
@@ -74,12 +74,12 @@ def _rounded_up(limit: Any) -> np.ndarray:
         return np.where(nearest < exact, np.nextafter(nearest, np.inf), nearest)
 
 
-@_core.Planned
+@planned
 def _are_finite(start: Array, end: Array) -> Array:
     return reductions.all(ufuncs.isfinite(lazy(start)) & ufuncs.isfinite(lazy(end)))
 
 
-@_core.Planned
+@planned
 def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
     """Draws from [0, 1) moved to [start, end). Where that rises, none is below `least`."""
     # A width that overflows is taken in two halves.
@@ -118,9 +118,9 @@ class Generator:
 
     def _floats(self, name: str, shape: Shape, device: Device, *scaling: float) -> Array:
         threads = ceil_div(math.prod(shape), 4)
-        packs = _core.empty(device._native, (threads, 4), FLOAT32)
+        packs = memory.empty(device, (threads, 4), FLOAT32)
         self._draw(name, packs, np.array(scaling, FLOAT32).tobytes(), threads)
-        return packs._view(shape, None, packs._offset)
+        return memory.view(packs, shape)
 
     def random(
         self,
@@ -210,7 +210,7 @@ class Generator:
         low, high = (0, low) if high is None else (low, high)
         first, last = as_integer(low), as_integer(high) - (not endpoint)
         least, most = (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-        result = _core.empty(resolve_device(device)._native, _shape(size), dtype)
+        result = memory.empty(resolve_device(device), _shape(size), dtype)
         if result.size and first > last:
             raise ValueError(f"there is no integer from low={low} to high={high}")
         if result.size and (first < least or last > most):

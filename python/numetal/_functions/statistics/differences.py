@@ -5,7 +5,7 @@ from typing import Any
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL
 from numetal._arrays.strides import as_integer
-from numetal._core import Planned
+from numetal._core import planned
 from numetal._expressions.operands import as_array
 from numetal._functions.axes import as_axis
 from numetal._functions.manipulation.indexing import along
@@ -15,7 +15,7 @@ from numetal._functions.manipulation.shapes import broadcast_to
 __all__ = ["diff"]
 
 
-@Planned
+@planned
 def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """x[i + 1] - x[i] along an axis, n times over, after joining `prepend` and `append` on."""
     x, n = as_array(x), as_integer(n)

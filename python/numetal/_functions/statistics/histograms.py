@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._algorithms.histogram import Thresholds, count
 from numetal._algorithms.templates import literal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT32, INT64, narrowed, require_numeric
 from numetal._arrays.strides import as_integer
+from numetal._core import planned
 from numetal._expressions.assignment import converted
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.statistics import reductions
+from numetal._runtime import memory
+from numetal._runtime.device import traits_of
 from numetal._runtime.host_data import refuse_masked
 
 __all__ = ["bincount", "histogram"]
@@ -31,7 +33,7 @@ def _with_weights(x: Any, weights: Any) -> tuple[Array, Array | None]:
 
 
 def _reinterpreted(x: Array, dtype: np.dtype) -> Array:
-    return x._view(x.shape, x.strides, x._offset, dtype)
+    return memory.view(x, x.shape, x.strides, dtype=dtype)
 
 
 def _on_host(value: Any) -> Any:
@@ -61,11 +63,11 @@ def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
     dtype = INT64 if weights is None else weights.dtype
     thresholds = Thresholds.of(edges, x.dtype)
     if thresholds is None:
-        return _core.zeros(x.device._native, (len(edges) - 1,), dtype)
+        return memory.zeros(x.device, (len(edges) - 1,), dtype)
     return converted(count(x, len(edges) - 1, weights, thresholds), dtype)
 
 
-@_core.Planned
+@planned
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[Array, Array]:
@@ -87,7 +89,7 @@ def histogram(
         return totals, literal(x.device, edges.astype(narrowed(edges.dtype)))
 
 
-@_core.Planned
+@planned
 def _count_values(x: Array, bins: int, weights: Array | None) -> Array:
     return count(x, bins, None if weights is None else converted(weights, FLOAT32))
 
@@ -105,7 +107,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     if weights is not None and weights.dtype.kind == "c":
         raise TypeError("bincount cannot take complex weights; count nm.real and nm.imag apart")
     if x.size == 0:
-        return _core.zeros(x.device._native, (minlength,), INT64 if weights is None else FLOAT32)
+        return memory.zeros(x.device, (minlength,), INT64 if weights is None else FLOAT32)
     if x.dtype.kind not in "iu":
         raise TypeError(f"bincount needs integers, not {x.dtype}; use astype, or nm.histogram")
     if x.dtype == _UINT8 and minlength >= 256:
@@ -113,8 +115,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     if x.dtype == _UINT8 and weights is None:
         # The counts tell which value is the greatest, which saves a pass over the data.
         counts = _count_values(x, 256, None)
-        length = max(int(counts._download().nonzero()[0][-1]) + 1, minlength)
-        return counts._view((length,), None, counts._offset)
+        length = max(int(memory.download(counts).nonzero()[0][-1]) + 1, minlength)
+        return memory.view(counts, (length,))
     # Read as unsigned, a negative value is greater than any other.
     unsigned = _reinterpreted(x, np.dtype(f"u{x.itemsize}"))
     greatest = int(reductions.max(unsigned))
@@ -123,6 +125,6 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
             "bincount cannot count negative values; subtract the minimum first, as in "
             "x.astype(nm.int64) - x.min()"
         )
-    if 8 * greatest >= x.device._traits.max_buffer_bytes or greatest >= 2**32 - 1:
+    if 8 * greatest >= traits_of(x.device).max_buffer_bytes or greatest >= 2**32 - 1:
         raise ValueError(f"a value of {greatest} needs too many bins; use nm.unique_counts")
     return _count_values(unsigned, max(greatest + 1, minlength), weights)

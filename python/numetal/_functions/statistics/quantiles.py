@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._algorithms.templates import literal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, require_numeric
 from numetal._arrays.strides import Shape
+from numetal._core import planned
 from numetal._expressions.assignment import deliver
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import cast
@@ -45,7 +45,7 @@ def _unless_nan(values: Any, columns: Array) -> Any:
     return where(last != last, last, lazy(values))
 
 
-@_core.Planned
+@planned
 def median(
     a: Any,
     axis: Axes = None,
@@ -101,7 +101,7 @@ def _quantiles(
     )
 
 
-@_core.Planned
+@planned
 def quantile(
     a: Any,
     q: Any,
@@ -118,7 +118,7 @@ def quantile(
     return _quantiles(a, q, 1, axis, out, method, keepdims)
 
 
-@_core.Planned
+@planned
 def percentile(
     a: Any,
     q: Any,

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._algorithms import folds
 from numetal._algorithms.folds import Fold
 from numetal._algorithms.reduce import reduce
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT32, INT64, UINT32, as_dtype, require_numeric
+from numetal._core import planned
 from numetal._expressions.assignment import deliver
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import lazy
@@ -58,7 +58,7 @@ def _total(
     return deliver_total(name, x.dtype, dtype, out, lambda f: _reduce(x, f, axis, None, keepdims))
 
 
-@_core.Planned
+@planned
 def sum(
     x: Any,
     /,
@@ -71,7 +71,7 @@ def sum(
     return _total("Sum", lazy(x), axis, dtype, out, keepdims)
 
 
-@_core.Planned
+@planned
 def prod(
     x: Any,
     /,
@@ -91,13 +91,13 @@ def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, large
     return _reduce(x, folds.extreme(x.dtype, largest=largest), axis, out, keepdims)
 
 
-@_core.Planned
+@planned
 def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element, or NaN if there is one."""
     return _extreme(lazy(x), axis, out, keepdims, largest=False)
 
 
-@_core.Planned
+@planned
 def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element, or NaN if there is one."""
     return _extreme(lazy(x), axis, out, keepdims, largest=True)
@@ -115,7 +115,7 @@ def _extreme_position(
     return _reduce(x, folds.extreme_position(x.dtype, largest=largest), axis, out, keepdims)
 
 
-@_core.Planned
+@planned
 def argmin(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -123,7 +123,7 @@ def argmin(
     return _extreme_position(lazy(x), axis, out, keepdims, largest=False)
 
 
-@_core.Planned
+@planned
 def argmax(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -131,19 +131,19 @@ def argmax(
     return _extreme_position(lazy(x), axis, out, keepdims, largest=True)
 
 
-@_core.Planned
+@planned
 def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether no element is zero."""
     return _reduce(lazy(x), folds.extreme(BOOL, largest=False), axis, out, keepdims)
 
 
-@_core.Planned
+@planned
 def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether some element is not zero."""
     return _reduce(lazy(x), folds.extreme(BOOL, largest=True), axis, out, keepdims)
 
 
-@_core.Planned
+@planned
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements are not zero."""
     return _reduce(lazy(x), Fold("Count", BOOL, UINT32, INT64), axis, None, keepdims)
@@ -159,7 +159,7 @@ def _inexact_dtype(source: np.dtype, requested: Any, out: Array | None) -> np.dt
     return dtype
 
 
-@_core.Planned
+@planned
 def mean(
     x: Any,
     /,
@@ -198,7 +198,7 @@ def _spread(
     )
 
 
-@_core.Planned
+@planned
 def var(
     x: Any,
     /,
@@ -216,7 +216,7 @@ def var(
     return _reduce(x, fold, axis, out, keepdims)
 
 
-@_core.Planned
+@planned
 def std(
     x: Any,
     /,

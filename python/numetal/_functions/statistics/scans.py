@@ -4,18 +4,19 @@ import math
 from dataclasses import replace
 from typing import Any
 
-from numetal import _core
 from numetal._algorithms.folds import Fold
 from numetal._algorithms.reduce import reduce
 from numetal._algorithms.templates import FIRST, Templates, ceil_div, full_load
 from numetal._arrays.array import Array
+from numetal._core import planned
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.manipulation.shapes import ravel, reshape
 from numetal._functions.statistics.widening import deliver_total
+from numetal._runtime import memory
 from numetal._runtime.builtin import GROUP_SIZE, groups, runs
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, cost_limit, traits_of
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
@@ -30,31 +31,31 @@ def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
     rows, length, columns = x.shape
     chunks = ceil_div(length, chunk_size)
     if chunks == 1:
-        return _core.empty(x.device._native, (1,), fold.total)
+        return memory.empty(x.device, (1,), fold.total)
     step = columns * x.itemsize
     strides = (length * step, chunk_size * step, step, x.itemsize)
-    leading = x._view((rows, chunks - 1, chunk_size, columns), strides, x._offset)
+    leading = memory.view(x, (rows, chunks - 1, chunk_size, columns), strides)
     totals = reduce(lazy(leading), replace(fold, result=fold.total), (2,))
     return _scan(totals, replace(fold, value=fold.total, result=fold.total), lead=0)
 
 
 def _chunk_size(device: Device, lines: int, length: int, width: int, cost: int) -> int:
     """The chunks that give a device enough threads, when each scans `width` lines."""
-    if device._traits.serial_threads:
+    if traits_of(device).serial_threads:
         return length if lines >= full_load(device) * width else max(32768 // width, 256)
     threads = full_load(device) * GROUP_SIZE
     # Short enough that one batch has work for all the threads.
-    longest = device._native.cost_limit // (threads * cost)
+    longest = cost_limit(device) // (threads * cost)
     return max(min(ceil_div(length, ceil_div(threads, lines)), longest), 64)
 
 
 def _scan(x: Array, fold: Fold, lead: int) -> Array:
     """Scan the middle axis of a contiguous 3-D array, leaving `lead` places before each line."""
     device, (rows, length, columns) = x.device, x.shape
-    result = _core.empty(device._native, (rows, lead + length, columns), fold.result)
+    result = memory.empty(device, (rows, lead + length, columns), fold.result)
     if x.size == 0:
         return result
-    serial = device._traits.serial_threads
+    serial = traits_of(device).serial_threads
     templates = Templates.reaching(device, result.size)
     tiled = not serial and columns == 1 and length >= _SHORTEST_TILED_LINE
     lanes = _SERIAL_COLUMNS if serial and columns > 1 else 1
@@ -63,7 +64,7 @@ def _scan(x: Array, fold: Fold, lead: int) -> Array:
         _TILE if tiled else _chunk_size(device, rows * columns, length, min(lanes, columns), cost)
     )
     chunks = ceil_div(length, chunk_size)
-    starts = (x._offset // x.itemsize, lead, length if rows > 1 else 0)
+    starts = (memory.offset(x) // x.itemsize, lead, length if rows > 1 else 0)
     aligned = not any(start % _PACK_LANES for start in starts)
     layout = templates.pack(
         (
@@ -117,7 +118,7 @@ def _cumulative(
     return deliver_total(name, x.dtype, dtype, out, compute)
 
 
-@_core.Planned
+@planned
 def cumulative_sum(
     x: Any,
     /,
@@ -131,7 +132,7 @@ def cumulative_sum(
     return _cumulative("Sum", x, axis, dtype, out, include_initial)
 
 
-@_core.Planned
+@planned
 def cumulative_prod(
     x: Any,
     /,
@@ -145,7 +146,7 @@ def cumulative_prod(
     return _cumulative("Product", x, axis, dtype, out, include_initial)
 
 
-@_core.Planned
+@planned
 def cumsum(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -153,7 +154,7 @@ def cumsum(
     return cumulative_sum(ravel(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
 
 
-@_core.Planned
+@planned
 def cumprod(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, as_dtype
+from numetal._core import planned
 from numetal._expressions.assignment import converted, deliver
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_arrays, lazy
@@ -24,7 +24,7 @@ def _without_nan(x: Expression, replacement: float) -> Any:
     return where(x == x, x, replacement) if x.dtype.kind in "fc" else x
 
 
-@_core.Planned
+@planned
 def nansum(
     x: Any,
     /,
@@ -37,7 +37,7 @@ def nansum(
     return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
 
 
-@_core.Planned
+@planned
 def nanmean(
     x: Any,
     /,
@@ -65,19 +65,19 @@ def _extreme(
     return where(reductions.any(x == x, axis, keepdims=keepdims), extreme, np.nan)
 
 
-@_core.Planned
+@planned
 def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element that is not NaN."""
     return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
 
 
-@_core.Planned
+@planned
 def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element that is not NaN."""
     return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
 
 
-@_core.Planned
+@planned
 def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element less the least."""
     x = lazy(x)
@@ -88,7 +88,7 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
     return deliver(span, out)
 
 
-@_core.Planned
+@planned
 def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
     """The weighted mean. `weights` has the shape of `x`, or of its axes `axis`."""
     if weights is None:

@@ -16,6 +16,7 @@ from numetal._arrays.dtypes import BOOL, FLOAT16, FLOAT32
 from numetal._expressions.assignment import deliver
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Load, cast, select
+from numetal._runtime import memory
 
 
 def _holds_floats(out: Any) -> bool:
@@ -46,5 +47,5 @@ def deliver_total(
     if isinstance(out, Array):
         return deliver(evaluate(select(has_wrapped, Load(estimate), rounded)), out)
     deliver(exact, out)  # An ndarray may be float64, and hold more of those digits.
-    np.copyto(out, estimate._snapshot(), where=evaluate(has_wrapped)._snapshot())
+    np.copyto(out, memory.snapshot(estimate), where=memory.snapshot(evaluate(has_wrapped)))
     return out  # type: ignore[return-value]

@@ -14,7 +14,8 @@ import numpy as np
 import numetal
 from numetal._compiler.types import Binding, Type
 from numetal._core import ArrayBase
-from numetal._runtime.arguments.conversion import Entry, Table
+from numetal._runtime import memory
+from numetal._runtime.arguments.conversion import ArgumentBuffer, Entry
 
 _BYTE = np.dtype(np.uint8)
 
@@ -61,7 +62,7 @@ def _entries(signature: list[Binding], arguments: list[Any]) -> list[Entry]:
 
 def _arrays_among(entries: Iterable[Entry]) -> Iterator[Entry]:
     for entry in entries:
-        if isinstance(entry.argument, Table):
+        if isinstance(entry.argument, ArgumentBuffer):
             yield from _arrays_among(entry.argument.entries)
         elif isinstance(entry.argument, ArrayBase):
             yield entry
@@ -80,24 +81,26 @@ def binds_bools(signature: list[Binding], arguments: list[Any]) -> bool:
 def _views(array: Any, type: Type) -> list[Any]:
     count = array.nbytes // type["size"]
     return [
-        array._view((count, *shape), (type["size"], *strides), array._offset + offset, _BYTE)
+        memory.view(
+            array, (count, *shape), (type["size"], *strides), memory.offset(array) + offset, _BYTE
+        )
         for offset, shape, strides in _bools_in(type)
     ]
 
 
 def normalize(array: Any, type: Type, in_place: bool) -> Any:
     """The array or its copy, with 1 for each true byte."""
-    if array._unwritten or not array.size:
+    if memory.is_unwritten(array) or not array.size:
         return array
     views = _views(array, type)
-    if array._adopted or array._viewed:
+    if memory.is_adopted(array) or memory.has_writable_view(array):
         # The launch waits for the host anyway, so it can look first. Another thread may be
         # writing this memory, so it stores only what must change.
-        if all(view._host_view(False).max() <= 1 for view in views):
+        if all(memory.host_view(view, False).max() <= 1 for view in views):
             return array
         if in_place:
             for view in views:
-                host = view._host_view(True)
+                host = memory.host_view(view, True)
                 host[host > 1] = 1
             return array
     if not in_place:
@@ -122,7 +125,7 @@ def normalized(signature: list[Binding], arguments: list[Any], normalizer: Norma
         for earlier, result in done:
             if _is_same_view(earlier.argument, array) and _is_alike(earlier.type, entry.type):
                 return result
-        aliases = [each for each in arrays if each.argument._overlaps(array)]
+        aliases = [each for each in arrays if memory.overlaps(each.argument, array)]
         written = any(each.writable and _supplies_bools(each) for each in aliases)
         if written and not all(_is_alike(each.type, entry.type) for each in aliases):
             return array  # Another parameter takes these bytes for numbers, which must not change.
@@ -133,14 +136,14 @@ def normalized(signature: list[Binding], arguments: list[Any], normalizer: Norma
 
 
 def _replaced(entry: Entry, replacement: Callable[[Entry], Any]) -> Any:
-    if isinstance(table := entry.argument, Table):
+    if isinstance(table := entry.argument, ArgumentBuffer):
         members = [each._replace(argument=_replaced(each, replacement)) for each in table.entries]
         return table._replace(entries=members)
     return replacement(entry) if _supplies_bools(entry) else entry.argument
 
 
 def _is_same_view(a: Any, b: Any) -> bool:
-    return a._same_buffer(b) and (a._offset, a.nbytes) == (b._offset, b.nbytes)
+    return memory.same_buffer(a, b) and (memory.offset(a), a.nbytes) == (memory.offset(b), b.nbytes)
 
 
 def _is_alike(a: Type, b: Type) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numetal import _core
 from numetal._compiler.types import Binding, Type
 from numetal._errors import ArgumentError, DeviceError
+from numetal._runtime import memory
 from numetal._runtime.arguments.layout import (
     dtype_of,
     logical_shape,
@@ -48,7 +49,7 @@ class Entry(NamedTuple):
     type: Type
 
 
-class Table(NamedTuple):
+class ArgumentBuffer(NamedTuple):
     """An argument buffer."""
 
     count: int  # type: ignore[assignment]
@@ -85,7 +86,7 @@ def to_native(argument: Any, device: Device) -> Any:
         return argument._native
     if isinstance(argument, Sampler):
         return argument._native_on(device)
-    if isinstance(argument, Table):
+    if isinstance(argument, ArgumentBuffer):
         entries = [(offset, to_native(entry, device)) for offset, entry, *_ in argument.entries]
         return argument.count, argument.values, entries
     return argument
@@ -167,14 +168,14 @@ class Converter:
             entries.append(Entry(offset, argument, writable, path, target))
 
         count, data = pack_elements(type, value, name, add_entry)
-        return Table(count, data, entries) if is_table else _core.Packed(data)
+        return ArgumentBuffer(count, data, entries) if is_table else _core.Packed(data)
 
     def _array(self, type: Type, writable: bool, array: Any, name: str) -> _core.ArrayBase:
         if reason := mismatch(type, array, name):
             raise Refusal(name, reason)
         if isinstance(array, np.ndarray):
             return self._ndarray(type, writable, array, name)
-        if not array._contiguous:
+        if not memory.is_contiguous(array):
             raise Refusal(
                 name,
                 f"takes a contiguous array, but got strides {array.strides} for shape "
@@ -182,7 +183,7 @@ class Converter:
             )
         bound = _Bound(name, array, writable)
         self._bound.append(bound)
-        aligned = array._offset % type["alignment"] == 0
+        aligned = memory.offset(array) % type["alignment"] == 0
         if aligned and array.device is self._device and not self._allows(array, writable):
             self._staged.append(bound)
             return array.copy()
@@ -190,7 +191,7 @@ class Converter:
 
     def _allows(self, array: _core.ArrayBase, writable: bool) -> bool:
         alignment = self._device._traits.constant_offset_alignment
-        return writable or array._offset % alignment == 0
+        return writable or memory.offset(array) % alignment == 0
 
     def _ndarray(self, type: Type, writable: bool, array: np.ndarray, name: str) -> _core.ArrayBase:
         self.uses_ndarrays = True
@@ -208,7 +209,7 @@ class Converter:
         self._bound.append(bound)
         if (adopted := self._in_place(array)) is not None:
             self._bound.append(_Bound(name, adopted, writable))
-            if adopted._offset % type["alignment"] == 0 and self._allows(adopted, writable):
+            if memory.offset(adopted) % type["alignment"] == 0 and self._allows(adopted, writable):
                 return adopted
             self._staged.append(self._bound[-1])
 
@@ -218,9 +219,9 @@ class Converter:
     def _in_place(self, array: np.ndarray) -> _core.ArrayBase | None:
         is_small = array.nbytes < self._device._traits.smallest_wrapped_bytes
         if is_small and not self._has_adopted_array:
-            return _core.adopt(self._device._native, array, False)
+            return memory.viewed_by(self._device, array)
         try:
-            return _core.adopt(self._device._native, array)
+            return memory.adopt(self._device, array)
         except (ValueError, DeviceError):
             if _core.in_forked_child():
                 raise
@@ -230,7 +231,7 @@ class Converter:
     def _has_adopted_array(self) -> bool:
         """An ndarray may share memory with one, which a copy would hide."""
         arrays = (each for each in _resources(self._given) if isinstance(each, _core.ArrayBase))
-        return any(array._adopted for array in arrays)
+        return any(memory.is_adopted(array) for array in arrays)
 
 
 def _is_one_padded_value(type: Type, array: Any) -> bool:
@@ -248,4 +249,4 @@ def _overlap_in_part(a: Any, b: Any) -> bool:
         return False
     if isinstance(a, np.ndarray):
         return np.may_share_memory(a, b) and (a.ctypes.data, a.nbytes) != (b.ctypes.data, b.nbytes)
-    return a._overlaps(b) and (a._offset, a.nbytes) != (b._offset, b.nbytes)
+    return memory.overlaps(a, b) and (memory.offset(a), a.nbytes) != (memory.offset(b), b.nbytes)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from numetal import _core
+from numetal._runtime import memory
 from numetal._runtime.device import Device
 
 
@@ -40,7 +41,7 @@ class Staging(contextlib.ExitStack):
             if writable or array.nbytes < self._device._traits.smallest_wrapped_bytes:
                 self.enter_context(self._device._staging_lock)
                 sent = host.copy()
-            on_device = _core.upload(self._device._native, host if sent is None else sent)
+            on_device = memory.upload(self._device, host if sent is None else sent)
             self._copies[extent] = _Copy(on_device, host, sent)
         if writable:
             # The bytes may also have been given through a read-only view.
@@ -51,5 +52,5 @@ class Staging(contextlib.ExitStack):
     def write_back(self) -> None:
         for extent in self._written:
             on_device, host, sent = self._copies[extent]
-            result = on_device._download().view(host.dtype)
+            result = memory.download(on_device).view(host.dtype)
             np.copyto(host, result, where=True if sent is None else result != sent.view(host.dtype))

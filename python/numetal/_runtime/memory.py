@@ -1,0 +1,149 @@
+"""All that the other packages may know of an array's memory, beyond its public attributes.
+
+An array is a layout (dtype, shape, strides and offset) over a buffer. Strides and offsets are in
+bytes. These are functions, and not members, so that Array shows users only what NumPy's has.
+"""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import numpy as np
+
+from numetal import _core
+from numetal._core import ArrayBase
+from numetal._runtime.device import Device
+
+if TYPE_CHECKING:
+    from numetal._arrays.array import Array
+
+AnyArray = TypeVar("AnyArray", bound=ArrayBase)
+
+# A download moves the gaps of a strided view too. Past this many bytes of them, a kernel packs it
+# first. An estimate: PCIe moves about this much in the time of one launch.
+_WASTED_BYTES = 1 << 16
+
+
+def empty(
+    device: Device, shape: Sequence[int], dtype: np.dtype, storage: str | None = None
+) -> "Array":
+    return _core.empty(device._native, shape, dtype, storage)
+
+
+def zeros(
+    device: Device, shape: Sequence[int], dtype: np.dtype, storage: str | None = None
+) -> "Array":
+    return _core.zeros(device._native, shape, dtype, storage)
+
+
+def upload(device: Device, data: np.ndarray, storage: str | None = None) -> "Array":
+    """A copy of host data."""
+    return _core.upload(device._native, np.asarray(data, order="C"), storage)
+
+
+def adopt(device: Device, data: np.ndarray) -> "Array":
+    """An array over the host's own memory. Raises ValueError if the device cannot use that."""
+    return _core.adopt(device._native, data)
+
+
+def viewed_by(device: Device, data: np.ndarray) -> "Array | None":
+    """The array of which `data` is a live view, if it is one."""
+    return _core.adopt(device._native, data, False)
+
+
+def unusable(device: Device, shape: Sequence[int], dtype: np.dtype) -> "Array":
+    """An array with no memory, for a forked child, in which any use of a device raises."""
+    return _core.unusable(device._native, shape, dtype)
+
+
+def offset(array: ArrayBase) -> int:
+    """Where its first element is in its buffer."""
+    return array._offset
+
+
+def is_contiguous(array: ArrayBase) -> bool:
+    """Whether it is in C order, with no gaps."""
+    return array._contiguous
+
+
+def repeats_elements(array: ArrayBase) -> bool:
+    """Whether it is a broadcast view, which cannot be written."""
+    steps = zip(array.shape, array.strides, strict=True)
+    return bool(array.size) and any(extent > 1 and not stride for extent, stride in steps)
+
+
+def view(
+    array: AnyArray,
+    shape: Sequence[int],
+    strides: Sequence[int] | None = None,
+    offset: int | None = None,
+    dtype: np.dtype | None = None,
+) -> AnyArray:
+    """Another layout over its buffer: by default in C order, with its own offset and dtype."""
+    return array._view(shape, strides, array._offset if offset is None else offset, dtype)
+
+
+def span(array: AnyArray) -> AnyArray:
+    """A vector from its lowest element to its highest, gaps included."""
+    return array._span()
+
+
+def same_buffer(a: ArrayBase, b: ArrayBase) -> bool:
+    return a._same_buffer(b)
+
+
+def overlaps(a: ArrayBase, b: ArrayBase) -> bool:
+    """Whether their spans share a byte."""
+    return a._overlaps(b)
+
+
+def is_scalar(array: ArrayBase) -> bool:
+    """Whether it stands for a NumPy scalar: a 0-d array that acts as a value."""
+    return array._is_scalar
+
+
+def as_scalar_if_0d(array: AnyArray) -> AnyArray:
+    return array._as_scalar_if_0d()
+
+
+def scalar_like(model: ArrayBase, result: AnyArray) -> AnyArray:
+    """`result`, as a scalar if `model` is one."""
+    return result._as_scalar_if_0d() if model._is_scalar else result
+
+
+def host_view(array: ArrayBase, writable: bool) -> np.ndarray:
+    """A live NumPy view. Private storage has none."""
+    return array._host_view(writable)
+
+
+def has_writable_view(array: ArrayBase) -> bool:
+    """Whether NumPy may be writing its buffer, so that each launch on it transfers and waits."""
+    return array._viewed
+
+
+def is_adopted(array: ArrayBase) -> bool:
+    return array._adopted
+
+
+def download(array: ArrayBase) -> np.ndarray:
+    """A copy on the host. It transfers the whole span, and runs no kernel."""
+    return array._download()
+
+
+def snapshot(array: "Array") -> np.ndarray:
+    """As `download`, but a view with large gaps is first packed on its device."""
+    is_sparse = array._span().nbytes - array.nbytes > _WASTED_BYTES
+    return (array.copy() if is_sparse else array)._download()
+
+
+def is_unwritten(array: ArrayBase) -> bool:
+    """Whether nothing has stored to its buffer since that was allocated."""
+    return array._unwritten
+
+
+def note(array: ArrayBase) -> bytes | None:
+    """What `set_note` left on its buffer, unless that may have been written since."""
+    return array._note
+
+
+def set_note(array: ArrayBase, value: bytes | None) -> None:
+    array._note = value
