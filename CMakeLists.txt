@@ -47,4 +47,7 @@ if(APPLE OR NUMETAL_STANDIN)
 endif()
 
 install(TARGETS _core DESTINATION numetal COMPONENT extension)
+install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXECUTABLE}\"
+  \"${PROJECT_SOURCE_DIR}/cmake/write_stubs.py\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/numetal\")"
+  COMPONENT extension)
 install(DIRECTORY metal DESTINATION numetal COMPONENT kernels)

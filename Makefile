@@ -9,7 +9,7 @@ STANDIN ?= $(if $(filter Darwin,$(shell uname)),OFF,ON)
 NATIVE = $(shell git ls-files '*.h' '*.cpp' '*.mm' '*.metal')
 
 .DEFAULT_GOAL := build
-.PHONY: build demo test lint format sanitize check-wheel
+.PHONY: build demo docs test lint format sanitize check-wheel
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
@@ -34,13 +34,18 @@ build: .venv/ready
 demo: build
 	python examples/equalise_photo.py $(if $(PHOTO),"$(PHOTO)")
 
+docs: build
+	python docs/write_functions.py
+
 test: build
 	python -m pytest -q -n auto
 
 lint: .venv/ready
 	ruff check
 	ruff format --check
+	python cmake/write_stubs.py python/numetal
 	mypy
+	lint-imports --no-cache --no-logo
 	@clang-format --dry-run --Werror $(NATIVE)
 
 format: .venv/ready

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from numetal._benchmark.libraries import OURS
-from numetal._benchmark.timing import duration
+from numetal._runtime.timing import duration
 
 from .harness import Result
 

@@ -1,10 +1,12 @@
 """The manual's samples run, and its links lead somewhere."""
 
 import re
+import runpy
 from pathlib import Path
 
 import pytest
 
+import numetal as nm
 from machine import needs
 
 ROOT = Path(__file__).parent.parent
@@ -37,3 +39,18 @@ def test_links_lead_to_files_and_the_readme_lists_every_page():
     }
     assert [path for paths in targets.values() for path in paths if not path.exists()] == []
     assert {page.resolve() for page in PAGES[1:]} <= targets[PAGES[0]]
+
+
+def test_the_list_of_functions_names_only_what_exists():
+    listing = runpy.run_path(ROOT / "docs" / "write_functions.py")
+
+    def names(text):
+        cells = re.findall(r"^(?:\| )?(`[^|\n]*`)(?: \||$)", text, re.M)
+        return set(re.findall(r"`([\w.]+)`", "".join(cells)))
+
+    public = {
+        *nm.__all__,
+        *(f"{m}.{n}" for m in ("linalg", "random") for n in getattr(nm, m).__all__),
+    }
+    assert names(listing["page"]()) == public - {"linalg", "random"}
+    assert {"sum", "linalg.norm"} <= names(listing["PAGE"].read_text(encoding="utf-8")) <= public

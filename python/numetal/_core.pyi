@@ -150,6 +150,7 @@ class Launcher:
 
 class PlannedFunction:
     __name__: str
+    __qualname__: str
     def __new__(cls, function: Callable[..., Any], any_scalar: bool = False, /) -> Self: ...
 
 # It is PlannedFunction. Declared so, it keeps the signature of what it decorates.

@@ -4,13 +4,17 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from numetal._registry import public
+
 _FIRST_ERROR = re.compile(r"^(.+?):(\d+):(\d+): (?:fatal )?error:", re.MULTILINE)
 
 
+@public
 class Error(Exception):
     """The base of every error that numetal defines."""
 
 
+@public
 class CompileError(Error):
     """MSL was rejected. `file`, `line` and `column` locate the first error in the log."""
 
@@ -22,18 +26,22 @@ class CompileError(Error):
         self.column: int | None = int(found[3]) if found else None
 
 
+@public
 class ArgumentError(Error, TypeError, ValueError):
     """An argument does not fit. Nothing was run."""
 
 
+@public
 class DeviceError(Error):
     """A device is absent, lacks a feature, or failed to run its work."""
 
 
+@public
 class OutOfMemoryError(Error, MemoryError):
     """A device could not allocate, even after its cache was emptied."""
 
 
+@public
 @dataclass(frozen=True)
 class Finding:
     """One fault that the checker found. `threads` holds positions in the grid."""
@@ -49,6 +57,7 @@ class Finding:
         return self.message
 
 
+@public
 class KernelFault(Error):
     """The checker found faults in a launch."""
 
@@ -60,5 +69,6 @@ class KernelFault(Error):
         return "\n".join(map(str, self.findings))
 
 
+@public
 class KernelWarning(UserWarning):
     """A launch can have no effect, or its source may not compile on a Mac."""

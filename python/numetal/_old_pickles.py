@@ -1,17 +1,14 @@
 """Lets pickles open that name the private modules of the first release.
 
-Today's pickles name only public places, so the list does not grow.
+Today's pickles name only public places, so these lists do not grow.
 """
 
 import sys
 from types import ModuleType
 
-from numetal import _functions, linalg, random
-from numetal._arrays import array
-from numetal._functions import dtypes
-from numetal._functions.manipulation import indexing
-from numetal._functions.ordering import sets
-from numetal._runtime import completion, device, kernel, library, profile, signature, texture
+from numetal import _registry
+from numetal._arrays.array import Array
+from numetal._functions.elementwise import ufuncs
 
 _CLASS_MODULES = "_array _completion _device _kernel _library _profile _signature _texture"
 _FUNCTION_MODULES = (
@@ -22,10 +19,11 @@ _FUNCTION_MODULES = (
 
 
 def install() -> None:
-    """No name was in two of those modules, so one module stands for them all."""
+    """No two of those modules defined the same name, so one module can stand for them all."""
     module = ModuleType("numetal.ops")
-    runtime = (completion, device, kernel, library, profile, signature, texture)
-    for source in (*runtime, array, dtypes, indexing, sets, _functions, linalg, random):
-        vars(module).update({k: v for k, v in vars(source).items() if callable(v)})
+    vars(module).update(_unpickle=Array.__unpickle__, add_at=ufuncs.add.at)
+    for public in ("numetal.linalg", "numetal.random", "numetal.types", "numetal"):
+        exports = _registry.exports_of(public).items()
+        vars(module).update({name: export.value for name, export in exports if export.defined_in})
     paths = ["ops", *_CLASS_MODULES.split(), *(f"ops.{name}" for name in _FUNCTION_MODULES.split())]
     sys.modules.update({f"numetal.{path}": module for path in paths})

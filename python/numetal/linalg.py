@@ -1,5 +1,5 @@
 """Norms of vectors and matrices."""
 
-from numetal._functions.linalg.norms import norm
+from numetal import _functions, _registry  # noqa: F401
 
-__all__ = ["norm"]
+__all__ = _registry.fill(globals())

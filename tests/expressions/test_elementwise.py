@@ -11,13 +11,11 @@ from hypothesis.extra import numpy as hnp
 
 import numetal as nm
 from arrays.support import DTYPES, THOROUGH, assert_same, examples, random_values, shapes, strided
-from numetal._functions.elementwise import ufuncs
+from numetal._expressions.formulas import FORMULAS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-UFUNCS = sorted(
-    {getattr(np, name).__name__ for name in ufuncs.__all__} - {"divmod", "degrees", "radians"}
-)
+UFUNCS = sorted(name for name, formula in FORMULAS.items() if not formula.like)
 APPROXIMATE = {
     name for name in UFUNCS if re.search("^log(?!ical)|exp|sin|cos|tan|pow|cbrt|hypot|deg", name)
 }

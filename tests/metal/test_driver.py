@@ -7,7 +7,7 @@ import pytest
 
 import numetal as nm
 from metal.support import HEADER, NAMES, gpu, needs_standin, run_python
-from numetal._algorithms.templates import _GROUPS_PER_UNIT
+from numetal._runtime.grids import _GROUPS_PER_UNIT
 from standin.metal import control
 
 pytestmark = needs_standin

@@ -1,7 +1,9 @@
 """What each release pickled opens whole, and so does what this tree pickles."""
 
 import functools
+import io
 import pickle
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -105,3 +107,24 @@ def test_a_pickle_imports_numetal_by_itself(record):
     given = pickles_of(record)["unique_counts"]
     result = subprocess.run([sys.executable, "-c", program], input=given, capture_output=True)
     assert result.stdout == b"[1, 2]\n", result.stderr
+
+
+def test_new_pickles_name_only_public_places():
+    named = set()
+
+    class Watcher(pickle.Unpickler):
+        def find_class(self, module, name):
+            named.add((module, name))
+            return super().find_class(module, name)
+
+    methods = [nm.Array.sum, nm.Array.copy, nm.Array.__add__, nm.add.reduce, nm.add.outer]
+    for value in [*samples.objects().values(), *methods]:
+        Watcher(io.BytesIO(pickle.dumps(value))).load()
+    ours = {(module, name) for module, name in named if module.startswith("numetal")}
+    assert ("numetal", "Array") in ours
+    public = {"numetal", "numetal.linalg", "numetal.random", "numetal.types"}
+    assert {module for module, _ in ours} == public
+    assert [
+        name for module, name in ours if name.split(".")[0] not in sys.modules[module].__all__
+    ] == []
+    assert [name for _, name in ours if re.search(r"\._[a-z]", name)] == []

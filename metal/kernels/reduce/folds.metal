@@ -1,5 +1,6 @@
 // The operations that reductions and scans fold with. Each turns a value and its position into a
-// State, combines States in any grouping, and turns the last into a Result.
+// State, combines States in any grouping, and turns the last into a Result. Each is a template of
+// the type that it totals in, T, that of its result, R, and any options. See Fold in folds.py.
 #ifndef NUMETAL_FOLDS_METAL
 #define NUMETAL_FOLDS_METAL
 
@@ -41,13 +42,14 @@ struct Product {
   }
 };
 
+template <typename T, typename R>
 struct Count {
   typedef Index State;
-  typedef Position Result;
+  typedef R Result;
   static Index identity() { return 0; }
   static Index start(bool_byte value, Index) { return convert<Index>(value); }
   static Index combine(Index a, Index b) { return a + b; }
-  static Position finish(Index count, float) { return to_position(count); }
+  static R finish(Index count, float) { return to_position(count); }
 };
 
 inline float scaled(float x, float factor) { return x * factor; }
@@ -142,13 +144,13 @@ struct Extreme {
 };
 
 // Where the first NaN is, or else the first minimum or maximum.
-template <typename T, bool LARGEST>
+template <typename T, typename R, bool LARGEST>
 struct ExtremePosition {
   struct State {
     T value;
     Index position;
   };
-  typedef Position Result;
+  typedef R Result;
   static State identity() { return State{Order<T>::last(!LARGEST), numeric_limits<Index>::max()}; }
   template <typename V>
   static State start(V value, Index position) {
@@ -160,7 +162,7 @@ struct ExtremePosition {
         beats(b.value, a.value) || (!beats(a.value, b.value) && b.position < a.position);
     return State{second ? b.value : a.value, second ? b.position : a.position};
   }
-  static Position finish(State state, float) { return to_position(state.position); }
+  static R finish(State state, float) { return to_position(state.position); }
 };
 
 #endif

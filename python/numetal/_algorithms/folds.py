@@ -6,13 +6,11 @@ import numpy as np
 
 from numetal._arrays.dtypes import (
     BOOL,
-    FLOAT16,
-    FLOAT32,
-    INT32,
     INT64,
     UINT32,
     UINT64,
     as_dtype,
+    info_of,
     msl_type,
     require_numeric,
     stored_type,
@@ -21,43 +19,40 @@ from numetal._arrays.dtypes import (
 
 @dataclass(frozen=True)
 class Fold:
-    """Elements become `value`s, are combined as `total`s, and end as a `result`."""
+    """An instance of the template `name<total, result, options...>`.
 
-    template: str
+    Elements become `value`s, are combined as `total`s, and end as a `result`.
+    """
+
+    name: str
     value: np.dtype
     total: np.dtype
     result: np.dtype
-    divisor: float = 1.0
-    uses_positions: bool = False
+    options: tuple[bool, ...] = ()
+    divisor: float = 1.0  # What `finish` is given.
+    # Whether the result is a count or a position. Every GPU can write those, even with no int64.
+    gives_index: bool = False
+    uses_positions: bool = False  # If so, the reduced axes keep their order.
 
     @property
     def msl(self) -> str:
-        return self.template.format(total=msl_type(self.total), result=stored_type(self.result))
+        result = "Position" if self.gives_index else stored_type(self.result)
+        options = (str(option).lower() for option in self.options)
+        return f"{self.name}<{', '.join([msl_type(self.total), result, *options])}>"
 
 
-def register_dtype(dtype: np.dtype) -> np.dtype:
-    """The dtype of at least 32 bits that holds every value of `dtype`."""
-    require_numeric(dtype)
-    if dtype.itemsize >= 4:
-        return dtype
-    return FLOAT32 if dtype == FLOAT16 else INT32 if dtype.kind == "i" else UINT32
-
-
-def total_dtype(dtype: np.dtype) -> np.dtype:
-    """What `dtype` is added and multiplied in. Integers are unsigned, so that they wrap."""
-    if dtype.kind in "biu":
-        return UINT64 if dtype.itemsize == 8 else UINT32
-    return register_dtype(dtype)
+COUNT = Fold("Count", BOOL, UINT32, INT64, gives_index=True)
 
 
 def extreme(dtype: np.dtype, *, largest: bool) -> Fold:
-    template = f"Extreme<{{total}}, {{result}}, {str(largest).lower()}>"
-    return Fold(template, dtype, register_dtype(dtype), dtype)
+    return Fold("Extreme", dtype, info_of(dtype).register, dtype, (largest,))
 
 
 def extreme_position(dtype: np.dtype, *, largest: bool) -> Fold:
-    template = f"ExtremePosition<{{total}}, {str(largest).lower()}>"
-    return Fold(template, dtype, register_dtype(dtype), INT64, uses_positions=True)
+    total = info_of(dtype).register
+    return Fold(
+        "ExtremePosition", dtype, total, INT64, (largest,), gives_index=True, uses_positions=True
+    )
 
 
 def arithmetic(name: str, source: np.dtype, requested: object) -> Fold:
@@ -69,4 +64,4 @@ def arithmetic(name: str, source: np.dtype, requested: object) -> Fold:
     require_numeric(source, dtype)
     if dtype == BOOL:
         return extreme(BOOL, largest=name == "Sum")
-    return Fold(name + "<{total}, {result}>", dtype, total_dtype(dtype), dtype)
+    return Fold(name, dtype, info_of(dtype).accumulator, dtype)

@@ -16,7 +16,6 @@ from numetal._arrays.strides import (
     is_aligned,
     span_and_start,
 )
-from numetal._expressions.assignment import as_words, require_writable, word_dtype
 from numetal._expressions.evaluation import perform, store
 from numetal._expressions.nodes import (
     Call,
@@ -30,6 +29,7 @@ from numetal._expressions.nodes import (
     shared_device,
 )
 from numetal._expressions.operands import typed
+from numetal._expressions.words import as_words, word_dtype
 from numetal._runtime import memory
 from numetal._runtime.device import traits_of
 
@@ -107,7 +107,7 @@ def _places(selection: Selection, word: np.dtype) -> tuple[Array, Expression]:
     return span, _offsets(selection, strides, Position(shape, (*followed, 1), start, dtype))
 
 
-def gather(selection: Selection) -> Array:
+def gather_selection(selection: Selection) -> Array:
     source = selection.source
     result = memory.empty(source.device, selection.shape, source.dtype)
     if result.size:
@@ -133,19 +133,7 @@ def scatter(selection: Selection, values: Array, distinct: bool) -> None:
     perform(Call("scatter", code, inputs, BOOL))
 
 
-def store_where(words: Array, mask: Expression, values: Expression) -> None:
-    """Store to the words where the mask holds, and to no others. A `select` would be quicker, but
-    it stores the others' old values, which undoes what another thread writes to them."""
-    require_writable(words)
-    if not words.size:
-        return
-    span, start = span_and_start(words)
-    places = Position(words.shape, element_strides(words), start, index_dtype(span.size))
-    inputs = [mask, Table(span, "write"), places, values]
-    perform(Call("store_where", "{0} && ({1}[{2}] = {3}, true)", inputs, BOOL))
-
-
-def accumulate(selection: Selection, values: Array) -> None:
+def add_at(selection: Selection, values: Array) -> None:
     """Add `values`, of the selection's shape and dtype, once for each time a place is named."""
     dtype = values.dtype
     if dtype not in NUMERIC or dtype.itemsize < 4:
@@ -154,7 +142,7 @@ def accumulate(selection: Selection, values: Array) -> None:
         return
     if not is_aligned(selection.source):  # Atomics need whole, aligned words.
         aligned = selection.source.copy()
-        accumulate(selection._replace(source=aligned), values)
+        add_at(selection._replace(source=aligned), values)
         selection.source[...] = aligned
         return
     has_float_atomics = dtype.kind in "fc" and traits_of(values.device).float_atomics

@@ -7,16 +7,16 @@ from typing import Any
 import numpy as np
 
 from numetal import _core
-from numetal._algorithms.templates import Templates, ceil_div, full_load
+from numetal._algorithms.reduce import sum_along
+from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT64, UINT32
-from numetal._expressions.assignment import converted, without_views
-from numetal._expressions.operands import as_arrays
-from numetal._functions.creation.arrays import ascontiguousarray
-from numetal._functions.statistics.reductions import sum as sum_over
+from numetal._core import planned
+from numetal._expressions.copies import contiguous, converted, without_views
+from numetal._expressions.operands import as_arrays, lazy
 from numetal._runtime import memory
-from numetal._runtime.builtin import GROUP_SIZE, groups, runs
 from numetal._runtime.device import cost_limit, traits_of
+from numetal._runtime.grids import GROUP_SIZE, ceil_div, full_load, groups, runs
 
 _PACK_BYTES = 16
 _BYTES_PER_ROUND = 2 * _PACK_BYTES * GROUP_SIZE
@@ -85,11 +85,16 @@ def count(
         _add_to_totals(
             x[piece], weights if weights is None else weights[piece], thresholds, totals, cost
         )
-    return sum_over(totals, axis=1) if floating else totals
+    return _sum_rows(totals) if floating else totals
+
+
+@planned
+def _sum_rows(totals: Array) -> Array:
+    return sum_along(lazy(totals), 1)
 
 
 def _flat(x: Array) -> Array:
-    (dense,) = as_arrays(ascontiguousarray(x))
+    (dense,) = as_arrays(contiguous(x))
     return memory.view(dense, (dense.size,))
 
 

@@ -10,17 +10,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from numetal import _core
-from numetal._algorithms.folds import total_dtype
-from numetal._algorithms.templates import FIRST, Templates, ceil_div, full_load, power_of_two_above
+from numetal._algorithms.providers import call_library
+from numetal._algorithms.reduce import sum_along
+from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
+from numetal._arrays.dtypes import info_of
 from numetal._arrays.strides import element_strides, span_and_start
-from numetal._expressions.assignment import assign, without_views
+from numetal._expressions.assignment import assign
+from numetal._expressions.copies import without_views
 from numetal._expressions.operands import lazy
-from numetal._functions.statistics import reductions
 from numetal._runtime import memory
-from numetal._runtime.builtin import groups
 from numetal._runtime.device import Device, cost_limit, traits_of
+from numetal._runtime.grids import FIRST, ceil_div, full_load, groups, power_of_two_above
 
 # 4,096 uniform float32 terms, added in order, are right to about 1e-6.
 _LONGEST_PART, _SHORTEST_PART = 4096, 256
@@ -36,7 +37,7 @@ _FEWEST_LIBRARY_ROWS = 512  # Below this, each piece would do little but read th
 def multiply_in_pieces(left: Array, right: Array, *, by_library: bool) -> Array:
     """(batch, rows, depth) by (batch, depth, columns), of one dtype, and none of them zero."""
     (batch, rows, depth), columns = left.shape, right.shape[2]
-    result = _empty(left.device, (batch, rows, columns), left.dtype)
+    result = memory.empty(left.device, (batch, rows, columns), left.dtype)
     tiles = batch * ceil_div(rows, _TILE) * ceil_div(columns, _TILE)
     part = _LONGEST_PART
     if depth > part:
@@ -44,10 +45,6 @@ def multiply_in_pieces(left: Array, right: Array, *, by_library: bool) -> Array:
         part = min(max(busy, _SHORTEST_PART), _LONGEST_PART)
     _Cutter(left.device, part, by_library).multiply(left, right, result)
     return result
-
-
-def _empty(device: Device, shape: tuple[int, ...], dtype: np.dtype) -> Array:
-    return memory.empty(device, shape, dtype)
 
 
 @dataclass(frozen=True)
@@ -88,7 +85,7 @@ class _Cutter:
     def _cut_depth(self, left: Array, right: Array, result: Array, at: int) -> None:
         totals = []
         for side in (slice(at), slice(at, None)):
-            totals.append(_empty(self.device, result.shape, total_dtype(left.dtype)))
+            totals.append(memory.empty(self.device, result.shape, info_of(left.dtype).accumulator))
             self.multiply(left[:, :, side], right[:, side], totals[-1])
         assign(result, lazy(totals[0]) + lazy(totals[1]))
 
@@ -122,20 +119,22 @@ class _Cutter:
     def _multiply_parts(self, left: Array, right: Array, result: Array, parts: int) -> None:
         batch, rows, columns = result.shape
         direct = parts == 1 and memory.is_contiguous(result) and self._is_in_reach(result)
-        dtype = result.dtype if parts == 1 else total_dtype(left.dtype)
-        target = result if direct else _empty(self.device, (batch * parts, rows, columns), dtype)
+        dtype = result.dtype if parts == 1 else info_of(left.dtype).accumulator
+        target = (
+            result if direct else memory.empty(self.device, (batch * parts, rows, columns), dtype)
+        )
         if not (self.by_library and self._by_library(left, right, target, parts)):
             _by_kernel(left, right, target, parts, self.part)
         if parts > 1:
             partials = memory.view(target, (batch, parts, rows, columns))
-            assign(result, reductions.sum(partials, 1, dtype))
+            assign(result, sum_along(lazy(partials), 1))
         elif not direct:
             assign(result, target)
 
     def _by_library(self, left: Array, right: Array, target: Array, parts: int) -> bool:
         left_parts, right_parts = _depth_in_parts(left.mT, parts).mT, _depth_in_parts(right, parts)
         operands = [self._dense(matrices, target.dtype) for matrices in (left_parts, right_parts)]
-        return _core.call_library("matmul", [*operands], target)
+        return call_library("matmul", operands, target)
 
     def _is_in_reach(self, dense: Array) -> bool:
         limit = traits_of(self.device).matrix_bytes_limit
@@ -148,7 +147,7 @@ class _Cutter:
         if not (
             memory.is_contiguous(stored) and stored.dtype == dtype and self._is_in_reach(stored)
         ):
-            source, stored = stored, _empty(self.device, stored.shape, dtype)
+            source, stored = stored, memory.empty(self.device, stored.shape, dtype)
             assign(stored, source)
         shape = (math.prod(stored.shape[:-2]), *stored.shape[-2:])
         stored = memory.view(stored, shape)
@@ -184,7 +183,7 @@ def _by_kernel(left: Array, right: Array, target: Array, parts: int, part: int) 
         "matmul/matmul.metal",
         "multiply_matrices",
         Element=left.dtype,
-        Total=total_dtype(left.dtype),
+        Total=info_of(left.dtype).accumulator,
         Result=target.dtype,
         SPAN=thread_span,
     )

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from numetal import _core
-from numetal._algorithms.folds import Fold
-from numetal._algorithms.templates import FIRST, Templates, ceil_div, full_load, power_of_two_above
+from numetal._algorithms.folds import Fold, arithmetic
+from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.strides import (
     Shape,
@@ -21,8 +21,16 @@ from numetal._arrays.strides import (
 from numetal._expressions.codegen import element_function
 from numetal._expressions.nodes import Expression
 from numetal._runtime import memory
-from numetal._runtime.builtin import GROUP_SIZE, groups, runs
 from numetal._runtime.device import Device, traits_of
+from numetal._runtime.grids import (
+    FIRST,
+    GROUP_SIZE,
+    ceil_div,
+    full_load,
+    groups,
+    power_of_two_above,
+    runs,
+)
 
 # Smaller reductions all use one kernel, whatever their strides, which saves compiling.
 _WORTH_SPECIALISING = 16384
@@ -241,3 +249,8 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
         grid = runs(device, count, cost) if serial else groups(count, cost)
         kernel.launch(grid, spans, [partials, result], [layout, _core.Packed(elements.scalars)])
     return result
+
+
+def sum_along(expression: Expression, axis: int) -> Array:
+    """The sum along one axis, in the expression's own dtype."""
+    return reduce(expression, arithmetic("Sum", expression.dtype, expression.dtype), (axis,))

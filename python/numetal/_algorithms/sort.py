@@ -4,57 +4,57 @@ from typing import Any
 
 import numpy as np
 
-from numetal._algorithms.templates import FIRST, Templates, ceil_div, host_values
+from numetal._algorithms.providers import Providers, host_values
+from numetal._algorithms.scan import running_sum
+from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT64, UINT32, require_numeric
-from numetal._functions.statistics.scans import cumulative_sum
+from numetal._arrays.dtypes import INT64, UINT32, info_of, require_numeric
 from numetal._runtime import memory
-from numetal._runtime.builtin import GROUP_SIZE, Grid, groups
-from numetal._runtime.device import traits_of
+from numetal._runtime.grids import FIRST, GROUP_SIZE, Grid, ceil_div, groups
 
 _LONGEST_SHORT_ROW = 256
 _DIGITS = 256
 _ITEMS = 13
 _TILE = _ITEMS * GROUP_SIZE
 _DIGIT_COST = 32  # For Grid.cost: an element and its position, read and written.
-_KINDS = {"b": "BOOLEAN", "u": "UNSIGNED", "i": "SIGNED", "f": "FLOATING", "c": "COMPLEX"}
 
 
 def order_settings(dtype: np.dtype) -> dict[str, Any]:
     """What order.metal needs to know of a dtype."""
-    require_numeric(dtype)
     word = np.dtype(f"u{min(dtype.itemsize, 4)}")
-    return {"KIND": _KINDS[dtype.kind], "Word": word, "WORDS": dtype.itemsize // word.itemsize}
+    return {"KIND": info_of(dtype).sort_key, "Word": word, "WORDS": dtype.itemsize // word.itemsize}
 
 
 def sort_rows(x: Array, descending: bool) -> Array:
     """The sorted rows."""
     require_numeric(x.dtype)
-    result = memory.empty(x.device, x.shape, x.dtype)
-    if x.size and traits_of(x.device).host_libraries:
-        _sort_on_host(host_values(x), memory.host_view(result, True), descending)
-    elif x.size:
-        _sort_on_device(x, result, None, descending)
-    return result
+    return (
+        _SORT.run(x.device, x, descending) if x.size else memory.empty(x.device, x.shape, x.dtype)
+    )
 
 
 def argsort_rows(x: Array, descending: bool) -> Array:
     """The positions that sort each row."""
     require_numeric(x.dtype)
+    return (
+        _ARGSORT.run(x.device, x, descending) if x.size else memory.empty(x.device, x.shape, INT64)
+    )
+
+
+def _argsort_by_host(x: Array, descending: bool) -> Array:
     positions = memory.empty(x.device, x.shape, INT64)
-    if x.size and traits_of(x.device).host_libraries:
-        values, target = host_values(x), memory.host_view(positions, True)
-        if descending:
-            backwards = np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
-            np.subtract(x.shape[1] - 1, backwards, out=target)
-        else:
-            target[...] = np.argsort(values, kind="stable")
-    elif x.size:
-        _sort_on_device(x, memory.empty(x.device, x.shape, x.dtype), positions, descending)
+    values, target = host_values(x), memory.host_view(positions, True)
+    if descending:
+        backwards = np.argsort(values[:, ::-1], kind="stable")[:, ::-1]
+        np.subtract(x.shape[1] - 1, backwards, out=target)
+    else:
+        target[...] = np.argsort(values, kind="stable")
     return positions
 
 
-def _sort_on_host(values: np.ndarray, result: np.ndarray, descending: bool) -> None:
+def _sort_by_host(x: Array, descending: bool) -> Array:
+    ordered = memory.empty(x.device, x.shape, x.dtype)
+    values, result = host_values(x), memory.host_view(ordered, True)
     if descending:
         values, result = values[:, ::-1], result[:, ::-1]
     result[...] = values
@@ -65,6 +65,7 @@ def _sort_on_host(values: np.ndarray, result: np.ndarray, descending: bool) -> N
             result[result == 0] = values[values == 0]
         if np.isnan(result[:, -1]).any():
             result[np.isnan(result)] = values[np.isnan(values)]
+    return ordered
 
 
 def _order_of_zeros_shows(values: np.ndarray, ordered: np.ndarray) -> bool:
@@ -73,6 +74,18 @@ def _order_of_zeros_shows(values: np.ndarray, ordered: np.ndarray) -> bool:
         if second >= ordered.size or ordered[0, second] != 0:
             return False
     return bool(values.view(np.int32).min() == -(2**31))  # The bits of -0.0.
+
+
+def _sort_by_msl(x: Array, descending: bool) -> Array:
+    result = memory.empty(x.device, x.shape, x.dtype)
+    _sort_on_device(x, result, None, descending)
+    return result
+
+
+def _argsort_by_msl(x: Array, descending: bool) -> Array:
+    positions = memory.empty(x.device, x.shape, INT64)
+    _sort_on_device(x, memory.empty(x.device, x.shape, x.dtype), positions, descending)
+    return positions
 
 
 def _sort_on_device(x: Array, result: Array, positions: Array | None, descending: bool) -> None:
@@ -112,7 +125,7 @@ def _radix_sort(
             (FIRST, length, tiles, 8 * number, flip, number == 0, remaining == 0)
         )
         count.launch(grid, [x], [counts], [layout])
-        totals = cumulative_sum(counts, axis=1, dtype=UINT32) if tiles > 1 else counts
+        totals = running_sum(counts) if tiles > 1 else counts
         inputs, outputs = [x, totals], [target]
         if positions is not None:
             inputs.append(numbers[0])
@@ -120,3 +133,7 @@ def _radix_sort(
         scatter.launch(grid, inputs, outputs, [layout])
         x = target
         numbers.reverse()
+
+
+_SORT = Providers(host=_sort_by_host, msl=_sort_by_msl)
+_ARGSORT = Providers(host=_argsort_by_host, msl=_argsort_by_msl)

@@ -1,6 +1,6 @@
-"""Which dtypes exist, their MSL names, and the rules that keep float64 out."""
+"""The table of the dtypes that numetal computes in, and the rules that keep float64 out."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,40 +10,61 @@ UINT32, UINT64 = np.dtype(np.uint32), np.dtype(np.uint64)
 FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
 COMPLEX64 = np.dtype(np.complex64)
 
-# complex64 and bfloat16_bits are defined in types.metal.
-_MSL_TYPES: dict[np.dtype, str] = {
-    BOOL: "bool",
-    np.dtype(np.int8): "char",
-    np.dtype(np.int16): "short",
-    INT32: "int",
-    INT64: "long",
-    np.dtype(np.uint8): "uchar",
-    np.dtype(np.uint16): "ushort",
-    UINT32: "uint",
-    UINT64: "ulong",
-    FLOAT16: "half",
-    FLOAT32: "float",
-    COMPLEX64: "complex64",
+
+# What Python's floats become, and integers where NumPy would make them float64.
+DEFAULT_FLOAT = FLOAT32
+_NARROWED = {np.dtype(np.float64): DEFAULT_FLOAT, np.dtype(np.complex128): COMPLEX64}
+
+
+class DtypeInfo(NamedTuple):
+    msl: str  # Its type in a kernel.
+    register: np.dtype  # The dtype of at least 32 bits that holds each of its values.
+    accumulator: np.dtype  # What it is summed in. Integers are unsigned there, so that they wrap.
+    real: np.dtype  # That of its real part.
+    sort_key: str  # How sort/order.metal turns its bits into a key.
+    header: str  # Which defines its functions in the `nm` namespace.
+    capability: str | None = None  # What a GPU needs to compute in it. See dialects.py.
+
+
+INTEGER_MATH = "elementwise/integer_math.metal"
+_REAL_MATH, _COMPLEX_MATH = "elementwise/real_math.metal", "elementwise/complex_math.metal"
+_INT8, _INT16 = np.dtype(np.int8), np.dtype(np.int16)
+_UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
+
+# complex64 is defined in common/types.metal.
+TABLE: dict[np.dtype, DtypeInfo] = {
+    BOOL: DtypeInfo("bool", UINT32, UINT32, BOOL, "BOOLEAN", INTEGER_MATH),
+    _INT8: DtypeInfo("char", INT32, UINT32, _INT8, "SIGNED", INTEGER_MATH),
+    _INT16: DtypeInfo("short", INT32, UINT32, _INT16, "SIGNED", INTEGER_MATH),
+    INT32: DtypeInfo("int", INT32, UINT32, INT32, "SIGNED", INTEGER_MATH),
+    INT64: DtypeInfo("long", INT64, UINT64, INT64, "SIGNED", INTEGER_MATH, "int64"),
+    _UINT8: DtypeInfo("uchar", UINT32, UINT32, _UINT8, "UNSIGNED", INTEGER_MATH),
+    _UINT16: DtypeInfo("ushort", UINT32, UINT32, _UINT16, "UNSIGNED", INTEGER_MATH),
+    UINT32: DtypeInfo("uint", UINT32, UINT32, UINT32, "UNSIGNED", INTEGER_MATH),
+    UINT64: DtypeInfo("ulong", UINT64, UINT64, UINT64, "UNSIGNED", INTEGER_MATH, "int64"),
+    FLOAT16: DtypeInfo("half", FLOAT32, FLOAT32, FLOAT16, "FLOATING", _REAL_MATH),
+    FLOAT32: DtypeInfo("float", FLOAT32, FLOAT32, FLOAT32, "FLOATING", _REAL_MATH),
+    COMPLEX64: DtypeInfo("complex64", COMPLEX64, COMPLEX64, FLOAT32, "COMPLEX", _COMPLEX_MATH),
 }
-NUMERIC = tuple(_MSL_TYPES)
-
-_NARROWED: dict[np.dtype, np.dtype] = {
-    np.dtype(np.float64): FLOAT32,
-    np.dtype(np.complex128): COMPLEX64,
-}
+NUMERIC = tuple(TABLE)
 
 
-def is_bfloat16(dtype: np.dtype) -> bool:
-    # By name, so that only those who use ml_dtypes pay for importing it.
-    return dtype.type.__name__ == "bfloat16"
+def info_of(dtype: np.dtype) -> DtypeInfo:
+    """Its row of the table. bfloat16 and structured dtypes are only stored, and have none."""
+    if (info := TABLE.get(dtype)) is None:
+        remedy = "select a field, as in a['name']" if dtype.names else "use astype(nm.float32)"
+        raise TypeError(f"dtype {dtype} is for storage and raw kernels; to compute, {remedy}")
+    return info
+
+
+def require_numeric(*dtypes: np.dtype) -> None:
+    for dtype in dtypes:
+        info_of(dtype)
 
 
 def msl_type(dtype: np.dtype) -> str:
-    """The MSL name of a dtype that `convert` takes."""
-    name = _MSL_TYPES.get(dtype)
-    if name is None and not is_bfloat16(dtype):
-        require_numeric(dtype)
-    return name or "bfloat16_bits"
+    """The MSL name of a dtype that `convert` takes, as it does bfloat16."""
+    return "bfloat16_bits" if is_bfloat16(dtype) else info_of(dtype).msl
 
 
 def stored_type(dtype: np.dtype) -> str:
@@ -51,11 +72,14 @@ def stored_type(dtype: np.dtype) -> str:
     return "bool_byte" if dtype == BOOL else msl_type(dtype)
 
 
-def require_numeric(*dtypes: np.dtype) -> None:
-    for dtype in dtypes:
-        if dtype not in _MSL_TYPES:
-            remedy = "select a field, as in a['name']" if dtype.names else "use astype(nm.float32)"
-            raise TypeError(f"dtype {dtype} is for storage and raw kernels; to compute, {remedy}")
+def inexact(dtype: np.dtype) -> np.dtype:
+    """The dtype of a mean or a quotient of `dtype`."""
+    return dtype if dtype.kind in "fc" else DEFAULT_FLOAT
+
+
+def is_bfloat16(dtype: np.dtype) -> bool:
+    # By name, so that only those who use ml_dtypes pay for importing it.
+    return dtype.type.__name__ == "bfloat16"
 
 
 def require_storable(result: np.dtype, destination: np.dtype) -> None:
@@ -81,7 +105,7 @@ def as_dtype(spec: Any) -> np.dtype:
     if spec is float or spec is complex:
         return narrowed(np.dtype(spec))
     dtype = np.dtype(spec)
-    if dtype in _MSL_TYPES or is_bfloat16(dtype):
+    if dtype in TABLE or is_bfloat16(dtype):
         return dtype
     if is_double(dtype):
         remedy = "float32" if dtype.kind == "f" else "complex64"
@@ -102,3 +126,8 @@ def as_dtype(spec: Any) -> np.dtype:
             "complex64, bfloat16 and structured dtypes"
         )
     return dtype
+
+
+def promoted_dtype(*operands: Any) -> np.dtype:
+    """NumPy's promotion of arrays, expressions and Python numbers, without float64."""
+    return narrowed(np.result_type(*[getattr(operand, "dtype", operand) for operand in operands]))

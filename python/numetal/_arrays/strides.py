@@ -42,6 +42,11 @@ def as_counts(value: Any) -> Shape:
     return as_integers(value)
 
 
+def require_int64(value: int, what: str) -> None:
+    if not -(2**63) <= value < 2**63:
+        raise OverflowError(f"{what} must fit in int64, but is {value}")
+
+
 def as_shape(value: Any) -> Shape:
     shape = as_integers(value)
     if shape and min(shape) < 0:
@@ -117,3 +122,7 @@ def collapse(shape: Shape, *strides: Sequence[int]) -> tuple[Shape, list[Shape]]
     if not extents:
         return (1,), [(1,)] * len(strides)
     return tuple(extents), list(zip(*columns, strict=True))
+
+
+def broadcast(array: Array, shape: Shape) -> Array:
+    return memory.view(array, shape, broadcast_strides(array.shape, array.strides, shape))

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from numetal._benchmark.timing import sample_seconds
+from numetal._runtime.timing import sample_seconds
 
 
 class WrongAnswer(Exception):

@@ -11,8 +11,8 @@ import numetal as nm
 from numetal._benchmark import libraries, workloads
 from numetal._benchmark.contenders import WrongAnswer
 from numetal._benchmark.libraries import Absent, Peer
-from numetal._benchmark.timing import duration
 from numetal._benchmark.workloads import Work
+from numetal._runtime.timing import duration
 
 _PEERS: dict[str, Callable[[nm.Device], Peer]] = {
     "MLX": libraries.mlx_on,

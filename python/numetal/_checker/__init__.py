@@ -5,10 +5,12 @@ import functools
 from collections.abc import Iterator
 
 from numetal import _core
-from numetal._runtime import kernel as _kernel
+from numetal._registry import public
+from numetal._runtime import kernel
 from numetal._runtime.completion import Completion
 
 
+@public
 def check() -> contextlib.AbstractContextManager[None]:
     """Inside this block, a kernel launch that has a fault raises KernelFault.
 
@@ -24,22 +26,22 @@ def checking(*, builtins: bool) -> Iterator[None]:
     from numetal._checker.run import require_compiler
 
     require_compiler()
-    token = _kernel.interceptor.set(functools.partial(_intercept, builtins=builtins))
+    token = kernel.interceptor.set(functools.partial(_intercept, builtins=builtins))
     _core.suspend_plans(True)
     try:
         yield
     finally:
         _core.suspend_plans(False)
-        _kernel.interceptor.reset(token)
+        kernel.interceptor.reset(token)
 
 
 def check_always() -> None:
     """Checks every raw launch of the process from now on."""
-    _kernel.default_interceptor = functools.partial(_intercept, builtins=False)
+    kernel.default_interceptor = functools.partial(_intercept, builtins=False)
     _core.suspend_plans(True)
 
 
-def _intercept(launch: _kernel.Launch, *, builtins: bool) -> Completion:
+def _intercept(launch: kernel.Launch, *, builtins: bool) -> Completion:
     from numetal._checker.run import run_checked
 
-    return run_checked(launch) if builtins or not launch.kernel._builtin else launch.run()
+    return run_checked(launch) if builtins or not launch.is_builtin else launch.run()

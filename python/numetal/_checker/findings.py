@@ -10,7 +10,6 @@ from numetal._compiler.clang.diagnostics import source_lines
 from numetal._compiler.instrument.checks import UNBOUND, Site
 from numetal._core import Fault
 from numetal._errors import Finding
-from numetal._runtime.kernel import Kernel
 from numetal._runtime.texture import Texture
 
 _KINDS = {
@@ -32,7 +31,7 @@ Place = tuple[str, int]
 
 
 def findings_of(
-    faults: list[Fault], sites: list[Site], regions: list[WatchedRange], kernel: Kernel
+    faults: list[Fault], sites: list[Site], regions: list[WatchedRange], name: str, text: str
 ) -> list[Finding]:
     racing = {
         (fault.region, site)
@@ -50,8 +49,8 @@ def findings_of(
         parameter = re.sub(r"\[\d+\]", "", report.parameter or "")
         merged[tuple(report.places), _KINDS[fault.kind], parameter].append(report)
 
-    lines = source_lines(kernel._library._source.text)
-    return [_finding(merged[key], kernel.name, lines) for key in sorted(merged)]
+    lines = source_lines(text)
+    return [_finding(merged[key], name, lines) for key in sorted(merged)]
 
 
 def _finding(reports: list["_Report"], kernel: str, lines: dict[Place, str]) -> Finding:

@@ -14,7 +14,7 @@ from numetal._compiler.instrument.checks import MAX_REGIONS, UNBOUND, Checks, ta
 from numetal._compiler.types import Binding
 from numetal._errors import ArgumentError
 from numetal._runtime import memory
-from numetal._runtime.arguments.conversion import ArgumentBuffer
+from numetal._runtime.arguments.conversion import ArgumentBuffer, to_native
 from numetal._runtime.device import resolve_device
 from numetal._runtime.kernel import Launch, interceptor
 from numetal._runtime.texture import Sampler, Texture
@@ -87,7 +87,7 @@ class Mirror:
             region.pointer |= UNBOUND
             return region.pointer
         if isinstance(argument, Sampler):
-            return _core.sampler_handle(argument._native_on(resolve_device("cpu")))
+            return _core.sampler_handle(to_native(argument, resolve_device("cpu")))
         if isinstance(argument, Texture):
             return self._texture(name, argument, writable)
         if isinstance(argument, int):
@@ -145,7 +145,7 @@ class Mirror:
         texels = self._add(
             name, texel_bytes, Space.TEXTURE, pixels.ctypes.data, pixels.nbytes, writable
         )
-        described = _core.describe_texture(texture._native, texels.pointer)
+        described = _core.describe_texture(to_native(texture, texture.device), texels.pointer)
         descriptor = self._bytes(name, len(described), described, False)
         texels.cell_bytes = texel_bytes
         texels.texture = descriptor.texture = texture

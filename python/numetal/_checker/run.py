@@ -9,7 +9,7 @@ from numetal._checker.mirror import Mirror
 from numetal._checker.written import note_of, note_of_copy
 from numetal._compiler.extras import INSTALL_COMPILER
 from numetal._compiler.instrument.checks import Checks, Site
-from numetal._compiler.types import Binding, Type
+from numetal._compiler.types import Binding, Source, Type
 from numetal._errors import DeviceError, KernelFault
 from numetal._runtime import memory
 from numetal._runtime.arguments import bools
@@ -40,8 +40,10 @@ def run_checked(launch: Launch) -> Completion:
         return nothing
     if launch.binds_bools:
         launch = launch.with_normal_bools(_normalize_unseen)
-    kernel, device = launch.kernel, launch.device
-    program, signature, checks = _checked(kernel, kernel._simd_width(device))
+    require_compiler()
+    if (source := launch.source) is None:
+        raise DeviceError("the checker cannot look into a .metallib; load the .metal source")
+    program, signature, checks = _checked(launch, source)
 
     # Metal's signature may lack parameters that the kernel does not use.
     given = {
@@ -55,7 +57,7 @@ def run_checked(launch: Launch) -> Completion:
         launch.grid,
         launch.group_size,
         launch.whole_groups,
-        kernel._max_group_size(device),
+        launch.pipeline.max_group_size,
         words,
         mirror.regions,
         len(checks["sites"]),
@@ -63,8 +65,10 @@ def run_checked(launch: Launch) -> Completion:
     mirror.write_back()
     if faults:
         sites = [Site(*site) for site in checks["sites"]]
-        raise KernelFault(findings_of(faults, sites, mirror.regions, kernel))
-    return device.completion()
+        raise KernelFault(
+            findings_of(faults, sites, mirror.regions, launch.kernel.name, source.text)
+        )
+    return launch.device.completion()
 
 
 def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
@@ -80,15 +84,11 @@ def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
     return result
 
 
-def _checked(kernel: Kernel, simd_width: int) -> _Checked:
-    programs = _programs.setdefault(kernel, {})
+def _checked(launch: Launch, source: Source) -> _Checked:
+    programs, simd_width = _programs.setdefault(launch.kernel, {}), launch.pipeline.simd_width
     if simd_width not in programs:
-        require_compiler()
-        library = kernel._library
-        if library._metallib is not None:
-            raise DeviceError("the checker cannot look into a .metallib; load the .metal source")
-        compiled = _compiler.load_library(library._source, "host", builtin=kernel._builtin)
-        image = compiled.build(kernel.name, kernel._constant_bytes, checked=True)
+        compiled = _compiler.load_library(source, "host", builtin=launch.is_builtin)
+        image = compiled.build(launch.kernel.name, launch.constant_bytes, checked=True)
         program = _core.CheckedProgram(image, simd_width)
         programs[simd_width] = _Checked(program, image["signature"], image["checks"])
     return programs[simd_width]

@@ -10,8 +10,9 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT64, UINT64, is_double
+from numetal._expressions.conversion import leaves
 from numetal._expressions.nodes import shared_device
-from numetal._expressions.operands import as_array, leaves, upload
+from numetal._expressions.operands import as_array
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.host_data import plain_array
@@ -151,7 +152,7 @@ def _split(numbers: _Numbers, dtype: np.dtype) -> tuple[Any, np.ndarray | None]:
         nearest, rest = _to_floats(numbers) if dtype == FLOAT32 else _to_integers(numbers, dtype)
     nearest = nearest.reshape(numbers.shape)
     return (
-        upload(nearest, numbers.device) if numbers.device else nearest,
+        memory.upload(numbers.device, nearest) if numbers.device else nearest,
         rest.reshape(numbers.shape) if rest.any() else None,
     )
 

@@ -1,25 +1,30 @@
-"""Each elementwise function's MSL, by the kind of dtype that NumPy would compute it in.
+"""The table of ufuncs. A row here is all that one needs, to be exported and to have its methods.
 
-The kinds are NumPy's: b, i, u, f and c. float16 is computed in float and rounded, as NumPy does,
-unless there is a formula for e. `{T}` is the operands' type. `{U}` is the unsigned type in which
-integers wrap around, where overflow in `{T}` would be undefined.
+A formula has MSL for each kind of dtype that NumPy would compute it in. The kinds are NumPy's: b,
+i, u, f and c. float16 is computed in float and rounded, as NumPy does, unless there is code for e.
+
+In the code, `{0}` and `{1}` are the operands, and `{T}` is their type. `{U}` is the unsigned type
+in which integers wrap around, where overflow in `{T}` would be undefined. Code that calls into
+`nm::` gets its dtype's header from metal/kernels/elementwise/.
 """
 
 import functools
+from typing import NamedTuple
 
 import numpy as np
 
-from numetal._arrays.dtypes import FLOAT16, FLOAT32, msl_type
+from numetal._arrays.dtypes import FLOAT16, info_of, msl_type
 
-Formula = dict[str, str]
+Code = dict[str, str]  # By the kinds that each serves.
 
-HEADERS = {
-    "i": "elementwise/integer_math.metal",
-    "u": "elementwise/integer_math.metal",
-    "f": "elementwise/real_math.metal",
-    "e": "elementwise/real_math.metal",
-    "c": "elementwise/complex_math.metal",
-}
+
+class Formula(NamedTuple):
+    meaning: str  # Begins the docstring.
+    code: Code
+    aliases: tuple[str, ...] = ()
+    # For a function that NumPy lacks: the ufunc whose number of operands and dtypes it takes.
+    like: str | None = None
+
 
 COMPARISONS = {
     "equal": "==",
@@ -43,16 +48,16 @@ def _real(name: str) -> str:
     return f"{'nm::' if name in _GUARDED else ''}{name}({{0}})"
 
 
-def _analytic(name: str) -> Formula:
+def _analytic(name: str) -> Code:
     return {"f": _real(name), "c": f"nm::complex_{name}({{0}})"}
 
 
-def _rotated(name: str, by: str) -> Formula:
+def _rotated(name: str, by: str) -> Code:
     """Its complex form is that of `by` on a plane turned a quarter: sin(z) = sinh(iz) / i."""
     return {"f": _real(name), "c": f"nm::over_i(nm::complex_{by}(nm::times_i({{0}})))"}
 
 
-def _extreme(operator: str, nan_operand: str) -> Formula:
+def _extreme(operator: str, nan_operand: str) -> Code:
     """The first operand if it wins, or if `nan_operand` is a NaN."""
     wins = f"{{0}} {operator} {{1}}"
     return {
@@ -62,108 +67,188 @@ def _extreme(operator: str, nan_operand: str) -> Formula:
     }
 
 
+def _comparison(name: str) -> Code:
+    return {"biufc": f"{{0}} {COMPARISONS[name]} {{1}}"}
+
+
 FORMULAS: dict[str, Formula] = {
-    "add": {"b": "{0} || {1}", "iu": _wrapping("+"), "fc": "{0} + {1}"},
-    "subtract": {"iu": _wrapping("-"), "fc": "{0} - {1}"},
-    "multiply": {"b": "{0} && {1}", "iu": _wrapping("*"), "fc": "{0} * {1}"},
-    "divide": {"f": "{0} / {1}", "c": "nm::complex_divide({0}, {1})"},
-    "floor_divide": {
-        "iu": "nm::integer_floor_divide<{U}>({0}, {1})",
-        "f": "nm::real_floor_divide({0}, {1})",
-    },
-    "remainder": {
-        "iu": "nm::integer_remainder<{U}>({0}, {1})",
-        "f": "nm::real_remainder({0}, {1})",
-    },
-    "fmod": {"iu": "nm::integer_fmod<{U}>({0}, {1})", "f": "nm::fmod({0}, {1})"},
-    "power": {
-        "iu": "nm::integer_power<{U}>({0}, {1})",
-        "f": "nm::pow({0}, {1})",
-        "c": "nm::complex_power({0}, {1})",
-    },
-    "negative": {"iu": "{T}({U}(0) - {U}({0}))", "f": "negated({0})", "c": "-{0}"},
-    "positive": {"iufc": "{0}"},
-    "absolute": {
-        "bu": "{0}",
-        "i": "{T}(nm::magnitude<{U}>({0}))",
-        "f": "unsigned_part({0})",
-        "c": "nm::complex_abs({0})",
-    },
-    "fabs": {"f": "unsigned_part({0})"},
-    "sign": {
-        "iu": "{T}(int({0} > {T}(0)) - int({0} < {T}(0)))",
-        "f": "nm::real_sign({0})",
-        "c": "nm::complex_sign({0})",
-    },
-    "conjugate": {"iuf": "{0}", "c": "conjugate({0})"},
-    "square": {"iu": "{T}({U}({0}) * {U}({0}))", "fc": "{0} * {0}"},
-    "reciprocal": {
-        "iu": "nm::integer_fmod<{U}>({T}(1), {0}) == {T}(0) ? {0} : {T}(0)",
-        "f": "1.0f / {0}",
-        "c": f"nm::complex_divide({_ONE}, {{0}})",
-    },
-    "maximum": _extreme(">=", "{0}"),
-    "minimum": _extreme("<=", "{0}"),
-    "fmax": _extreme(">=", "{1}"),
-    "fmin": _extreme("<=", "{1}"),
-    "ceil": {"biu": "{0}", "f": "nm::ceil({0})"},
-    "floor": {"biu": "{0}", "f": "floor({0})"},
-    "trunc": {"biu": "{0}", "f": "nm::trunc({0})"},
-    "rint": {"f": "nm::rint({0})", "c": "complex64{{nm::rint({0}.re), nm::rint({0}.im)}}"},
-    "copysign": {"f": "with_sign({0}, {1})"},
-    "signbit": {"f": "signbit({0})"},
-    "nextafter": {"f": "nm::next_after<uint>({0}, {1})", "e": "nm::next_after<ushort>({0}, {1})"},
-    "heaviside": {"f": "nm::real_heaviside({0}, {1})"},
-    "isnan": {"biu": "false", "f": "isnan({0})", "c": "has_nan({0})"},
-    "isinf": {"biu": "false", "f": "isinf({0})", "c": "isinf({0}.re) || isinf({0}.im)"},
-    "isfinite": {"biu": "true", "f": "isfinite({0})", "c": "isfinite({0}.re) && isfinite({0}.im)"},
-    "sqrt": _analytic("sqrt"),
-    "cbrt": {"f": "nm::real_cbrt({0})"},
-    "hypot": {"f": "nm::real_hypot({0}, {1})"},
-    "exp": _analytic("exp"),
-    "exp2": {"f": "exp2({0})", "c": "nm::complex_exp(nm::scaled({0}, M_LN2_F))"},
-    "expm1": {"f": "nm::real_expm1({0})", "c": "nm::complex_expm1({0})"},
-    "log": _analytic("log"),
-    "log2": {"f": "log2({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG2E_F)"},
-    "log10": {"f": "log10({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG10E_F)"},
-    "log1p": {"f": "nm::real_log1p({0})", "c": "nm::complex_log1p({0})"},
-    "logaddexp": {"f": "nm::real_logaddexp({0}, {1})"},
-    "sin": _rotated("sin", "sinh"),
-    "cos": {"f": "nm::cos({0})", "c": "nm::complex_cosh(nm::times_i({0}))"},
-    "tan": _rotated("tan", "tanh"),
-    "sinh": _analytic("sinh"),
-    "cosh": _analytic("cosh"),
-    "tanh": _analytic("tanh"),
-    "arcsin": _analytic("asin"),
-    "arccos": _analytic("acos"),
-    "arctan": _rotated("atan", "atanh"),
-    "arctan2": {"f": "nm::atan2({0}, {1})"},
-    "arcsinh": _rotated("asinh", "asin"),
-    "arccosh": _analytic("acosh"),
-    "arctanh": _analytic("atanh"),
-    "deg2rad": {"f": "{0} * (M_PI_F / 180.0f)"},
-    "rad2deg": {"f": "{0} * (180.0f / M_PI_F)"},
-    "bitwise_and": {"b": "{0} && {1}", "iu": "{T}({0} & {1})"},
-    "bitwise_or": {"b": "{0} || {1}", "iu": "{T}({0} | {1})"},
-    "bitwise_xor": {"b": "{0} != {1}", "iu": "{T}({0} ^ {1})"},
-    "invert": {"b": "!{0}", "iu": "{T}(~{0})"},
-    "left_shift": {"iu": "nm::shift_left<{U}>({0}, {1})"},
-    "right_shift": {"iu": "nm::shift_right<{U}>({0}, {1})"},
-    "logical_and": {"b": "{0} && {1}"},
-    "logical_or": {"b": "{0} || {1}"},
-    "logical_xor": {"b": "{0} != {1}"},
-    "logical_not": {"b": "!{0}"},
-    **{name: {"biufc": f"{{0}} {operator} {{1}}"} for name, operator in COMPARISONS.items()},
+    "add": Formula("x1 + x2", {"b": "{0} || {1}", "iu": _wrapping("+"), "fc": "{0} + {1}"}),
+    "subtract": Formula("x1 - x2", {"iu": _wrapping("-"), "fc": "{0} - {1}"}),
+    "multiply": Formula("x1 * x2", {"b": "{0} && {1}", "iu": _wrapping("*"), "fc": "{0} * {1}"}),
+    "divide": Formula(
+        "x1 / x2", {"f": "{0} / {1}", "c": "nm::complex_divide({0}, {1})"}, aliases=("true_divide",)
+    ),
+    "floor_divide": Formula(
+        "x1 // x2",
+        {"iu": "nm::integer_floor_divide<{U}>({0}, {1})", "f": "nm::real_floor_divide({0}, {1})"},
+    ),
+    "remainder": Formula(
+        "x1 % x2, with the sign of x2",
+        {"iu": "nm::integer_remainder<{U}>({0}, {1})", "f": "nm::real_remainder({0}, {1})"},
+        aliases=("mod",),
+    ),
+    "fmod": Formula(
+        "The remainder with the sign of x1",
+        {"iu": "nm::integer_fmod<{U}>({0}, {1})", "f": "nm::fmod({0}, {1})"},
+    ),
+    "power": Formula(
+        "x1 ** x2",
+        {
+            "iu": "nm::integer_power<{U}>({0}, {1})",
+            "f": "nm::pow({0}, {1})",
+            "c": "nm::complex_power({0}, {1})",
+        },
+        aliases=("pow",),
+    ),
+    "negative": Formula("-x", {"iu": "{T}({U}(0) - {U}({0}))", "f": "negated({0})", "c": "-{0}"}),
+    "positive": Formula("+x", {"iufc": "{0}"}),
+    "absolute": Formula(
+        "|x|",
+        {
+            "bu": "{0}",
+            "i": "{T}(nm::magnitude<{U}>({0}))",
+            "f": "unsigned_part({0})",
+            "c": "nm::complex_abs({0})",
+        },
+        aliases=("abs",),
+    ),
+    "fabs": Formula("|x|, as a float", {"f": "unsigned_part({0})"}),
+    "sign": Formula(
+        "-1, 0 or 1; x / |x| for a complex x",
+        {
+            "iu": "{T}(int({0} > {T}(0)) - int({0} < {T}(0)))",
+            "f": "nm::real_sign({0})",
+            "c": "nm::complex_sign({0})",
+        },
+    ),
+    "conjugate": Formula(
+        "The complex conjugate", {"iuf": "{0}", "c": "conjugate({0})"}, aliases=("conj",)
+    ),
+    "square": Formula("x * x", {"iu": "{T}({U}({0}) * {U}({0}))", "fc": "{0} * {0}"}),
+    "reciprocal": Formula(
+        "1 / x",
+        {
+            "iu": "nm::integer_fmod<{U}>({T}(1), {0}) == {T}(0) ? {0} : {T}(0)",
+            "f": "1.0f / {0}",
+            "c": f"nm::complex_divide({_ONE}, {{0}})",
+        },
+    ),
+    "maximum": Formula("The greater, or NaN if either is", _extreme(">=", "{0}")),
+    "minimum": Formula("The lesser, or NaN if either is", _extreme("<=", "{0}")),
+    "fmax": Formula("The greater, ignoring a NaN", _extreme(">=", "{1}")),
+    "fmin": Formula("The lesser, ignoring a NaN", _extreme("<=", "{1}")),
+    "ceil": Formula("The nearest integer not below x", {"biu": "{0}", "f": "nm::ceil({0})"}),
+    "floor": Formula("The nearest integer not above x", {"biu": "{0}", "f": "floor({0})"}),
+    "trunc": Formula("The nearest integer toward zero", {"biu": "{0}", "f": "nm::trunc({0})"}),
+    "rint": Formula(
+        "The nearest integer, ties to even",
+        {"f": "nm::rint({0})", "c": "complex64{{nm::rint({0}.re), nm::rint({0}.im)}}"},
+    ),
+    "copysign": Formula("x1 with the sign of x2", {"f": "with_sign({0}, {1})"}),
+    "signbit": Formula("Whether the sign bit is set", {"f": "signbit({0})"}),
+    "nextafter": Formula(
+        "The float next to x1 toward x2",
+        {"f": "nm::next_after<uint>({0}, {1})", "e": "nm::next_after<ushort>({0}, {1})"},
+    ),
+    "heaviside": Formula(
+        "0 below zero, 1 above, and x2 at zero", {"f": "nm::real_heaviside({0}, {1})"}
+    ),
+    "isnan": Formula("Whether x is NaN", {"biu": "false", "f": "isnan({0})", "c": "has_nan({0})"}),
+    "isinf": Formula(
+        "Whether x is infinite",
+        {"biu": "false", "f": "isinf({0})", "c": "isinf({0}.re) || isinf({0}.im)"},
+    ),
+    "isfinite": Formula(
+        "Whether x is neither infinite nor NaN",
+        {"biu": "true", "f": "isfinite({0})", "c": "isfinite({0}.re) && isfinite({0}.im)"},
+    ),
+    "sqrt": Formula("The square root", _analytic("sqrt")),
+    "cbrt": Formula("The cube root", {"f": "nm::real_cbrt({0})"}),
+    "hypot": Formula("sqrt(x1**2 + x2**2), without overflow", {"f": "nm::real_hypot({0}, {1})"}),
+    "exp": Formula("e ** x", _analytic("exp")),
+    "exp2": Formula("2 ** x", {"f": "exp2({0})", "c": "nm::complex_exp(nm::scaled({0}, M_LN2_F))"}),
+    "expm1": Formula(
+        "exp(x) - 1, accurate near zero",
+        {"f": "nm::real_expm1({0})", "c": "nm::complex_expm1({0})"},
+    ),
+    "log": Formula("The natural logarithm", _analytic("log")),
+    "log2": Formula(
+        "The logarithm to base 2",
+        {"f": "log2({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG2E_F)"},
+    ),
+    "log10": Formula(
+        "The logarithm to base 10",
+        {"f": "log10({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG10E_F)"},
+    ),
+    "log1p": Formula(
+        "log(1 + x), accurate near zero",
+        {"f": "nm::real_log1p({0})", "c": "nm::complex_log1p({0})"},
+    ),
+    "logaddexp": Formula(
+        "log(exp(x1) + exp(x2)), without overflow", {"f": "nm::real_logaddexp({0}, {1})"}
+    ),
+    "sin": Formula("The sine", _rotated("sin", "sinh")),
+    "cos": Formula("The cosine", {"f": "nm::cos({0})", "c": "nm::complex_cosh(nm::times_i({0}))"}),
+    "tan": Formula("The tangent", _rotated("tan", "tanh")),
+    "sinh": Formula("The hyperbolic sine", _analytic("sinh")),
+    "cosh": Formula("The hyperbolic cosine", _analytic("cosh")),
+    "tanh": Formula("The hyperbolic tangent", _analytic("tanh")),
+    "arcsin": Formula("The inverse sine", _analytic("asin"), aliases=("asin",)),
+    "arccos": Formula("The inverse cosine", _analytic("acos"), aliases=("acos",)),
+    "arctan": Formula("The inverse tangent", _rotated("atan", "atanh"), aliases=("atan",)),
+    "arctan2": Formula(
+        "The angle of the point (x2, x1)", {"f": "nm::atan2({0}, {1})"}, aliases=("atan2",)
+    ),
+    "arcsinh": Formula(
+        "The inverse hyperbolic sine", _rotated("asinh", "asin"), aliases=("asinh",)
+    ),
+    "arccosh": Formula("The inverse hyperbolic cosine", _analytic("acosh"), aliases=("acosh",)),
+    "arctanh": Formula("The inverse hyperbolic tangent", _analytic("atanh"), aliases=("atanh",)),
+    "deg2rad": Formula(
+        "Degrees as radians", {"f": "{0} * (M_PI_F / 180.0f)"}, aliases=("radians",)
+    ),
+    "rad2deg": Formula(
+        "Radians as degrees", {"f": "{0} * (180.0f / M_PI_F)"}, aliases=("degrees",)
+    ),
+    "bitwise_and": Formula("x1 & x2", {"b": "{0} && {1}", "iu": "{T}({0} & {1})"}),
+    "bitwise_or": Formula("x1 | x2", {"b": "{0} || {1}", "iu": "{T}({0} | {1})"}),
+    "bitwise_xor": Formula("x1 ^ x2", {"b": "{0} != {1}", "iu": "{T}({0} ^ {1})"}),
+    "invert": Formula(
+        "~x", {"b": "!{0}", "iu": "{T}(~{0})"}, aliases=("bitwise_invert", "bitwise_not")
+    ),
+    "left_shift": Formula(
+        "x1 << x2", {"iu": "nm::shift_left<{U}>({0}, {1})"}, aliases=("bitwise_left_shift",)
+    ),
+    "right_shift": Formula(
+        "x1 >> x2", {"iu": "nm::shift_right<{U}>({0}, {1})"}, aliases=("bitwise_right_shift",)
+    ),
+    "logical_and": Formula("x1 and x2", {"b": "{0} && {1}"}),
+    "logical_or": Formula("x1 or x2", {"b": "{0} || {1}"}),
+    "logical_xor": Formula("Whether exactly one is true", {"b": "{0} != {1}"}),
+    "logical_not": Formula("not x", {"b": "!{0}"}),
+    "equal": Formula("x1 == x2", _comparison("equal")),
+    "not_equal": Formula("x1 != x2", _comparison("not_equal")),
+    "less": Formula("x1 < x2", _comparison("less")),
+    "less_equal": Formula("x1 <= x2", _comparison("less_equal")),
+    "greater": Formula("x1 > x2", _comparison("greater")),
+    "greater_equal": Formula("x1 >= x2", _comparison("greater_equal")),
 }
+
+
+def numpy_ufunc(name: str) -> np.ufunc:
+    """The one that says how many operands a formula takes, and in which dtypes."""
+    return getattr(np, FORMULAS[name].like or name)
 
 
 @functools.cache
 def formula_for(name: str, dtype: np.dtype) -> tuple[str, str, np.dtype]:
     """The code, the header that it needs, and the dtype that it works in."""
-    formula, kind = FORMULAS[name], str(dtype.kind)
+    by_kinds, kind = FORMULAS[name].code, str(dtype.kind)
     if dtype == FLOAT16:
-        kind, dtype = ("e", FLOAT16) if "e" in formula else ("f", FLOAT32)
-    code = next(code for kinds, code in formula.items() if kind in kinds)
-    code = code.replace("{T}", msl_type(dtype))
-    code = code.replace("{U}", "ulong" if dtype.itemsize == 8 else "uint")
-    return code, HEADERS[kind] if "nm::" in code else "common/types.metal", dtype
+        kind, dtype = ("e", dtype) if "e" in by_kinds else ("f", info_of(dtype).register)
+    code = next((code for kinds, code in by_kinds.items() if kind in kinds), None)
+    if code is None:
+        raise TypeError(f"{name} cannot compute in {dtype}; convert the operands with astype")
+    info = info_of(dtype)
+    code = code.replace("{T}", info.msl).replace("{U}", msl_type(info.accumulator))
+    return code, info.header if "nm::" in code else "common/types.metal", dtype

@@ -7,14 +7,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from numetal import _core
-from numetal._algorithms.templates import FIRST, ceil_div
 from numetal._arrays.strides import Shape, collapse
 from numetal._expressions import loops, walks
 from numetal._expressions.codegen import Function
+from numetal._expressions.dialects import builtin_kernel
 from numetal._expressions.families import kernel_name, library_text
 from numetal._expressions.loops import Loop, Stream
-from numetal._runtime.builtin import GROUP_SIZE, BuiltinKernel, Grid, builtin_kernel
+from numetal._runtime.builtin import BuiltinKernel
 from numetal._runtime.device import Device, traits_of
+from numetal._runtime.grids import FIRST, GROUP_SIZE, Grid, ceil_div
 
 # Below this many elements, a kernel tuned to the layout would not repay its compilation.
 TUNED_SIZE = 1 << 14

@@ -6,11 +6,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-import numetal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT32, INT64, msl_type, require_storable
-from numetal._arrays.operators import Operators
+from numetal._arrays.dtypes import INT32, INT64, info_of, msl_type, require_storable
+from numetal._arrays.methods import Operators
 from numetal._arrays.strides import INT32_REACH, Shape, broadcast_strides, common_shape, is_aligned
+from numetal._errors import ArgumentError
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 
@@ -47,14 +47,6 @@ class Expression(Operators):
     def is_scalar(self) -> bool:
         """Whether the same call on Arrays would give a scalar."""
         return not self.shape
-
-    @property
-    def real(self) -> Any:
-        return numetal.real(self)
-
-    @property
-    def imag(self) -> Any:
-        return numetal.imag(self)
 
     def __len__(self) -> int:
         if not self.shape:
@@ -171,6 +163,11 @@ class Call(Expression):
         return not self.shape and self.name not in ("where", "update")
 
 
+def as_result(traced: Expression) -> Any:
+    """Inside `fuse`, an expression is returned where the public signature says Array."""
+    return traced
+
+
 def shared_device(*values: Any) -> Device | None:
     """The one device that the Arrays and expressions among `values` are on, if there are any."""
     found = None
@@ -179,7 +176,7 @@ def shared_device(*values: Any) -> Device | None:
         if found is None:
             found = device
         elif device is not None and device != found:
-            raise numetal.ArgumentError(
+            raise ArgumentError(
                 f"the operands are on different devices, {found.id} and {device.id}; "
                 f"move one with to_device({found.id!r})"
             )
@@ -196,6 +193,19 @@ def cast(value: Expression, dtype: np.dtype) -> Expression:
 
 def select(condition: Expression, chosen: Expression, otherwise: Expression) -> Expression:
     return Call("where", "{0} ? {1} : {2}", [condition, chosen, otherwise], chosen.dtype)
+
+
+def complex_part(value: Expression, member: str) -> Expression:
+    """`member` is "re" or "im"."""
+    return Call(member, f"{{0}}.{member}", [value], info_of(value.dtype).real)
+
+
+def complex_of(real: Expression, imaginary: Expression, dtype: np.dtype) -> Expression:
+    return Call("complex", msl_type(dtype) + "{{{0}, {1}}}", [real, imaginary], dtype)
+
+
+def filled_like(model: Expression, value: Constant) -> Expression:
+    return Call("fill", "{1}", [model, value], value.dtype)
 
 
 def index_dtype(reach: int) -> np.dtype:

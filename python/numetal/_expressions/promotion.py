@@ -1,4 +1,4 @@
-"""Builds the expression for one elementwise call. NumPy's ufunc of that name chooses the dtypes."""
+"""Applies a formula to operands, in the dtypes that NumPy's ufunc would choose."""
 
 import functools
 import math
@@ -6,94 +6,22 @@ from typing import Any
 
 import numpy as np
 
-import numetal
-from numetal._algorithms.gather import store_where
-from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
     BOOL,
     COMPLEX64,
-    FLOAT16,
     FLOAT32,
-    as_dtype,
+    INTEGER_MATH,
     narrowed,
     require_numeric,
-    require_storable,
 )
-from numetal._expressions.assignment import as_words, deliver, word_dtype
-from numetal._expressions.evaluation import evaluate
-from numetal._expressions.exact import exact_pair
-from numetal._expressions.formulas import COMPARISONS, HEADERS, formula_for
-from numetal._expressions.nodes import Call, Constant, Expression, Load, cast, select, shared_device
-from numetal._expressions.operands import Operand, as_operands, typed
-from numetal._runtime import memory
+from numetal._expressions.formulas import COMPARISONS, formula_for, numpy_ufunc
+from numetal._expressions.nodes import Call, Constant, Expression, cast
+from numetal._expressions.operands import Operand, typed
 
 # As in NumPy, these powers of a float are exact and quick.
 _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
 # For an integer n, n < 2.5 is n < 3, and n <= 2.5 is n <= 2.
 _ROUNDS_UP = {"less": True, "greater_equal": True, "less_equal": False, "greater": False}
-
-
-def is_traced(arguments: tuple[Any, ...]) -> bool:
-    """Whether the call is part of a larger expression."""
-    return any(isinstance(argument, Expression) for argument in arguments)
-
-
-def finish(result: Expression, arguments: tuple[Any, ...], out: Any = None) -> Any:
-    """Evaluate `result`, unless the call is part of a larger expression."""
-    if out is None and is_traced(arguments):
-        return result
-    return deliver(result, out)
-
-
-def call(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any) -> Any:
-    operands, tie_breaker = arguments, None
-    if name in COMPARISONS and _has_numbers_to_split(arguments):
-        pair = exact_pair(*arguments)
-        operands, tie_breaker = (pair.left, pair.right), pair.tie_breaker
-    values = as_operands(*operands, device=_device_of(out))
-    result = apply(name, *values, dtype=None if dtype is None else as_dtype(dtype))
-    if tie_breaker is not None:
-        (sign,) = as_operands(tie_breaker, device=result.device)
-        is_tie = apply("equal", *values) | apply("isnan", sign)
-        result = select(is_tie, apply(name, sign, 0), result)
-    if where is not True:
-        if out is None:
-            raise TypeError("where= needs out=, which gives the other elements; or use nm.where")
-        mask, old = as_operands(where, out, device=result.device)
-        require_storable(result.dtype, out.dtype)
-        dtype = out.dtype.newbyteorder("=")
-        if isinstance(out, np.ndarray) or (
-            isinstance(out, Array) and (memory.has_writable_view(out) or dtype == BOOL)
-        ):
-            return _store_only_where(typed(mask, BOOL), cast(result, dtype), out)
-        result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
-    return finish(result, arguments, out)
-
-
-def _store_only_where(mask: Expression, result: Expression, out: Any) -> Any:
-    """Leaves the other elements untouched: another thread may be writing them, and loading a bool
-    would turn a byte such as 255 into 1."""
-    device = shared_device(mask, result) or _device_of(out)
-    chosen, values = (
-        numetal.broadcast_to(evaluate(each, device), out.shape) for each in (mask, result)
-    )
-    if isinstance(out, np.ndarray):
-        np.copyto(out, memory.snapshot(values), where=memory.snapshot(chosen))
-    else:
-        word = word_dtype(out, values)
-        store_where(as_words(out, word), Load(chosen[..., None]), Load(as_words(values, word)))
-    return out
-
-
-def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:
-    """One Python number against an array is left to `_threshold`, which costs a kernel nothing."""
-    return any(isinstance(x, list | tuple | range) for x in arguments) or all(
-        isinstance(x, int | float) for x in arguments
-    )
-
-
-def _device_of(out: Any) -> Any:
-    return None if isinstance(out, np.ndarray) else getattr(out, "device", None)
 
 
 def apply(name: str, *operands: Operand, dtype: np.dtype | None = None) -> Expression:
@@ -115,9 +43,9 @@ def apply(name: str, *operands: Operand, dtype: np.dtype | None = None) -> Expre
         return _compare_mixed(name, *values)
 
     code, header, working = formula_for(name, inputs[0])
-    rounded_later = output == FLOAT16 and working != FLOAT16
     values = [cast(value, working) for value in values]
-    return cast(Call(name, code, values, FLOAT32 if rounded_later else output, header), output)
+    unrounded = working if output == inputs[0] else output
+    return cast(Call(name, code, values, unrounded, header), output)
 
 
 def same_number(left: Expression, right: Expression) -> Expression:
@@ -136,7 +64,7 @@ def _loop_dtypes(name: str, dtype: np.dtype | None, *given: Any) -> tuple[np.dty
     if all(isinstance(kind, type) for kind in given):
         given = tuple(narrowed(np.dtype(kind)) for kind in given)
     signature = (None,) * len(given) + (dtype,)
-    loop = getattr(np, name).resolve_dtypes((*given, None), signature=signature)
+    loop = numpy_ufunc(name).resolve_dtypes((*given, None), signature=signature)
     return tuple(map(narrowed, loop))
 
 
@@ -167,4 +95,4 @@ def _compare_mixed(name: str, left: Expression, right: Expression) -> Expression
     order = (
         "nm::compare_mixed({0}, {1})" if left.dtype.kind == "i" else "-nm::compare_mixed({1}, {0})"
     )
-    return Call(name, f"{order} {COMPARISONS[name]} 0", [left, right], BOOL, HEADERS["i"])
+    return Call(name, f"{order} {COMPARISONS[name]} 0", [left, right], BOOL, INTEGER_MATH)

@@ -5,8 +5,8 @@ import struct
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from numetal._algorithms.templates import FIRST
 from numetal._arrays.strides import Shape
+from numetal._runtime.grids import FIRST
 
 TILE = 32
 TILE_LANES = 8  # Rows of threads in a tile's threadgroup.

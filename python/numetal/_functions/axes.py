@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.exceptions import AxisError
 
+from numetal._arrays.strides import require_int64
 from numetal._runtime.host_data import refuse_masked
 
 
@@ -19,8 +20,7 @@ def as_axis(axis: Any, ndim: int, name: str | None = None) -> int:
             raise TypeError(f"{name or 'axis'} must be an integer, not {axis!r}") from None
     if -ndim <= axis < ndim:
         return axis % ndim
-    if not -(2**63) <= axis < 2**63:
-        raise OverflowError(f"axis {axis} does not fit in int64; this array has {ndim} axes")
+    require_int64(axis, name or "axis")
     raise AxisError(axis, ndim, name)
 
 

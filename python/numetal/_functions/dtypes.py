@@ -1,70 +1,29 @@
 """The dtypes, what is known about them, and conversion between them."""
 
-import builtins
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from numpy import (
-    bool,
-    complex64,
-    float16,
-    float32,
-    int8,
-    int16,
-    int32,
-    int64,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, narrowed
 from numetal._core import planned
-from numetal._expressions.assignment import converted, copy_of
-from numetal._expressions.nodes import Expression, cast
+from numetal._expressions.copies import converted, copy_of
+from numetal._expressions.nodes import Expression, as_result, cast
 from numetal._expressions.operands import as_array
+from numetal._registry import public, public_values
 from numetal._runtime import memory
 
-__all__ = [
-    "astype",
-    "bool",
-    "bool_",
-    "can_cast",
-    "complex64",
-    "complexfloating",
-    "dtype",
-    "finfo",
-    "float16",
-    "float32",
-    "floating",
-    "iinfo",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "integer",
-    "intp",
-    "iscomplexobj",
-    "isdtype",
-    "isrealobj",
-    "issubdtype",
-    "number",
-    "promote_types",
-    "result_type",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-]
-
-bool_, intp = bool, int64
-dtype, isdtype, issubdtype = np.dtype, np.isdtype, np.issubdtype
-number, integer, floating, complexfloating = np.number, np.integer, np.floating, np.complexfloating
+public_values(bool=np.bool, bool_=np.bool, intp=np.int64)
+public_values(int8=np.int8, int16=np.int16, int32=np.int32, int64=np.int64)
+public_values(uint8=np.uint8, uint16=np.uint16, uint32=np.uint32, uint64=np.uint64)
+public_values(float16=np.float16, float32=np.float32, complex64=np.complex64)
+public_values(number=np.number, integer=np.integer, floating=np.floating)
+public_values(complexfloating=np.complexfloating)
+public_values(dtype=np.dtype, isdtype=np.isdtype, issubdtype=np.issubdtype)
 
 
+@public(module="numetal.types")
 @dataclass(frozen=True)
 class FloatInfo:
     bits: int
@@ -83,6 +42,7 @@ def _dtype_of(value: Any) -> np.dtype:
     return as_dtype(value.dtype if isinstance(value, Array | Expression | np.ndarray) else value)
 
 
+@public
 def finfo(type: Any, /) -> FloatInfo:
     """The limits of a floating-point dtype, as Python floats."""
     info = np.finfo(_dtype_of(type))
@@ -91,11 +51,13 @@ def finfo(type: Any, /) -> FloatInfo:
     return FloatInfo(bits=info.bits, dtype=info.dtype, **limits)
 
 
+@public
 def iinfo(type: Any, /) -> np.iinfo:
     """The limits of an integer dtype."""
     return np.iinfo(_dtype_of(type))
 
 
+@public
 def result_type(*arrays_and_dtypes: Any) -> np.dtype:
     """The dtype that the operands promote to: NumPy's, with float32 for float64."""
 
@@ -107,32 +69,37 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype:
     return narrowed(np.result_type(*map(described, arrays_and_dtypes)))
 
 
+@public
 def promote_types(type1: Any, type2: Any, /) -> np.dtype:
     """The dtype that two dtypes promote to."""
     return result_type(as_dtype(type1), as_dtype(type2))
 
 
-def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> builtins.bool:
+@public
+def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:
     """Whether NumPy's casting rule allows the conversion."""
     return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
 
 
-def iscomplexobj(x: Any) -> builtins.bool:
+@public
+def iscomplexobj(x: Any) -> bool:
     """Whether the dtype is complex."""
     return x.dtype.kind == "c" if isinstance(x, Array | Expression) else np.iscomplexobj(x)
 
 
-def isrealobj(x: Any) -> builtins.bool:
+@public
+def isrealobj(x: Any) -> bool:
     """Whether the dtype is not complex."""
     return not iscomplexobj(x)
 
 
+@public
 @planned
-def astype(x: Any, dtype: Any, /, *, copy: builtins.bool = True, device: Any = None) -> Any:
+def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     """x converted to `dtype`. With `copy=False`, x itself if nothing needs to change."""
     dtype = as_dtype(dtype)
     if isinstance(x, Expression):
-        return cast(x, dtype)
+        return as_result(cast(x, dtype))
     source = as_array(x)
     result = converted(source, dtype)
     if device is not None:

@@ -1,34 +1,27 @@
 """Constants, and what the array API standard asks a namespace to say about itself."""
 
-from math import e, inf, nan, pi
+import math
 from typing import Any
 
 import numpy as np
 
-import numetal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import COMPLEX64, FLOAT16, FLOAT32, INT64, NUMERIC
-from numetal._runtime.device import Device, resolve_device
+from numetal._arrays.dtypes import (
+    DEFAULT_FLOAT,
+    FLOAT16,
+    INT64,
+    NUMERIC,
+    as_dtype,
+)
+from numetal._registry import public, public_values
+from numetal._runtime.device import Device, devices, resolve_device
 
-__all__ = [
-    "__array_api_version__",
-    "__array_namespace_info__",
-    "e",
-    "errstate",
-    "inf",
-    "isscalar",
-    "nan",
-    "ndarray",
-    "newaxis",
-    "pi",
-]
-
-__array_api_version__ = "2025.12"
-ndarray = Array
-newaxis = None
-errstate, isscalar = np.errstate, np.isscalar
+public_values(e=math.e, inf=math.inf, nan=math.nan, pi=math.pi, newaxis=None)
+public_values(ndarray=Array, errstate=np.errstate, isscalar=np.isscalar)
+public_values(__array_api_version__="2025.12")
 
 
+@public
 class __array_namespace_info__:
     """The array API standard's inspection functions."""
 
@@ -39,13 +32,13 @@ class __array_namespace_info__:
         return resolve_device(None)
 
     def devices(self) -> tuple[Device, ...]:
-        return tuple(numetal.devices())
+        return tuple(devices())
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, np.dtype]:
         resolve_device(device)
         return {
-            "real floating": FLOAT32,
-            "complex floating": COMPLEX64,
+            "real floating": DEFAULT_FLOAT,
+            "complex floating": as_dtype(complex),
             "integral": INT64,
             "indexing": INT64,
         }

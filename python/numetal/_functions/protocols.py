@@ -5,45 +5,48 @@ from typing import Any
 
 import numpy as np
 
-import numetal
+from numetal._arrays.array import Array
+from numetal._registry import exports_of
 
+_NAMESPACES = {"numpy": "numetal", "numpy.linalg": "numetal.linalg"}
 # These only write an array out, so a copy on the host is what the caller asks for.
 _EXPORTERS = {"save", "savez", "savez_compressed", "savetxt", "array2string", "array_str"}
 
 
-def _missing(name: str) -> TypeError:
+def missing(name: str) -> TypeError:
     return TypeError(
         f"numetal has no {name}; to compute it on the host with NumPy, pass np.asarray(a)"
     )
 
 
 def _on_host(value: Any) -> Any:
-    return np.array(value) if isinstance(value, numetal.Array) else value
+    return np.array(value) if isinstance(value, Array) else value
 
 
 def _pairs_with_objects(name: str, args: tuple[Any, ...]) -> bool:
     """Matplotlib's `bar` lines numbers up with its style options, which no device can hold."""
     return name == "broadcast_arrays" and any(
-        not isinstance(value, numetal.Array) and np.asarray(value).dtype.hasobject for value in args
+        not isinstance(value, Array) and np.asarray(value).dtype.hasobject for value in args
     )
 
 
-def call_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
+def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs: Any) -> Any:
     name = ufunc.__name__
     for value in inputs:
         if hasattr(value, "__array_ufunc__") and not hasattr(value, "__array_namespace__"):
             return NotImplemented  # A container such as Dask's, which will call again by chunk.
-    if name not in numetal.__all__ or getattr(np, name, None) is not ufunc:
-        raise _missing(name)
-    function = getattr(getattr(numetal, name), method, None)
+    export = exports_of("numetal").get(name)
+    if export is None or getattr(np, name, None) is not ufunc:
+        raise missing(name)
+    function = getattr(export.value, method, None)
     if function is None:
-        raise _missing(f"{name}.{method}")
+        raise missing(f"{name}.{method}")
     if len(kwargs.get("out", ())) == 1:
         (kwargs["out"],) = kwargs["out"]
     return function(*inputs, **kwargs)
 
 
-def call_function(
+def array_function(
     self: Any,
     function: Callable[..., Any],
     types: Collection[type],
@@ -55,7 +58,7 @@ def call_function(
     module, name = function.__module__, function.__name__
     if module == "numpy" and (name in _EXPORTERS or _pairs_with_objects(name, args)):
         return function(*map(_on_host, args), **{k: _on_host(v) for k, v in kwargs.items()})
-    namespace = {"numpy": numetal, "numpy.linalg": numetal.linalg}.get(module)
-    if namespace is None or name not in namespace.__all__:
-        raise _missing(f"{module}.{name}".removeprefix("numpy."))
-    return getattr(namespace, name)(*args, **kwargs)
+    export = exports_of(_NAMESPACES.get(module, "")).get(name)
+    if export is None:
+        raise missing(f"{module}.{name}".removeprefix("numpy."))
+    return export.value(*args, **kwargs)

@@ -7,44 +7,16 @@ kernel it knows the truth, and the two are compared.
 
 import functools
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from numetal import _core
-from numetal._arrays.array import Array
 from numetal._compiler.source.includes import make_builtin_source
 from numetal._compiler.types import Access, Binding
+from numetal._core import ArrayBase
 from numetal._runtime import memory
 from numetal._runtime.device import Device
-from numetal._runtime.dialects import for_device
+from numetal._runtime.grids import Grid
 from numetal._runtime.kernel import Kernel, Launch, Loaded, intercept
 from numetal._runtime.library import KEPT_KERNELS, KERNEL_FOLDER, Library
-
-GROUP_SIZE = 256  # As in blocks.metal.
-
-
-class Grid(NamedTuple):
-    """Threads, or whole groups, along one axis.
-
-    `cost` is the time of each, as bytes of memory traffic. A GPU with a watchdog runs a costly grid
-    in pieces, if it is `divisible`: the kernel's first constant then starts with `first`, which it
-    adds to its place in the grid.
-    """
-
-    size: int
-    cost: int
-    group_size: int | None = GROUP_SIZE
-    whole_groups: bool = False
-    divisible: bool = True
-
-
-def groups(count: int, cost: int, *, divisible: bool = True) -> Grid:
-    return Grid(count, cost, GROUP_SIZE, True, divisible)
-
-
-def runs(device: Device, count: int, cost: int, *, divisible: bool = True) -> Grid:
-    """Threads that each walk a run of their own. Serial ones get a group each, since groups are
-    what the cores share out."""
-    return Grid(count, cost, 1 if device._traits.serial_threads else None, False, divisible)
 
 
 @functools.cache
@@ -76,8 +48,8 @@ class BuiltinKernel(Kernel):
     def launch(
         self,
         grid: Grid,
-        inputs: Sequence[Array | _core.Packed],
-        outputs: Sequence[Array],
+        inputs: Sequence[ArrayBase | _core.Packed],
+        outputs: Sequence[ArrayBase],
         constants: Sequence[_core.Packed],
         threadgroup_bytes: int = 0,
         in_place: bool = False,
@@ -93,7 +65,7 @@ class BuiltinKernel(Kernel):
         arrays = [*inputs, *outputs]
         for array in arrays:
             # Metal would read the wrong bytes, with no error.
-            if isinstance(array, Array) and memory.offset(array) % array.itemsize:
+            if isinstance(array, ArrayBase) and memory.offset(array) % array.itemsize:
                 raise self._refuse("an array does not start on an item's boundary; copy() it")
         launch = Launch(
             self,
@@ -127,10 +99,5 @@ def _library(text: str) -> Library:
 
 
 @functools.lru_cache(maxsize=KEPT_KERNELS)
-def _kernel(text: str, name: str) -> BuiltinKernel:
+def kernel_of_text(text: str, name: str) -> BuiltinKernel:
     return BuiltinKernel(_library(text), name, {})
-
-
-def builtin_kernel(device: Device, text: str, name: str) -> BuiltinKernel:
-    """The includes of `text` are found in metal/kernels/. Kernels of one text share a library."""
-    return _kernel(for_device(text, device), name)

@@ -8,8 +8,10 @@ from collections.abc import Callable, Generator
 from typing import Any
 
 from numetal import _core
+from numetal._registry import public
 
 
+@public
 class Completion(_core.CompletionBase):
     """Work that was queued on a device."""
 

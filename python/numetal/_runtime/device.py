@@ -15,15 +15,18 @@ from typing import Any, NamedTuple
 from numetal import _compiler, _core
 from numetal._compiler.extras import INSTALL_COMPILER
 from numetal._errors import DeviceError
+from numetal._registry import public
 from numetal._runtime.completion import Completion, run_pending_callbacks
 
 
+@public(module="numetal.types")
 class Limits(NamedTuple):
     max_buffer_bytes: int
     max_group_size: int
     max_threadgroup_bytes: int
 
 
+@public(module="numetal.types")
 class Stats(NamedTuple):
     """A snapshot of a device's counters."""
 
@@ -38,6 +41,7 @@ class Stats(NamedTuple):
 _entered: ContextVar[tuple["Device", ...]] = ContextVar("numetal_device", default=())
 
 
+@public
 class Device:
     """A GPU or the CPU. Get one from `devices()` or `device()`; `with` makes it current."""
 
@@ -159,6 +163,7 @@ def survey() -> tuple[list[Device], list[str]]:
     return [each for driver in _DRIVERS for each in _devices_of(driver).values()], _problems[:]
 
 
+@public
 def devices() -> list[Device]:
     """Every device, best first. Warns once of a GPU that is there but cannot be used."""
     found, _ = survey()
@@ -194,6 +199,7 @@ def _best_device() -> Device | None:
     return None
 
 
+@public
 def device(id: "Device | str | None" = None) -> Device:
     """The device with this id, or the current one."""
     if isinstance(id, Device):
@@ -227,6 +233,7 @@ def chosen_device() -> Device | None:
     return device() if _entered.get() or os.environ.get("NUMETAL_DEVICE") else None
 
 
+@public
 @contextmanager
 def capture(path: str | os.PathLike[str]) -> Iterator[None]:
     """Write the current Metal device's work inside the block to a .gputrace, for Xcode."""

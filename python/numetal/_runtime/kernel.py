@@ -10,8 +10,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from numetal import _core
-from numetal._compiler.types import Binding, ConstantSlot
+from numetal._compiler.types import Binding, ConstantSlot, Source
 from numetal._errors import ArgumentError, KernelFault, KernelWarning
+from numetal._registry import public
 from numetal._runtime.arguments import bools
 from numetal._runtime.arguments.conversion import Converter, device_of, kind_of, to_native
 from numetal._runtime.arguments.packing import Refusal, describe, pack
@@ -47,6 +48,25 @@ class Launch:
     # Whether an array of a user's supplies a bool, whose byte may be neither 0 nor 1.
     binds_bools: bool = False
 
+    @property
+    def pipeline(self) -> _core.Pipeline:
+        return self.kernel._loaded_on(self.device).pipeline
+
+    @property
+    def is_builtin(self) -> bool:
+        return self.kernel._builtin
+
+    @property
+    def source(self) -> Source | None:
+        """None for a kernel of a .metallib."""
+        library = self.kernel._library
+        return library._source if library._metallib is None else None
+
+    @property
+    def constant_bytes(self) -> dict[int, bytes]:
+        """The values of the kernel's function constants, by index."""
+        return self.kernel._constant_bytes
+
     def validate(self) -> Completion:
         """An empty launch runs nothing, but is refused for whatever the real one would be."""
         group = self.group_size if self.whole_groups and self.group_size else ()
@@ -62,9 +82,8 @@ class Launch:
         if self.binds_bools and 0 not in self.grid:
             self.validate()
             return self.with_normal_bools(bools.normalize).run()
-        pipeline = self.kernel._loaded_on(self.device).pipeline
         arguments = [to_native(argument, self.device) for argument in self.arguments]
-        return pipeline.launch(
+        return self.pipeline.launch(
             arguments,
             self.grid,
             self.group_size,
@@ -94,6 +113,7 @@ class Loaded(NamedTuple):
     reaches_bools: bool = False
 
 
+@public
 class Kernel(_core.Launcher):
     """A kernel of a Library.
 
@@ -144,23 +164,24 @@ class Kernel(_core.Launcher):
     @property
     def max_group_size(self) -> int:
         """The most threads that a group of it may have, on the current device."""
-        return self._max_group_size(resolve_device())
+        return self._loaded_on(resolve_device()).pipeline.max_group_size
 
     @property
     def simd_width(self) -> int:
-        return self._simd_width(resolve_device())
+        return self._loaded_on(resolve_device()).pipeline.simd_width
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._library._kernel, (self.name, self._constant_bytes)
+        return Kernel.__unpickle__, (self._library, self.name, self._constant_bytes)
+
+    @classmethod
+    def __unpickle__(
+        cls, library: "Library", name: str, constant_bytes: dict[int, bytes]
+    ) -> "Kernel":
+        """Pickles name this method. The library's own pickle holds the format's version."""
+        return library._kernel(name, constant_bytes)
 
     def __repr__(self) -> str:
         return f"<Kernel {self.name}>"
-
-    def _max_group_size(self, device: Device) -> int:
-        return self._loaded_on(device).pipeline.max_group_size
-
-    def _simd_width(self, device: Device) -> int:
-        return self._loaded_on(device).pipeline.simd_width
 
     def _refuse(self, reason: str) -> ArgumentError:
         return ArgumentError(f"kernel '{self.name}': {reason}")

@@ -12,6 +12,7 @@ from numetal import _compiler, _core
 from numetal._compiler.source.includes import StrPath, make_source, read_source
 from numetal._compiler.types import ConstantSlot, Source
 from numetal._errors import ArgumentError, KernelWarning
+from numetal._registry import public
 from numetal._runtime.device import Device, resolve_device
 from numetal._runtime.kernel import Kernel
 
@@ -60,6 +61,7 @@ class _ByFrontEnd:
         return device._native.load_pipeline(name, image, self._builtin)
 
 
+@public
 class Library:
     """Whole, unmodified MSL. Its kernels are `lib.name` or `lib["name"]`, and run on any device.
 
@@ -157,7 +159,7 @@ class Library:
         self._specialized = weakref.WeakValueDictionary()
         self._keep_recent = functools.lru_cache(KEPT_KERNELS)(lambda kernel: kernel)
 
-    # Pickled kernels name this method.
+    # The first release's pickles of kernels name this method.
     def _kernel(self, name: str, constant_bytes: dict[int, bytes]) -> Kernel:
         if not constant_bytes:
             return self._kernels.get(name) or self._kernels.setdefault(name, Kernel(self, name, {}))

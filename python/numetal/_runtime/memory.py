@@ -23,6 +23,11 @@ AnyArray = TypeVar("AnyArray", bound=ArrayBase)
 _WASTED_BYTES = 1 << 16
 
 
+def as_storage(name: object) -> str | None:
+    """A `storage=` argument as text, so that the core can refuse any value by name."""
+    return None if name is None else str(name)
+
+
 def empty(
     device: Device, shape: Sequence[int], dtype: np.dtype, storage: str | None = None
 ) -> "Array":

@@ -5,9 +5,11 @@ import threading
 from collections import defaultdict
 from typing import NamedTuple
 
+from numetal._registry import public
 from numetal._runtime.device import opened_devices, set_tracing
 
 
+@public(module="numetal.types")
 class Event(NamedTuple):
     """One command. `kind` is "kernel", "blit", "upload" or "download"; times are in seconds."""
 
@@ -35,6 +37,7 @@ def _collect() -> None:
                 profile.events.append(Event(device.id, kind, name, size, start, seconds))
 
 
+@public(module="numetal.types")
 class Profile:
     """What ran inside a `with nm.profile()` block. Printing it gives a table."""
 
@@ -102,6 +105,7 @@ class Profile:
             json.dump({"traceEvents": trace}, file)
 
 
+@public
 def profile() -> Profile:
     """`with nm.profile() as p:` records every device's kernels and transfers."""
     return Profile()

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from numetal._compiler.types import Binding, ConstantSlot
+from numetal._registry import public
 from numetal._runtime.arguments.layout import dtype_of, msl_name, scalar_dtype, writes_through
 
 
+@public(module="numetal.types")
 @dataclass(frozen=True)
 class Parameter:
     """`kind` is "buffer", "threadgroup", "texture" or "sampler". `dtype` is one element's."""
@@ -20,6 +22,7 @@ class Parameter:
     type_name: str
 
 
+@public(module="numetal.types")
 @dataclass(frozen=True)
 class FunctionConstant:
     name: str

@@ -9,6 +9,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._errors import ArgumentError
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 from numetal._runtime.host_data import plain_array
@@ -83,6 +84,7 @@ def _checked_axes(shape: Any, kind: str) -> dict[str, int]:
     return dict(zip(limits, map(int, extents), strict=True))
 
 
+@public
 class Texture:
     """An image on a device, at first zeros. `shape` is in NumPy's order, without channels."""
 
@@ -203,7 +205,7 @@ class Texture:
         self._format, self._kind, self._device = format, kind, device
         self._pixels = (*self.shape, channels) if channels > 1 else self.shape
         pixel_format = _ENCODINGS.index(encoding), channels, bits, format.startswith("bgra")
-        storage = None if storage is None else str(storage)
+        storage = memory.as_storage(storage)
         self._native = _core.Texture(
             device._native, kind, *pixel_format, self.extent, self.layers, storage
         )
@@ -227,6 +229,7 @@ def _is_rgb(array: Any, kind: str) -> bool:
     return array.ndim == len(_LIMITS.get(str(kind), ())) + 1 and array.shape[-1] == 3
 
 
+@public
 @dataclass(frozen=True)
 class Sampler:
     """How `texture.sample` filters, and what it finds outside the texture."""

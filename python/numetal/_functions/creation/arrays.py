@@ -4,40 +4,29 @@ from typing import Any
 
 import numpy as np
 
-import numetal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, as_dtype
+from numetal._arrays.dtypes import DEFAULT_FLOAT, as_dtype
 from numetal._arrays.strides import as_integer, as_shape
 from numetal._core import planned
-from numetal._errors import ArgumentError
-from numetal._expressions.assignment import assign, converted, copy_of
-from numetal._expressions.nodes import Call, Constant, Expression, shared_device, untraceable
-from numetal._expressions.operands import as_array, host_array, leaves, upload
+from numetal._expressions.conversion import host_array, to_array
+from numetal._expressions.copies import copy_of
+from numetal._expressions.nodes import (
+    Constant,
+    Expression,
+    as_result,
+    filled_like,
+)
+from numetal._expressions.operands import as_array
+from numetal._functions.dtypes import result_type
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import DeviceLike, resolve_device, traits_of
-from numetal._runtime.host_data import plain_array, refuse_masked
-
-__all__ = [
-    "array",
-    "asanyarray",
-    "asarray",
-    "ascontiguousarray",
-    "copy",
-    "copyto",
-    "empty",
-    "empty_like",
-    "from_dlpack",
-    "full",
-    "full_like",
-    "ones",
-    "ones_like",
-    "zeros",
-    "zeros_like",
-]
+from numetal._runtime.host_data import refuse_masked
 
 _MOST_AXES = 64
 
 
+@public(aliases=("asanyarray",))
 def asarray(
     obj: Any,
     /,
@@ -53,59 +42,10 @@ def asarray(
     asked for. `copy=True` always copies. `copy=False` never does: it adopts an ndarray's memory as
     shared storage, or raises ValueError. `storage` is "shared", "managed" or "private".
     """
-    dtype = None if dtype is None else as_dtype(dtype)
-    storage = None if storage is None else str(storage)
-    if isinstance(obj, Array):
-        return _from_array(obj, obj.dtype if dtype is None else dtype, device, copy, storage)
-    if isinstance(obj, Expression):
-        if device is not None or storage is not None:
-            untraceable("a move to another device or storage")
-        return obj.astype(obj.dtype if dtype is None else dtype)
-    if copy is False:
-        return _adopt(obj, dtype, device, storage)
-    if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
-        items = [
-            item if isinstance(item, Array) and dtype is None else asarray(item, dtype, device=home)
-            for item in obj
-        ]
-        return asarray(numetal.stack(items), device=device, storage=storage)
-    return upload(host_array(obj, dtype), device, storage)
+    return to_array(obj, dtype, device, copy, storage)
 
 
-asanyarray = asarray
-
-
-def _from_array(
-    x: Array, dtype: np.dtype, device: DeviceLike, copy: bool | None, storage: str | None
-) -> Array:
-    moves = device is not None and resolve_device(device) != x.device
-    if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
-        # Updating the array must leave a scalar alone, but one record is a view.
-        return x[...] if memory.is_scalar(x) and copy is None else x
-    if copy is False:
-        raise ValueError(
-            "changing an Array's dtype, device or storage needs a copy; drop copy=False"
-        )
-    if moves:
-        return upload(memory.snapshot(converted(x, dtype)), device, storage)
-    result = memory.empty(x.device, x.shape, dtype, storage)
-    assign(result, x)
-    return result
-
-
-def _adopt(obj: Any, dtype: np.dtype | None, device: DeviceLike, storage: str | None) -> Array:
-    data = plain_array(obj, dtype, copy=False)
-    if not data.dtype.isnative:
-        raise ArgumentError(
-            f"memory of dtype {data.dtype} is big-endian, so no device can use it in place; "
-            "drop copy=False, and it is converted"
-        )
-    as_dtype(data.dtype)
-    if storage not in (None, "shared"):
-        raise ValueError(f"adopted memory has shared storage, not {storage!r}; drop copy=False")
-    return memory.adopt(resolve_device(device), data)
-
-
+@public
 def array(
     obj: Any,
     /,
@@ -123,6 +63,7 @@ def array(
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
+@public
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     """`a` in C order, as a raw kernel takes it, with at least one axis."""
     # A view, so that a kernel can write a scalar through it.
@@ -130,30 +71,33 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
     return result if memory.is_contiguous(result) else copy(result)
 
 
+@public
 @planned
-def copy(a: Any, order: str = "C") -> Any:
+def copy(a: Any, order: str = "C") -> Array:
     """A copy, in C order unless `order` is "F"."""
     if order == "F":
         return copy(as_array(a).T).T
     if order not in ("C", "K", "A"):
         raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
     if isinstance(a, Expression):
-        return a
+        return as_result(a)
     return copy_of(a) if isinstance(a, Array) else asarray(a)
 
 
+@public
 def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> None:
     """Broadcast `src` into `dst`, which may be an ndarray."""
     if isinstance(dst, np.ndarray):
         refuse_masked(dst, src)
         np.copyto(dst, memory.snapshot(src) if isinstance(src, Array) else src, casting)
         return
-    source = numetal.result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
+    source = result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
     if not np.can_cast(source, dst.dtype, casting):
         raise TypeError(f"cannot cast {source} to {dst.dtype} under the rule {casting!r}")
     dst[...] = src
 
 
+@public
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
     """An Array over another library's host memory, shared where the device can and `x` is
     writable, and otherwise copied."""
@@ -169,11 +113,11 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 def _allocate(
     allocator: Any, shape: Any, dtype: Any, device: DeviceLike, storage: str | None
 ) -> Array:
-    dtype = FLOAT32 if dtype is None else as_dtype(dtype)
-    storage = None if storage is None else str(storage)
-    return allocator(resolve_device(device), as_shape(shape), dtype, storage)
+    dtype = DEFAULT_FLOAT if dtype is None else as_dtype(dtype)
+    return allocator(resolve_device(device), as_shape(shape), dtype, memory.as_storage(storage))
 
 
+@public
 def empty(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
@@ -181,6 +125,7 @@ def empty(
     return _allocate(memory.empty, shape, dtype, device, storage)
 
 
+@public
 def zeros(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
@@ -188,13 +133,15 @@ def zeros(
     return _allocate(memory.zeros, shape, dtype, device, storage)
 
 
+@public
 def ones(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
     """An array of ones. The default dtype is float32."""
-    return full(shape, 1, FLOAT32 if dtype is None else dtype, device=device, storage=storage)
+    return full(shape, 1, DEFAULT_FLOAT if dtype is None else dtype, device=device, storage=storage)
 
 
+@public
 def full(
     shape: Any,
     fill_value: Any,
@@ -227,6 +174,7 @@ def _like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
     }
 
 
+@public
 def empty_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
@@ -234,6 +182,7 @@ def empty_like(
     return empty(**_like(x, dtype, shape, device))
 
 
+@public
 def zeros_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
@@ -243,6 +192,7 @@ def zeros_like(
     return zeros(**_like(x, dtype, shape, device))
 
 
+@public
 def ones_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
@@ -250,6 +200,7 @@ def ones_like(
     return full_like(x, 1, dtype, shape=shape, device=device)
 
 
+@public
 def full_like(
     x: Any, /, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
@@ -257,5 +208,5 @@ def full_like(
     model = _like(x, dtype, shape, device)
     if isinstance(x, Expression) and shape is None and np.isscalar(fill_value):
         value = Constant(np.array(fill_value, as_dtype(model["dtype"])))
-        return Call("fill", "{1}", [x, value], value.dtype)  # type: ignore[return-value]
+        return as_result(filled_like(x, value))
     return full(fill_value=fill_value, **model)

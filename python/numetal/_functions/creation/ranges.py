@@ -5,78 +5,30 @@ from typing import Any
 
 import numpy as np
 
-import numetal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, INT64, as_dtype, require_numeric
+from numetal._arrays.dtypes import DEFAULT_FLOAT, INT64, as_dtype, require_numeric
 from numetal._arrays.strides import as_integer, as_shape
 from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Call, Expression, cast, index_along, select
+from numetal._expressions.lines import line, rounded_constant
+from numetal._expressions.nodes import Expression, cast, complex_of, index_along, select
 from numetal._expressions.operands import as_array, lazy, typed
 from numetal._expressions.promotion import apply
 from numetal._functions.creation.arrays import copy, zeros
+from numetal._functions.manipulation import shapes
 from numetal._functions.manipulation.shapes import broadcast_to, diagonal, reshape
+from numetal._functions.statistics import reductions
+from numetal._registry import public
 from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import refuse_masked
-
-__all__ = [
-    "arange",
-    "diag",
-    "eye",
-    "identity",
-    "linspace",
-    "logspace",
-    "meshgrid",
-    "trace",
-    "tri",
-    "tril",
-    "triu",
-]
-
-_LARGEST = float(np.finfo(FLOAT32).max)
-_TINY = 2.0**-64  # Smaller numbers are scaled up, so that neither of their floats is subnormal.
 
 
 def _number(value: Any) -> Any:
     """A scalar of any library as Python's."""
     refuse_masked(value)
-    if numetal.ndim(value):
-        raise TypeError(f"a range's limits are scalars, not of shape {numetal.shape(value)}")
+    if shapes.ndim(value):
+        raise TypeError(f"a range's limits are scalars, not of shape {shapes.shape(value)}")
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
-
-
-def _plain_line(index: Expression, start: float, step: float) -> Expression:
-    """With both numbers in two floats each, so that it is rounded as if it had been computed in
-    float64."""
-    high = [float(np.float32(number)) for number in (step, start)]
-    low = [n - h if math.isfinite(h) else 0.0 for n, h in zip((step, start), high, strict=True)]
-    inputs = [cast(index, FLOAT32), *[typed(number, FLOAT32) for number in (*high, *low)]]
-    return Call("range", "fma({0}, {1}, {2}) + fma({0}, {3}, {4})", inputs, FLOAT32)
-
-
-def _line(index: Expression, start: float, step: float) -> Expression:
-    """start + index * step. Either may be out of float32's range while some values are not."""
-    size = max(abs(start), abs(step))
-    if 0 < size < _TINY:
-        return _plain_line(index, start / _TINY, step / _TINY) * _TINY
-    if not (math.isfinite(start) and math.isfinite(step)):
-        return _plain_line(index, *(0.0 if math.isfinite(n) else n for n in (start, step)))
-    if size <= _LARGEST:
-        return _plain_line(index, start, step)
-    # Counted from the value nearest zero, a quarter of each number overflows only where the values
-    # do too. There the limits keep the sign right.
-    origin = round(min(max(-start / step, 0), max(index.size - 1, 0))) if step else 0
-    nearest = start + origin * step
-    quarters = np.clip(
-        [nearest / 4, step / 4], [-_LARGEST / 2, -_LARGEST], [_LARGEST / 2, _LARGEST]
-    )
-    values = _plain_line(index - origin, *quarters.tolist()) * 4.0
-    return select(index == origin, _rounded(nearest, FLOAT32), values)
-
-
-def _rounded(number: complex, dtype: np.dtype) -> Expression:
-    with np.errstate(over="ignore"):
-        return typed(number, dtype)
 
 
 def _length(start: float, stop: float, step: float) -> int:
@@ -91,6 +43,7 @@ def _length(start: float, stop: float, step: float) -> int:
     return max(math.ceil(steps), 1) if (start < stop if step > 0 else start > stop) else 0
 
 
+@public
 def arange(
     start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: DeviceLike = None
 ) -> Array:
@@ -99,11 +52,11 @@ def arange(
     start, stop, step = map(_number, (*bounds, 1 if step is None else step))
     whole = all(isinstance(number, int) for number in (start, stop, step))
     count, chosen = _length(start, stop, step), dtype is not None
-    dtype = as_dtype(dtype) if chosen else INT64 if whole else FLOAT32
+    dtype = as_dtype(dtype) if chosen else INT64 if whole else DEFAULT_FLOAT
     step = step if count > 1 else 0
     index = index_along(as_shape(count), 0)
     if dtype.kind not in "iu":
-        return evaluate(cast(_line(index, start, step), dtype), device)
+        return evaluate(cast(line(index, start, step), dtype), device)
     # As in NumPy, the first two values set the step, and in a chosen dtype the rest wrap around.
     first, second = (int(start), int(start + step)) if count else (0, 0)
     for value in (first, second if chosen else first + (count - 1) * (second - first)):
@@ -120,15 +73,15 @@ def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression
     intervals = num - 1 if endpoint else num
     step = (stop - start) / max(intervals, 1)
     index = index_along(as_shape(num), 0)
-    values = _line(index, start.real, step.real)
+    values = line(index, start.real, step.real)
     if isinstance(step, complex):
-        parts = [values, _line(index, start.imag, step.imag)]
-        values = Call("range", "complex64{{{0}, {1}}}", parts, as_dtype(complex))
-    values = select(index == intervals, _rounded(stop, values.dtype), values)
-    values = select(index == 0, _rounded(start, values.dtype), values)
+        values = complex_of(values, line(index, start.imag, step.imag), as_dtype(complex))
+    values = select(index == intervals, rounded_constant(stop, values.dtype), values)
+    values = select(index == 0, rounded_constant(start, values.dtype), values)
     return values, step if intervals > 0 else math.nan
 
 
+@public
 def linspace(
     start: Any,
     stop: Any,
@@ -146,6 +99,7 @@ def linspace(
     return (result, step) if retstep else result
 
 
+@public
 def logspace(
     start: Any,
     stop: Any,
@@ -171,6 +125,7 @@ def logspace(
     return evaluate(values if dtype is None else cast(values, as_dtype(dtype)), device)
 
 
+@public
 def eye(
     N: int,
     M: int | None = None,
@@ -185,11 +140,13 @@ def eye(
     return result
 
 
+@public
 def identity(n: int, dtype: Any = None, *, device: DeviceLike = None) -> Array:
     """The identity matrix."""
     return eye(n, dtype=dtype, device=device)
 
 
+@public
 @planned
 def diag(v: Any, k: int = 0) -> Array:
     """A matrix's k-th diagonal, or the matrix that has a vector there."""
@@ -203,11 +160,13 @@ def diag(v: Any, k: int = 0) -> Array:
     return result
 
 
+@public
+@planned
 def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
 ) -> Array:
     """The sum along a diagonal."""
-    return numetal.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
+    return reductions.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
 def _on_or_below(rows: int, columns: int, k: int) -> Expression:
@@ -215,6 +174,7 @@ def _on_or_below(rows: int, columns: int, k: int) -> Expression:
     return index_along(shape, 1) - index_along(shape, 0) <= as_integer(k)
 
 
+@public
 def tri(
     N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, device: DeviceLike = None
 ) -> Array:
@@ -233,18 +193,21 @@ def _triangle(x: Any, k: int, lower: bool) -> Array:
     return evaluate(select(below, values, zero) if lower else select(below, zero, values))
 
 
+@public
 @planned
 def tril(x: Any, /, k: int = 0) -> Array:
     """A copy with zeros above the k-th diagonal of the last two axes."""
     return _triangle(x, k, lower=True)
 
 
+@public
 @planned
 def triu(x: Any, /, k: int = 0) -> Array:
     """A copy with zeros below the k-th diagonal of the last two axes."""
     return _triangle(x, as_integer(k) - 1, lower=False)
 
 
+@public
 def meshgrid(*arrays: Any, indexing: str = "xy", sparse: bool = False) -> tuple[Array, ...]:
     """Each vector spread along its own axis. "xy" swaps the first two axes; "ij" does not."""
     if indexing not in ("xy", "ij"):

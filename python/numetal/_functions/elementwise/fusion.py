@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
@@ -13,13 +13,16 @@ from numetal._expressions.evaluation import store
 from numetal._expressions.nodes import Expression, Load, shared_device
 from numetal._expressions.operands import as_array
 from numetal._functions.elementwise.surroundings import surroundings
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 
-__all__ = ["fuse"]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
 
 
-def fuse(function: Callable[..., Any]) -> Callable[..., Any]:
+@public
+def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Run a function of elementwise operations as one kernel, with no temporary arrays.
 
     It may return several arrays, or end in one reduction. Its array arguments have shapes and

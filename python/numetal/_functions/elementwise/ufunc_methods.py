@@ -1,36 +1,44 @@
-"""The methods of NumPy's binary ufuncs that we have: outer, reduce, accumulate and at."""
+"""The work of Ufunc's methods."""
 
 from collections.abc import Callable
 from typing import Any
 
-import numetal
-from numetal._expressions.operands import as_arrays
-from numetal._functions.manipulation.indexing import add_at
+from numetal._algorithms.gather import add_at
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import promoted_dtype, require_storable
+from numetal._expressions.operands import as_operands
+from numetal._functions.manipulation.indexing import values_for
+from numetal._functions.manipulation.keys import parse
+from numetal._functions.protocols import missing
+from numetal._functions.statistics import reductions, scans
 
-_ALONG_AN_AXIS = {
-    "add": {"reduce": "sum", "accumulate": "cumsum"},
-    "multiply": {"reduce": "prod", "accumulate": "cumprod"},
-    "minimum": {"reduce": "min"},
-    "maximum": {"reduce": "max"},
-    "logical_and": {"reduce": "all"},
-    "logical_or": {"reduce": "any"},
+_ALONG_AN_AXIS: dict[tuple[str, str], Callable[..., Array]] = {
+    ("add", "reduce"): reductions.sum,
+    ("add", "accumulate"): scans.cumsum,
+    ("multiply", "reduce"): reductions.prod,
+    ("multiply", "accumulate"): scans.cumprod,
+    ("minimum", "reduce"): reductions.min,
+    ("maximum", "reduce"): reductions.max,
+    ("logical_and", "reduce"): reductions.all,
+    ("logical_or", "reduce"): reductions.any,
 }
 
 
-def _along_first_axis(name: str) -> Callable[..., Any]:
-    def method(array: Any, /, axis: Any = 0, **options: Any) -> Any:
-        return getattr(numetal, name)(array, axis=axis, **options)
+def along_axis(name: str, method: str) -> Callable[..., Array]:
+    if (name, method) not in _ALONG_AN_AXIS:
+        raise missing(f"{name}.{method}")
+    return _ALONG_AN_AXIS[name, method]
 
-    return method
 
-
-def add_methods(ufunc: Any) -> None:
-    def outer(a: Any, b: Any, /, **options: Any) -> Any:
-        left, right = as_arrays(a, b)
-        return ufunc(left[(..., *[None] * right.ndim)], right, **options)
-
-    ufunc.outer = outer
-    for method, function in _ALONG_AN_AXIS.get(ufunc.__name__, {}).items():
-        setattr(ufunc, method, _along_first_axis(function))
-    if ufunc.__name__ == "add":
-        ufunc.at = add_at
+def at(ufunc: Any, a: Array, indices: Any, b: Any) -> None:
+    if ufunc.__name__ != "add":
+        raise missing(f"{ufunc.__name__}.at")
+    if not isinstance(a, Array):
+        raise TypeError(f"add.at writes to an Array, not to {type(a).__name__}")
+    view, selection, *_ = parse(a, indices)
+    (addend,) = as_operands(b, device=a.device)
+    require_storable(promoted_dtype(a, addend), a.dtype)
+    if selection is None:
+        ufunc(view, b, out=view)
+    else:
+        add_at(selection, values_for(selection, b))

@@ -3,29 +3,28 @@
 import math
 from typing import Any
 
-import numpy as np
-
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT32, require_numeric
+from numetal._arrays.dtypes import BOOL, inexact, info_of, require_numeric
 from numetal._arrays.strides import Shape
 from numetal._core import planned
-from numetal._expressions.assignment import converted
+from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_array, lazy
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import squeeze
 from numetal._functions.statistics import reductions
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
 
 def _vector_norm(x: Expression, order: float, axes: Shape) -> Array:
-    magnitudes = ufuncs.abs(x)
+    magnitudes = ufuncs.absolute(x)
     if order == 2:
-        squares = (x * ufuncs.conj(x)).real if x.dtype.kind == "c" else x * x
+        squares = (x * ufuncs.conjugate(x)).real if x.dtype.kind == "c" else x * x
         return ufuncs.sqrt(reductions.sum(squares, axes, keepdims=True))
     if order == 0:
-        return reductions.sum(cast(x, BOOL), axes, FLOAT32, keepdims=True)
+        return reductions.sum(cast(x, BOOL), axes, info_of(x.dtype).real, keepdims=True)
     if order == 1 or (order == math.inf and any(x.shape[axis] == 0 for axis in axes)):
         return reductions.sum(magnitudes, axes, keepdims=True)
     if math.isinf(order):
@@ -46,6 +45,7 @@ def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array
     return _vector_norm(sums, math.copysign(math.inf, float(order)), (compared,))
 
 
+@public(module="numetal.linalg")
 @planned
 def norm(
     x: Any, ord: float | str | None = None, axis: reductions.Axes = None, keepdims: bool = False
@@ -56,7 +56,7 @@ def norm(
     x = as_array(x)
     require_numeric(x.dtype)
     axes = reductions.reduced_axes(axis, x.ndim)
-    values = lazy(x) if x.dtype.kind == "c" else cast(lazy(x), FLOAT32)
+    values = cast(lazy(x), info_of(inexact(x.dtype)).register)
     if ord is None and axis is None:
         result = _vector_norm(values, 2, axes)
     elif len(axes) == 2:
@@ -67,5 +67,5 @@ def norm(
         raise ValueError(f"invalid norm order {ord!r} for vectors")
     else:
         result = _vector_norm(values, 2 if ord is None else float(ord), axes)
-    result = converted(result, np.finfo(x.dtype).dtype if x.dtype.kind in "fc" else FLOAT32)
+    result = converted(result, info_of(inexact(x.dtype)).real)
     return memory.as_scalar_if_0d(result if keepdims else squeeze(result, axes))

@@ -6,21 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
-from numetal._algorithms.folds import register_dtype
-from numetal._algorithms.matmul import for_library, multiply, sum_of_products
-from numetal._algorithms.templates import literal
+from numetal._algorithms.literal import literal
+from numetal._algorithms.matmul import multiply, sum_of_products
+from numetal._algorithms.matrix_sum import sum_matrices
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, require_numeric
+from numetal._arrays.dtypes import inexact, info_of, promoted_dtype, require_numeric
 from numetal._arrays.strides import as_integer, common_shape
 from numetal._core import planned
-from numetal._expressions.assignment import converted, deliver
-from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import cast
-from numetal._expressions.operands import as_arrays, lazy, promoted_dtype
+from numetal._expressions.copies import converted
+from numetal._expressions.operands import as_arrays, lazy
+from numetal._expressions.outputs import deliver
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
-from numetal._functions.elementwise.ufuncs import conj
+from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import (
     broadcast_to,
     moveaxis,
@@ -28,11 +26,8 @@ from numetal._functions.manipulation.shapes import (
     ravel,
     reshape,
 )
+from numetal._registry import public
 from numetal._runtime import memory
-
-__all__ = ["dot", "matmul", "matrix_sum", "outer", "tensordot", "vecdot"]
-
-_TERMS_PER_KERNEL = 8
 
 
 def _promoted(*operands: Any) -> list[Array]:
@@ -42,6 +37,7 @@ def _promoted(*operands: Any) -> list[Array]:
     return [converted(array, dtype) for array in arrays]
 
 
+@public
 @planned
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product over the last two axes, with the others broadcast."""
@@ -69,6 +65,7 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     return deliver(reshape(product, shape), out)
 
 
+@public
 @planned
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     """The sum of products over the last `axes` of `x1` and the first of `x2`, or over a pair of
@@ -94,6 +91,7 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     return reshape(multiply(left, right), (*shape_a, *shape_b))
 
 
+@public
 @planned
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`."""
@@ -103,6 +101,7 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     return deliver(tensordot(a, b, axes=(-1, max(b.ndim - 2, 0))), out)
 
 
+@public
 @planned
 def outer(a: Any, b: Any, out: Array | None = None) -> Array:
     """The matrix of each element of `a` times each element of `b`."""
@@ -110,13 +109,16 @@ def outer(a: Any, b: Any, out: Array | None = None) -> Array:
     return deliver(ravel(a)[:, None] * ravel(b), out)
 
 
+@public
 @planned
 def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """The dot product along `axis`, of the conjugate of `x1` with `x2`."""
     a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: vectors of length {a.shape[-1]} and {b.shape[-1]} do not fit")
-    return deliver(sum_of_products(conj(lazy(a)) if a.dtype.kind == "c" else a, b, -1), out)
+    return deliver(
+        sum_of_products(ufuncs.conjugate(lazy(a)) if a.dtype.kind == "c" else a, b, -1), out
+    )
 
 
 def _coefficients(
@@ -134,6 +136,7 @@ def _coefficients(
     return ascontiguousarray(converted(vector, dtype))
 
 
+@public
 @planned
 def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None) -> Array:
     """The sum of `scales[i] * matrices[i]`, plus `bias[column]`.
@@ -148,24 +151,9 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
     if len(shape) not in (1, 2) or any(term.shape != shape for term in terms):
         shapes = ", ".join(str(term.shape) for term in terms)
         raise ValueError(f"matrix_sum needs matrices of one shape, not {shapes}")
-    if dtype.kind not in "fc" and (scales is not None or bias is not None):
-        dtype = FLOAT32
-    wide = register_dtype(dtype)
+    if scales is not None or bias is not None:
+        dtype = inexact(dtype)
+    wide = info_of(dtype).register
     scales = _coefficients("scales", scales, len(terms), terms[0], wide)
     bias = _coefficients("bias", bias, shape[-1], terms[0], dtype)
-
-    if terms[0].dtype.kind == "f" and terms[0].size:
-        rows = [for_library(reshape(term, (-1, shape[-1]))) for term in terms]
-        result = memory.empty(terms[0].device, rows[0].shape, dtype)
-        if _core.call_library("matrix_sum", [scales, bias, *rows], result):
-            return reshape(result, shape)
-    total = None if bias is None else cast(lazy(bias), wide)
-    for number, term in enumerate(terms):
-        scaled = cast(lazy(term), wide)
-        if scales is not None:
-            scaled = scaled * lazy(scales[number])
-        if total is not None and number and number % _TERMS_PER_KERNEL == 0:
-            total = lazy(evaluate(total))
-        total = scaled if total is None else total + scaled
-    assert total is not None
-    return evaluate(cast(total, dtype))
+    return sum_matrices(terms, scales, bias, dtype)

@@ -4,40 +4,25 @@ from typing import Any
 
 import numpy as np
 
-import numetal
-from numetal._algorithms import gather as _gather
-from numetal._algorithms.gather import Pick, Selection
+from numetal._algorithms.gather import Pick, Selection, gather_selection, scatter
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, require_storable
+from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
-from numetal._expressions.assignment import (
-    as_words,
-    assign,
-    converted,
-    copy_of,
-    deliver,
-    fill,
-    require_writable,
-    value_for,
-    word_dtype,
-)
+from numetal._core import planned
+from numetal._expressions.assignment import assign, require_writable, store_where
+from numetal._expressions.conversion import leaves, refuse_huge_integers
+from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Constant, Load, index_dtype, select
-from numetal._expressions.operands import (
-    as_array,
-    as_arrays,
-    as_operands,
-    promoted_dtype,
-    refuse_huge_integers,
-    upload,
-)
+from numetal._expressions.nodes import Constant, Expression, Load, index_dtype, select, untraceable
+from numetal._expressions.operands import as_array, as_arrays
+from numetal._expressions.outputs import deliver
+from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis, unless_scalar
 from numetal._functions.manipulation.keys import device_indices, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array
-
-__all__ = ["put_along_axis", "take", "take_along_axis"]
 
 
 def along(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
@@ -48,7 +33,7 @@ def along(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
 def read(x: Array, key: Any) -> Array:
     parsed = parse(x, key)
     if parsed.selection is not None:
-        return _gather.gather(parsed.selection)
+        return gather_selection(parsed.selection)
     view = copy_of(parsed.view) if parsed.copied else parsed.view
     if view.ndim or not (parsed.scalar or memory.is_scalar(x)):
         return view
@@ -66,17 +51,17 @@ def write(x: Array, key: Any, value: Any) -> None:
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
         stored = Constant(np.asarray(value, x.dtype).view(word))
         if memory.has_writable_view(x):
-            _gather.store_where(words, mask, stored)
+            store_where(words, mask, stored)
         else:
             assign(words, select(mask, stored, Load(words)))
         return
     view, selection, distinct, *_ = parse(x, key)
     if selection is not None:
-        _gather.scatter(selection, _values_for(selection, value), distinct)
-    elif isinstance(values := _fitted(value_for(view, value), view.ndim), Array):
+        scatter(selection, values_for(selection, value), distinct)
+    elif isinstance(values := _fitted(_value_for(view, value), view.ndim), Array):
         assign(view, values)
     else:
-        fill(view, values)
+        _fill(view, values)
 
 
 def _fitted(values: Any, rank: int) -> Any:
@@ -87,34 +72,21 @@ def _fitted(values: Any, rank: int) -> Any:
     return values
 
 
-def _values_for(selection: Selection, value: Any) -> Array:
+def values_for(selection: Selection, value: Any) -> Array:
     target = selection.source
     require_writable(target)
-    values = _fitted(value_for(target, value), len(selection.shape))
+    values = _fitted(_value_for(target, value), len(selection.shape))
     if isinstance(values, Array):
         values = converted(values, target.dtype)
     else:
-        values = upload(values, target.device)
+        values = memory.upload(target.device, values)
     return broadcast_to(values, selection.shape)
-
-
-def add_at(a: Array, indices: Any, b: Any, /) -> None:
-    """`a[indices] += b`, in which an index that is repeated adds each time."""
-    if not isinstance(a, Array):
-        raise TypeError(f"add.at writes to an Array, not to {type(a).__name__}")
-    view, selection, *_ = parse(a, indices)
-    (addend,) = as_operands(b, device=a.device)
-    require_storable(promoted_dtype(a, addend), a.dtype)
-    if selection is None:
-        numetal.add(view, b, out=view)
-    else:
-        _gather.accumulate(selection, _values_for(selection, b))
 
 
 def gather(x: Array, indices: Array, axis: int) -> Array:
     """`take`, for indices that are known to be in range: it does not wait for them."""
     axis = as_axis(axis, x.ndim)
-    return _gather.gather(select_along(x, [Pick(axis, indices)], axis))
+    return gather_selection(select_along(x, [Pick(axis, indices)], axis))
 
 
 def _as_indices(indices: Any) -> Array | np.ndarray:
@@ -132,6 +104,8 @@ def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
     return source, as_axis(axis, source.ndim)
 
 
+@public
+@planned
 def take(
     x: Any, /, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
 ) -> Array:
@@ -173,12 +147,14 @@ def _along_axis(x: Array, indices: Any, axis: int) -> Selection:
     )
 
 
+@public
 def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
     """From each line along an axis, the elements that the same line of `indices` names."""
     x, axis = _source(x, indices, axis)
-    return _gather.gather(_along_axis(x, indices, axis))
+    return gather_selection(_along_axis(x, indices, axis))
 
 
+@public
 def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
     """Assign to the elements that `take_along_axis` would read."""
     if not isinstance(arr, Array):
@@ -186,6 +162,29 @@ def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> N
     require_writable(arr)
     target, axis = _source(arr, indices, axis)
     selection = _along_axis(target, indices, axis)
-    _gather.scatter(selection, _values_for(selection, values), distinct=False)
+    scatter(selection, values_for(selection, values), distinct=False)
     if not memory.same_buffer(target, arr):  # No strides could flatten it.
         assign(arr, reshape(target, arr.shape))
+
+
+def _value_for(target: Array, value: Any) -> Array | np.ndarray:
+    """What `target[...] = value` stores: an Array, or host data in the target's dtype."""
+    if isinstance(value, Array):
+        return value
+    if isinstance(value, Expression):
+        untraceable("assignment to an array")
+    arrays = leaves(value)
+    if any(isinstance(array, Array) for array in arrays):
+        return as_array(value, target.device)
+    for array in arrays:
+        as_dtype(plain_array(array).dtype.newbyteorder("="))
+    return plain_array(value, target.dtype)
+
+
+def _fill(target: Array, value: np.ndarray) -> None:
+    """Broadcast host data of the target's dtype. One word travels in the launch itself."""
+    word = word_dtype(target)
+    if value.ndim == 0 and word.itemsize == target.itemsize:
+        assign(as_words(target, word), Constant(value.view(word)))
+    else:
+        assign(target, memory.upload(target.device, value))

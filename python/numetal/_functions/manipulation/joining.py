@@ -7,16 +7,18 @@ from typing import Any
 
 import numpy as np
 
-import numetal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype
-from numetal._arrays.strides import as_counts, as_shape
+from numetal._arrays.strides import as_counts, as_shape, require_int64
 from numetal._core import planned
-from numetal._expressions.assignment import assign, copy_of, deliver
-from numetal._expressions.operands import as_array, as_arrays, promoted_dtype
+from numetal._expressions.assignment import assign
+from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
+from numetal._expressions.operands import as_array, as_arrays
+from numetal._expressions.outputs import deliver
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import empty
 from numetal._functions.creation.ranges import arange
+from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.indexing import along, gather
 from numetal._functions.manipulation.shapes import (
     atleast_1d,
@@ -25,32 +27,19 @@ from numetal._functions.manipulation.shapes import (
     broadcast_to,
     expand_dims,
     moveaxis,
+    ndim,
     reshape,
+    size,
 )
-
-__all__ = [
-    "append",
-    "array_split",
-    "column_stack",
-    "concat",
-    "concatenate",
-    "dstack",
-    "hsplit",
-    "hstack",
-    "repeat",
-    "roll",
-    "split",
-    "stack",
-    "tile",
-    "unstack",
-    "vsplit",
-    "vstack",
-]
+from numetal._functions.ordering.sorting import searchsorted
+from numetal._functions.statistics.scans import cumsum
+from numetal._registry import public
 
 # Each view takes hundreds of bytes, so a list of more would only exhaust memory slowly.
 _MOST_SECTIONS = 2**31
 
 
+@public(aliases=("concatenate",))
 @planned
 def concat(
     arrays: Sequence[Any], /, axis: int | None = 0, out: Any = None, *, dtype: Any = None
@@ -69,10 +58,7 @@ def concat(
     for part in parts:
         if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
             raise ValueError(f"cannot join shapes {first.shape} and {part.shape} on axis {axis}")
-    if dtype is None:
-        dtype = (
-            first.dtype if all(p.dtype == first.dtype for p in parts) else promoted_dtype(*parts)
-        )
+    dtype = joined_dtype(parts) if dtype is None else dtype
 
     ends = list(itertools.accumulate(part.shape[axis] for part in parts))
     result = empty((*before, ends[-1], *after), as_dtype(dtype), device=first.device)
@@ -81,44 +67,47 @@ def concat(
     return deliver(result, out)
 
 
-concatenate = concat
-
-
+@public
 @planned
 def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: Any = None) -> Array:
     """Arrays of one shape, side by side along a new axis."""
     parts = as_arrays(*arrays)
-    if len({part.shape for part in parts}) > 1:
-        raise ValueError(f"all arrays must have the same shape, not {[p.shape for p in parts]}")
+    require_one_shape(parts)
     return concat([expand_dims(part, axis) for part in parts], axis, out, dtype=dtype)
 
 
+@public
 def vstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
     """The arrays one above another. A vector is a row."""
     return concat([atleast_2d(part) for part in as_arrays(*tup)], 0, dtype=dtype)
 
 
+@public
 def hstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
     """The arrays side by side. Vectors go end to end."""
     parts = [atleast_1d(part) for part in as_arrays(*tup)]
     return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
 
 
+@public
 def dstack(tup: Sequence[Any]) -> Array:
     """The arrays joined along a third axis."""
     return concat([atleast_3d(part) for part in as_arrays(*tup)], 2)
 
 
+@public
 def column_stack(tup: Sequence[Any]) -> Array:
     """The arrays side by side. A vector is a column."""
     return concat([reshape(x, (-1, 1)) if x.ndim < 2 else x for x in as_arrays(*tup)], 1)
 
 
+@public
 def append(arr: Any, values: Any, axis: int | None = None) -> Array:
     """A new array with `values` after `arr`."""
     return concat([arr, values], axis)
 
 
+@public
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
     """A view for each position along an axis; or a scalar, if there is no other axis."""
     return tuple(moveaxis(x, axis, 0))
@@ -131,11 +120,12 @@ def _sections(number: Any) -> int:
     return sections
 
 
+@public
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """Views that cut an axis at the given indices, or into that many nearly equal sections."""
     x = as_array(ary)
     axis = as_axis(axis, x.ndim)
-    if numetal.ndim(indices_or_sections):
+    if ndim(indices_or_sections):
         cuts = as_counts(indices_or_sections)
     else:
         sections = _sections(indices_or_sections)
@@ -146,32 +136,36 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array
     return [along(x, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
 
 
+@public
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
     """As `array_split`, but sections must be equal."""
     x = as_array(ary)
     extent = x.shape[as_axis(axis, x.ndim)]
-    if not numetal.ndim(indices_or_sections) and extent % _sections(indices_or_sections):
+    if not ndim(indices_or_sections) and extent % _sections(indices_or_sections):
         raise ValueError("array split does not result in an equal division; use array_split")
     return array_split(x, indices_or_sections, axis)
 
 
+@public
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
     """`split` between rows."""
     return split(ary, indices_or_sections, 0)
 
 
+@public
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
     """`split` between columns."""
-    return split(ary, indices_or_sections, 1 if numetal.ndim(ary) > 1 else 0)
+    return split(ary, indices_or_sections, 1 if ndim(ary) > 1 else 0)
 
 
 def _repetitions(value: Any) -> tuple[int, ...]:
     counts = as_counts(value)
-    if any(not -(2**63) <= count < 2**63 for count in counts):
-        raise OverflowError(f"a number of repetitions must fit in int64, but got {value}")
+    for count in counts:
+        require_int64(count, "a number of repetitions")
     return as_shape(counts)
 
 
+@public
 @planned
 def tile(x: Any, /, reps: Any) -> Array:
     """x as a whole, repeated along each axis."""
@@ -183,6 +177,7 @@ def tile(x: Any, /, reps: Any) -> Array:
     return reshape(copies, [math.prod(pair) for pair in pairs], copy=True)
 
 
+@public
 @planned
 def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
     """Each element along an axis `repeats` times: one count for all, or one for each."""
@@ -191,7 +186,7 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
         x, axis = reshape(x, -1), 0 if axis is None else axis
     axis = as_axis(axis, x.ndim)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
-    if numetal.size(repeats) == 1:
+    if size(repeats) == 1:
         (count,) = _repetitions(repeats)
         copies = broadcast_to(expand_dims(x, axis + 1), (*before, extent, count, *after))
         return reshape(copies, (*before, extent * count, *after), copy=True)
@@ -201,15 +196,16 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
         return copy_of(x)
     if counts.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
-    ends = numetal.cumsum(counts, dtype=np.int64)
-    if numetal.minimum(counts.astype(np.int64, copy=False), ends).min() < 0:
+    ends = cumsum(counts, dtype=np.int64)
+    if ufuncs.minimum(counts.astype(np.int64, copy=False), ends).min() < 0:
         if counts.min() < 0:
             raise ValueError("repeats may not contain negative values")
         raise ValueError("array is too big: the sum of the repeats does not fit in 63 bits")
     places = arange(ends[-1, ...], device=x.device)
-    return gather(x, numetal.searchsorted(ends, places, side="right"), axis)
+    return gather(x, searchsorted(ends, places, side="right"), axis)
 
 
+@public
 @planned
 def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
     """A copy with the elements moved along axes, those that leave one end entering at the other."""

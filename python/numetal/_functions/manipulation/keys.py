@@ -5,13 +5,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import numetal
 from numetal._algorithms.gather import Pick, Selection, check_host_range, check_index, check_range
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
+from numetal._expressions.conversion import leaves
 from numetal._expressions.nodes import Expression, index_dtype, shared_device, untraceable
-from numetal._expressions.operands import leaves, upload
+from numetal._expressions.operands import as_array
+from numetal._functions.manipulation.compaction import nonzero
 from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array, refuse_masked
 
@@ -40,7 +41,7 @@ def _entry(item: Any) -> Any:
     if isinstance(item, Expression):
         untraceable("indexing by an array")
     if isinstance(item, list | tuple) and shared_device(*leaves(item)):
-        item = numetal.asarray(item)
+        item = as_array(item)
     if isinstance(item, np.ndarray):
         item = plain_array(item)
     elif not isinstance(item, Array):
@@ -70,7 +71,7 @@ def device_indices(x: Array, indices: Array | np.ndarray, extent: int, axis: int
         check_range(indices, extent, axis)
         return indices
     check_host_range(indices, extent, axis)
-    return upload(indices.astype(index_dtype(extent), copy=False), x.device)
+    return memory.upload(x.device, indices.astype(index_dtype(extent), copy=False))
 
 
 def _mask_indices(x: Array, mask: Array | np.ndarray, axis: int) -> tuple[Array, ...]:
@@ -79,8 +80,8 @@ def _mask_indices(x: Array, mask: Array | np.ndarray, axis: int) -> tuple[Array,
         raise IndexError(
             f"a boolean index of shape {mask.shape} does not match shape {x.shape} at axis {axis}"
         )
-    mask = mask if isinstance(mask, Array) else upload(mask, x.device)
-    return numetal.nonzero(mask if mask.ndim else mask[None])
+    mask = mask if isinstance(mask, Array) else memory.upload(x.device, mask)
+    return nonzero(mask if mask.ndim else mask[None])
 
 
 def _known_distinct(indices: Array | np.ndarray, extent: int) -> bool:

@@ -6,16 +6,15 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._core import planned
-from numetal._expressions.assignment import copy_of
+from numetal._expressions.copies import copy_of
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, index_along
 from numetal._expressions.operands import as_array
 from numetal._expressions.promotion import apply
 from numetal._functions.creation.arrays import empty
 from numetal._functions.manipulation.indexing import along, gather
+from numetal._registry import public
 from numetal._runtime.host_data import plain_array
-
-__all__ = ["pad"]
 
 _MODES = ("constant", "edge", "empty", "reflect", "symmetric", "wrap")
 
@@ -32,6 +31,7 @@ def _source_index(index: Expression, extent: int, mode: str) -> Expression:
     return apply("minimum", phase, period - repeats_edge - phase)
 
 
+@public
 @planned
 def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
     """A copy with (before, after) more elements along each axis.

@@ -12,56 +12,34 @@ from numetal._arrays.strides import (
     as_integer,
     as_integers,
     as_shape,
-    broadcast_strides,
+    broadcast,
     collapse,
     common_shape,
 )
 from numetal._core import planned
-from numetal._expressions.assignment import copy_of
+from numetal._expressions.copies import copy_of
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axes, as_axis, unless_scalar
+from numetal._registry import public, public_values
 from numetal._runtime import memory
 
-__all__ = [
-    "atleast_1d",
-    "atleast_2d",
-    "atleast_3d",
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "broadcast_to",
-    "diagonal",
-    "expand_dims",
-    "flip",
-    "fliplr",
-    "flipud",
-    "matrix_transpose",
-    "moveaxis",
-    "ndim",
-    "permute_dims",
-    "ravel",
-    "reshape",
-    "rot90",
-    "shape",
-    "size",
-    "squeeze",
-    "swapaxes",
-    "transpose",
-]
-
-broadcast_shapes = np.broadcast_shapes
+public_values(broadcast_shapes=np.broadcast_shapes)
 
 
+@public
 def shape(a: Any) -> Shape:
     """The extent of each axis."""
     return a.shape if isinstance(a, Array | Expression) else np.shape(a)
 
 
+@public
 def ndim(a: Any) -> int:
     """The number of axes."""
     return len(shape(a))
 
 
+@public
 def size(a: Any, axis: Any = None) -> int:
     """The number of elements, in all or along some axes."""
     extents = shape(a)
@@ -96,6 +74,7 @@ def _strides_for(x: Array, target: Shape) -> Shape | None:
     return tuple(reversed(strides))
 
 
+@public
 @planned
 def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     """The same elements in another shape: a view if possible, unless `copy` says otherwise."""
@@ -116,6 +95,7 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
     return memory.view(packed, target)
 
 
+@public
 @planned
 def ravel(a: Any, order: str = "C") -> Array:
     """The elements in one contiguous run: a view if they are in one already."""
@@ -128,6 +108,7 @@ def _with_axes(x: Array, axes: Any) -> Array:
     return memory.view(x, tuple(shape[a] for a in axes), tuple(strides[a] for a in axes))
 
 
+@public(aliases=("transpose",))
 @planned
 def permute_dims(x: Any, /, axes: Any = None) -> Array:
     """A view with the axes in the given order; by default, reversed."""
@@ -138,9 +119,7 @@ def permute_dims(x: Any, /, axes: Any = None) -> Array:
     return _with_axes(x, order)
 
 
-transpose = permute_dims
-
-
+@public
 @planned
 def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
     """A view with two axes exchanged."""
@@ -151,6 +130,7 @@ def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
     return _with_axes(a, order)
 
 
+@public
 def matrix_transpose(x: Any, /) -> Array:
     """A view with the last two axes exchanged."""
     if ndim(x) < 2:
@@ -158,6 +138,7 @@ def matrix_transpose(x: Any, /) -> Array:
     return swapaxes(x, -1, -2)
 
 
+@public
 @planned
 def moveaxis(x: Any, source: Any, destination: Any) -> Array:
     """A view with some axes in new places, and the rest in their old order."""
@@ -171,6 +152,7 @@ def moveaxis(x: Any, source: Any, destination: Any) -> Array:
     return _with_axes(x, [moved[p] if p in moved else next(rest) for p in range(x.ndim)])
 
 
+@public
 @planned
 def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     """A view with new axes of extent 1."""
@@ -180,6 +162,7 @@ def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     return x[(*[None if place in added else slice(None) for place in range(count)], ...)]
 
 
+@public
 @planned
 def squeeze(x: Any, /, axis: Any = None) -> Array:
     """A view without the given axes of extent 1; by default, without any."""
@@ -197,28 +180,32 @@ def _at_least(arrays: tuple[Any, ...], keys: list[tuple[Any, ...]]) -> Any:
     return results[0] if len(results) == 1 else results
 
 
+@public
 def atleast_1d(*arrays: Any) -> Any:
     """Each array with at least one axis."""
     return _at_least(arrays, [(None,)])
 
 
+@public
 def atleast_2d(*arrays: Any) -> Any:
     """Each array with at least two axes. A vector becomes a row."""
     return _at_least(arrays, [(None, None), (None,)])
 
 
+@public
 def atleast_3d(*arrays: Any) -> Any:
     """Each array with at least three axes. A matrix gains a last one."""
     return _at_least(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
+@public
 @planned
 def broadcast_to(x: Any, /, shape: Any) -> Array:
     """A read-only view that repeats x to fill `shape`."""
-    x, target = as_array(x), as_shape(shape)
-    return memory.view(x, target, broadcast_strides(x.shape, x.strides, target))
+    return broadcast(as_array(x), as_shape(shape))
 
 
+@public
 def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     """Views of the arrays in their common shape."""
     operands = as_arrays(*arrays)
@@ -226,6 +213,7 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
     return tuple(broadcast_to(x, target) for x in operands)
 
 
+@public
 @planned
 def flip(x: Any, /, axis: Any = None) -> Array:
     """A view that runs backward along the given axes; by default, along all."""
@@ -234,16 +222,19 @@ def flip(x: Any, /, axis: Any = None) -> Array:
     return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)],)]
 
 
+@public
 def flipud(m: Any) -> Array:
     """A view with the rows in reverse order."""
     return flip(m, 0)
 
 
+@public
 def fliplr(m: Any) -> Array:
     """A view with the columns in reverse order."""
     return flip(m, 1)
 
 
+@public
 def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     """A view turned by k quarters, from the first of `axes` toward the second."""
     turned = as_array(m)[...]
@@ -254,6 +245,7 @@ def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
     return turned
 
 
+@public
 @planned
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
     """A view whose last axis runs along a diagonal of two axes."""

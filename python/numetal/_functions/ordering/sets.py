@@ -19,11 +19,11 @@ from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
 from numetal._functions.ordering.sorting import argsort, searchsorted, sort
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._registry import public
 from numetal._runtime import memory
 
-__all__ = ["isin", "unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
-
+@public(module="numetal.types")
 class UniqueAllResult(NamedTuple):
     values: Array
     indices: Array
@@ -31,11 +31,13 @@ class UniqueAllResult(NamedTuple):
     counts: Array
 
 
+@public(module="numetal.types")
 class UniqueCountsResult(NamedTuple):
     values: Array
     counts: Array
 
 
+@public(module="numetal.types")
 class UniqueInverseResult(NamedTuple):
     values: Array
     inverse_indices: Array
@@ -82,6 +84,7 @@ class _Groups:
         return ends - self._firsts
 
 
+@public
 def unique(
     ar: Any,
     return_index: bool = False,
@@ -117,26 +120,31 @@ def unique(
     return tuple(results) if len(results) > 1 else results[0]
 
 
+@public
 def unique_all(x: Any, /) -> UniqueAllResult:
     """All that `unique` can return, with each NaN distinct."""
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
+@public
 def unique_counts(x: Any, /) -> UniqueCountsResult:
     """The distinct values and how often each occurs, with each NaN distinct."""
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
+@public
 def unique_inverse(x: Any, /) -> UniqueInverseResult:
     """The distinct values and the indices that rebuild `x` from them, with each NaN distinct."""
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
+@public
 def unique_values(x: Any, /) -> Array:
     """The distinct values, with each NaN distinct."""
     return unique(x, equal_nan=False)
 
 
+@public
 def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`."""
     left, right, left_rest, right_rest = exact_pair(x1, x2)

@@ -6,25 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from numetal._algorithms.sort import argsort_rows, order_settings, sort_rows
-from numetal._algorithms.templates import FIRST, Templates
+from numetal._algorithms.search import search
+from numetal._algorithms.sort import argsort_rows, sort_rows
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT64
+from numetal._arrays.dtypes import INT64, promoted_dtype
 from numetal._core import planned
-from numetal._expressions.assignment import converted
+from numetal._expressions.copies import converted
 from numetal._expressions.exact import exact_pair
-from numetal._expressions.operands import as_array, as_arrays, promoted_dtype, upload
+from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.manipulation.indexing import take
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.builtin import Grid
-
-__all__ = ["argsort", "searchsorted", "sort"]
 
 _SORT_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
-_PROBE_COST = 32  # For Grid.cost: a binary search finds about half of its cache lines at hand.
 
 
 def _along_axis(
@@ -45,6 +42,7 @@ def _along_axis(
     return ascontiguousarray(moveaxis(result, -1, axis))
 
 
+@public
 @planned
 def sort(
     x: Any,
@@ -59,6 +57,7 @@ def sort(
     return _along_axis(sort_rows, as_array(x), axis, kind, descending)
 
 
+@public
 @planned
 def argsort(
     x: Any,
@@ -74,6 +73,7 @@ def argsort(
     return _along_axis(argsort_rows, x if x.ndim else ravel(x), axis, kind, descending)
 
 
+@public
 @planned
 def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
     """Where each of `x2` would go in the sorted 1-D array `x1`: before or after its equals."""
@@ -87,7 +87,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     if (rest := pair.rest) is not None:
         ties = "BY_VALUE" if pair.left_rest is None else "BY_ELEMENT"
         after = rest <= 0 if right else rest < 0
-        goes_after = upload(after | np.isnan(rest) if ties == "BY_VALUE" else after, device)
+        goes_after = memory.upload(device, after | np.isnan(rest) if ties == "BY_VALUE" else after)
     if sorter is not None:
         table, sorter = as_arrays(table, sorter)
         if sorter.shape != table.shape:
@@ -102,14 +102,5 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         dtype, ties, limits = table.dtype, "BY_VALUE", np.iinfo(table.dtype)
         goes_after = values >= limits.min if right else values > limits.max
         values = values.clip(limits.min, limits.max)
-    templates = Templates.reaching(device, table.size)
-    kernel = templates.kernel(
-        "search/search.metal", "search_sorted", TIES=ties, **order_settings(dtype)
-    )
-    positions = memory.empty(device, values.shape, INT64)
-    operands = [ascontiguousarray(converted(x, dtype)) for x in (table, values)]
-    operands += [] if goes_after is None else [goes_after]
-    layout = templates.pack((FIRST, table.size, right))
-    grid = Grid(values.size, _PROBE_COST * table.size.bit_length(), group_size=None)
-    kernel.launch(grid, operands, [positions], [layout])
+    positions = search(converted(table, dtype), converted(values, dtype), right, ties, goes_after)
     return memory.as_scalar_if_0d(positions)

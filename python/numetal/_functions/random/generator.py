@@ -1,22 +1,21 @@
-"""`random.Generator`. See random.metal."""
+"""`random.Generator`."""
 
 import math
-import struct
 import threading
 from typing import Any
 
 import numpy as np
 
-from numetal import _core
-from numetal._algorithms.templates import FIRST, Templates, ceil_div
+from numetal._algorithms.random import Counter, draw_floats, draw_integers
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, INT32, INT64, as_dtype, is_bfloat16
+from numetal._arrays.dtypes import FLOAT32, INT64, as_dtype, is_bfloat16
 from numetal._arrays.strides import Shape, as_integer, as_shape, common_shape
 from numetal._core import planned
 from numetal._errors import ArgumentError
-from numetal._expressions.assignment import converted, deliver
+from numetal._expressions.copies import converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.operands import lazy
+from numetal._expressions.outputs import deliver
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.elementwise import ufuncs
@@ -27,13 +26,12 @@ from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.ordering.sorting import argsort, searchsorted
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
+from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.builtin import Grid
 from numetal._runtime.device import Device, DeviceLike, resolve_device
 from numetal._runtime.host_data import refuse_masked
 
 _PROBABILITY_TOLERANCE = math.sqrt(np.finfo(np.float32).eps)
-_DRAW_COST = 32  # For Grid.cost: 16 bytes of results, and the rounds that make them.
 _counting = threading.Lock()
 
 
@@ -84,15 +82,16 @@ def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
     """Draws from [0, 1) moved to [start, end). Where that rises, none is below `least`."""
     # A width that overflows is taken in two halves.
     share = where(ufuncs.isinf(lazy(end) - start), 0.5, 1.0)
-    offsets = evaluate((end * share - start * share) * units)
+    offsets = evaluate(lazy((end * share - start * share) * units))
     draws = start * share + offsets
     draws = where(share < 1, draws + draws, draws)
     last = ufuncs.nextafter(lazy(end), start)
     rising = ufuncs.minimum(ufuncs.maximum(draws, least), last)
     falling = ufuncs.maximum(draws, last)
-    return evaluate(where(lazy(start) <= end, rising, falling))
+    return evaluate(lazy(where(lazy(start) <= end, rising, falling)))
 
 
+@public(module="numetal.random")
 class Generator:
     """A seeded source of random Arrays. Make one with `default_rng`.
 
@@ -107,20 +106,13 @@ class Generator:
         self._key = int(seed.generate_state(1, np.uint64)[0])
         self._calls = 0
 
-    def _draw(self, name: str, result: Array, parameters: bytes, threads: int) -> None:
+    def _next_counter(self) -> Counter:
         with _counting:
             call, self._calls = self._calls, self._calls + 1
-        stream = _core.Packed(struct.pack("=IQQ", FIRST, self._key, call))
-        if threads:
-            kernel = Templates(result.device, INT32).kernel("random/random.metal", name)
-            grid = Grid(threads, _DRAW_COST, group_size=None)
-            kernel.launch(grid, [], [result], [stream, _core.Packed(parameters)])
+        return Counter(self._key, call)
 
-    def _floats(self, name: str, shape: Shape, device: Device, *scaling: float) -> Array:
-        threads = ceil_div(math.prod(shape), 4)
-        packs = memory.empty(device, (threads, 4), FLOAT32)
-        self._draw(name, packs, np.array(scaling, FLOAT32).tobytes(), threads)
-        return memory.view(packs, shape)
+    def _floats(self, distribution: str, shape: Shape, device: Device, *scaling: float) -> Array:
+        return draw_floats(distribution, self._next_counter(), device, shape, *scaling)
 
     def random(
         self,
@@ -156,7 +148,7 @@ class Generator:
         if np.isinf(width):
             return self._uniform_between_arrays(low, high, size, device)
         least = np.minimum(_rounded_up(low), most)
-        draws = self._floats("random_uniform", _shape(size), device, start, width, least, most)
+        draws = self._floats("uniform", _shape(size), device, start, width, least, most)
         return _sized(draws, size)
 
     def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
@@ -191,7 +183,7 @@ class Generator:
             shape, (loc, scale) = _parameters(size, device, loc, scale)
             return _sized(loc + scale * self.normal(size=shape, device=device), size)
         scaling = np.array([loc, scale, 0, 0], FLOAT32)
-        return _sized(self._floats("random_normal", _shape(size), device, *scaling), size)
+        return _sized(self._floats("normal", _shape(size), device, *scaling), size)
 
     def integers(
         self,
@@ -215,8 +207,7 @@ class Generator:
             raise ValueError(f"there is no integer from low={low} to high={high}")
         if result.size and (first < least or last > most):
             raise ValueError(f"the range from {first} to {last} is out of bounds for {dtype}")
-        interval = struct.pack("QQI", first % 2**64, (last - first) % 2**64, dtype.itemsize)
-        self._draw("random_integers", result, interval, result.size)
+        draw_integers(self._next_counter(), result, first, last)
         return _sized(result, size)
 
     def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike = None) -> Array:
@@ -302,6 +293,7 @@ def _probabilities(p: Array, population: int) -> Array:
     return p
 
 
+@public(module="numetal.random")
 def default_rng(seed: Any = None) -> Generator:
     """A Generator for `seed`: non-negative integers, a SeedSequence, or None for fresh entropy.
     A Generator is returned as it is."""

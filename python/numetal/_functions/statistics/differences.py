@@ -11,10 +11,10 @@ from numetal._functions.axes import as_axis
 from numetal._functions.manipulation.indexing import along
 from numetal._functions.manipulation.joining import concat
 from numetal._functions.manipulation.shapes import broadcast_to
+from numetal._registry import public
 
-__all__ = ["diff"]
 
-
+@public
 @planned
 def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """x[i + 1] - x[i] along an axis, n times over, after joining `prepend` and `append` on."""

@@ -5,19 +5,26 @@ from typing import Any
 import numpy as np
 
 from numetal._algorithms.histogram import Thresholds, count
-from numetal._algorithms.templates import literal
+from numetal._algorithms.literal import literal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT32, INT64, narrowed, require_numeric
-from numetal._arrays.strides import as_integer
+from numetal._arrays.dtypes import (
+    BOOL,
+    DEFAULT_FLOAT,
+    INT64,
+    inexact,
+    info_of,
+    narrowed,
+    require_numeric,
+)
+from numetal._arrays.strides import as_integer, require_int64
 from numetal._core import planned
-from numetal._expressions.assignment import converted
+from numetal._expressions.copies import converted
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.statistics import reductions
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import traits_of
 from numetal._runtime.host_data import refuse_masked
-
-__all__ = ["bincount", "histogram"]
 
 _UINT8 = np.dtype(np.uint8)
 
@@ -67,6 +74,7 @@ def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
     return converted(count(x, len(edges) - 1, weights, thresholds), dtype)
 
 
+@public
 @planned
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
@@ -83,23 +91,23 @@ def histogram(
     totals = _totals(x, edges, weights)
     with np.errstate(over="ignore"):
         if density:
-            totals = converted(totals, totals.dtype if totals.dtype.kind == "c" else FLOAT32)
-            widths = literal(x.device, np.diff(edges).astype(FLOAT32))
+            totals = converted(totals, info_of(inexact(totals.dtype)).register)
+            widths = literal(x.device, np.diff(edges).astype(info_of(totals.dtype).real))
             totals = totals / reductions.sum(totals) / widths
         return totals, literal(x.device, edges.astype(narrowed(edges.dtype)))
 
 
 @planned
 def _count_values(x: Array, bins: int, weights: Array | None) -> Array:
-    return count(x, bins, None if weights is None else converted(weights, FLOAT32))
+    return count(x, bins, None if weights is None else converted(weights, DEFAULT_FLOAT))
 
 
+@public
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     """How often each non-negative integer occurs, or its total weight as float32."""
     x, weights = _with_weights(x, weights)
     minlength = as_integer(minlength)
-    if not -(2**63) <= minlength < 2**63:
-        raise OverflowError(f"minlength must fit in int64, but is {minlength}")
+    require_int64(minlength, "minlength")
     if x.ndim != 1:
         raise ValueError(f"bincount needs a 1-D array, not one of shape {x.shape}; use ravel")
     if minlength < 0:
@@ -107,7 +115,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     if weights is not None and weights.dtype.kind == "c":
         raise TypeError("bincount cannot take complex weights; count nm.real and nm.imag apart")
     if x.size == 0:
-        return memory.zeros(x.device, (minlength,), INT64 if weights is None else FLOAT32)
+        return memory.zeros(x.device, (minlength,), INT64 if weights is None else DEFAULT_FLOAT)
     if x.dtype.kind not in "iu":
         raise TypeError(f"bincount needs integers, not {x.dtype}; use astype, or nm.histogram")
     if x.dtype == _UINT8 and minlength >= 256:

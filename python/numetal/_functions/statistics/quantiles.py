@@ -5,24 +5,23 @@ from typing import Any
 
 import numpy as np
 
-from numetal._algorithms.templates import literal
+from numetal._algorithms.literal import literal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, require_numeric
+from numetal._arrays.dtypes import DEFAULT_FLOAT, FLOAT32, require_numeric
 from numetal._arrays.strides import Shape
 from numetal._core import planned
-from numetal._expressions.assignment import deliver
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import cast
 from numetal._expressions.operands import as_array, lazy
+from numetal._expressions.outputs import deliver
 from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.indexing import gather
 from numetal._functions.manipulation.shapes import permute_dims, reshape
 from numetal._functions.ordering.sorting import sort
 from numetal._functions.statistics.reductions import Axes, mean, reduced_axes
 from numetal._functions.statistics.widening import widened
+from numetal._registry import public
 from numetal._runtime.host_data import plain_array
-
-__all__ = ["median", "percentile", "quantile"]
 
 _ROUNDINGS = {"lower": np.floor, "higher": np.ceil, "nearest": np.rint}
 _METHODS = ("linear", "midpoint", *_ROUNDINGS)
@@ -45,6 +44,7 @@ def _unless_nan(values: Any, columns: Array) -> Any:
     return where(last != last, last, lazy(values))
 
 
+@public
 @planned
 def median(
     a: Any,
@@ -70,7 +70,7 @@ def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
     offsets = places % 1
     offsets = np.where(offsets < 0.5, offsets, offsets - 1).astype(FLOAT32)
     offset = lazy(literal(columns.device, offsets[:, None]))
-    return cast(where(offset < 0, above, below) + (above - below) * offset, dtype)
+    return cast(lazy(where(offset < 0, above, below)) + (above - below) * offset, dtype)
 
 
 def _quantiles(
@@ -95,12 +95,15 @@ def _quantiles(
         if method == "midpoint":
             places = (np.floor(places) + np.ceil(places)) / 2
         keeps_dtype = x.dtype.kind == "f" and isinstance(q, int | float)
-        values = _interpolate(columns, places, widened(x.dtype, out) if keeps_dtype else FLOAT32)
+        values = _interpolate(
+            columns, places, widened(x.dtype, out) if keeps_dtype else DEFAULT_FLOAT
+        )
     return deliver(
         reshape(evaluate(_unless_nan(values, columns)), np.shape(fractions) + shape), out
     )
 
 
+@public
 @planned
 def quantile(
     a: Any,
@@ -118,6 +121,7 @@ def quantile(
     return _quantiles(a, q, 1, axis, out, method, keepdims)
 
 
+@public
 @planned
 def percentile(
     a: Any,

@@ -10,31 +10,21 @@ from numetal._algorithms import folds
 from numetal._algorithms.folds import Fold
 from numetal._algorithms.reduce import reduce
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT32, INT64, UINT32, as_dtype, require_numeric
+from numetal._arrays.dtypes import (
+    BOOL,
+    as_dtype,
+    inexact,
+    info_of,
+    require_numeric,
+)
 from numetal._core import planned
-from numetal._expressions.assignment import deliver
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import lazy
+from numetal._expressions.outputs import deliver
 from numetal._functions.axes import as_axes, as_axis, unless_scalar
 from numetal._functions.statistics.widening import deliver_total, widened
+from numetal._registry import public
 from numetal._runtime.host_data import refuse_masked
-
-__all__ = [
-    "all",
-    "amax",
-    "amin",
-    "any",
-    "argmax",
-    "argmin",
-    "count_nonzero",
-    "max",
-    "mean",
-    "min",
-    "prod",
-    "std",
-    "sum",
-    "var",
-]
 
 Axes = int | tuple[int, ...] | None
 
@@ -58,6 +48,7 @@ def _total(
     return deliver_total(name, x.dtype, dtype, out, lambda f: _reduce(x, f, axis, None, keepdims))
 
 
+@public
 @planned
 def sum(
     x: Any,
@@ -71,6 +62,7 @@ def sum(
     return _total("Sum", lazy(x), axis, dtype, out, keepdims)
 
 
+@public
 @planned
 def prod(
     x: Any,
@@ -91,19 +83,18 @@ def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, large
     return _reduce(x, folds.extreme(x.dtype, largest=largest), axis, out, keepdims)
 
 
+@public(aliases=("amin",))
 @planned
 def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element, or NaN if there is one."""
     return _extreme(lazy(x), axis, out, keepdims, largest=False)
 
 
+@public(aliases=("amax",))
 @planned
 def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element, or NaN if there is one."""
     return _extreme(lazy(x), axis, out, keepdims, largest=True)
-
-
-amin, amax = min, max
 
 
 def _extreme_position(
@@ -115,6 +106,7 @@ def _extreme_position(
     return _reduce(x, folds.extreme_position(x.dtype, largest=largest), axis, out, keepdims)
 
 
+@public
 @planned
 def argmin(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -123,6 +115,7 @@ def argmin(
     return _extreme_position(lazy(x), axis, out, keepdims, largest=False)
 
 
+@public
 @planned
 def argmax(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -131,34 +124,38 @@ def argmax(
     return _extreme_position(lazy(x), axis, out, keepdims, largest=True)
 
 
+@public
 @planned
 def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether no element is zero."""
     return _reduce(lazy(x), folds.extreme(BOOL, largest=False), axis, out, keepdims)
 
 
+@public
 @planned
 def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether some element is not zero."""
     return _reduce(lazy(x), folds.extreme(BOOL, largest=True), axis, out, keepdims)
 
 
+@public
 @planned
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements are not zero."""
-    return _reduce(lazy(x), Fold("Count", BOOL, UINT32, INT64), axis, None, keepdims)
+    return _reduce(lazy(x), folds.COUNT, axis, None, keepdims)
 
 
 def _inexact_dtype(source: np.dtype, requested: Any, out: Array | None) -> np.dtype:
     require_numeric(source)
     if requested is None:
-        return widened(source, out) if source.kind in "fc" else FLOAT32
+        return widened(inexact(source), out)
     dtype = as_dtype(requested)
     if dtype.kind not in "fc":
         raise TypeError(f"an average cannot be computed in {dtype}; pass dtype=nm.float32")
     return dtype
 
 
+@public
 @planned
 def mean(
     x: Any,
@@ -171,8 +168,8 @@ def mean(
     """The arithmetic mean. That of integers is float32."""
     x = lazy(x)
     result = _inexact_dtype(x.dtype, dtype, out)
-    total = folds.register_dtype(result)
-    fold = Fold("Mean<{total}, {result}>", total, total, result, _count(x, axis))
+    total = info_of(result).register
+    fold = Fold("Mean", total, total, result, divisor=_count(x, axis))
     return _reduce(x, fold, axis, out, keepdims)
 
 
@@ -190,14 +187,13 @@ def _spread(
         raise ValueError("ddof and correction can't be provided simultaneously")
     result = _inexact_dtype(x.dtype, dtype, out)
     if dtype is None:
-        result = np.finfo(result).dtype
-    total = x.dtype if x.dtype.kind == "c" else FLOAT32
+        result = info_of(result).real
+    total = info_of(inexact(x.dtype)).register
     freedom = builtins.max(_count(x, axis) - float(ddof if correction is None else correction), 0)
-    return Fold(
-        f"Spread<{{total}}, {{result}}, {str(root).lower()}>", total, total, result, freedom
-    )
+    return Fold("Spread", total, total, result, (root,), divisor=freedom)
 
 
+@public
 @planned
 def var(
     x: Any,
@@ -216,6 +212,7 @@ def var(
     return _reduce(x, fold, axis, out, keepdims)
 
 
+@public
 @planned
 def std(
     x: Any,

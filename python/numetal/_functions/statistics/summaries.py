@@ -6,24 +6,25 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, as_dtype
+from numetal._arrays.dtypes import as_dtype, info_of
 from numetal._core import planned
-from numetal._expressions.assignment import converted, deliver
+from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_arrays, lazy
+from numetal._expressions.outputs import deliver
 from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.shapes import expand_dims, permute_dims
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.reductions import Axes, reduced_axes
 from numetal._functions.statistics.widening import widened
-
-__all__ = ["average", "nanmax", "nanmean", "nanmin", "nansum", "ptp"]
+from numetal._registry import public
 
 
 def _without_nan(x: Expression, replacement: float) -> Any:
     return where(x == x, x, replacement) if x.dtype.kind in "fc" else x
 
 
+@public
 @planned
 def nansum(
     x: Any,
@@ -37,6 +38,7 @@ def nansum(
     return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
 
 
+@public
 @planned
 def nanmean(
     x: Any,
@@ -51,8 +53,8 @@ def nanmean(
     result = widened(x.dtype, out) if dtype is None else as_dtype(dtype)
     if x.dtype.kind not in "fc" or result.kind not in "fc":
         return reductions.mean(x, axis, dtype, out, keepdims)
-    total = nansum(x, axis, np.promote_types(result, FLOAT32), keepdims=keepdims)
-    count = reductions.sum(x == x, axis, FLOAT32, keepdims=keepdims)
+    total = nansum(x, axis, info_of(result).register, keepdims=keepdims)
+    count = reductions.sum(x == x, axis, info_of(total.dtype).real, keepdims=keepdims)
     return deliver(converted(total / count, result), out)
 
 
@@ -65,18 +67,21 @@ def _extreme(
     return where(reductions.any(x == x, axis, keepdims=keepdims), extreme, np.nan)
 
 
+@public
 @planned
 def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element that is not NaN."""
     return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
 
 
+@public
 @planned
 def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element that is not NaN."""
     return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
 
 
+@public
 @planned
 def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element less the least."""
@@ -88,6 +93,7 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
     return deliver(span, out)
 
 
+@public
 @planned
 def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
     """The weighted mean. `weights` has the shape of `x`, or of its axes `axis`."""
@@ -104,6 +110,6 @@ def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool
         others = tuple(each for each in range(x.ndim) if each not in axes)
         weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
     dtype = (lazy(x) * weights / 1).dtype
-    wide = lazy(weights).astype(np.promote_types(dtype, FLOAT32))
+    wide = lazy(weights).astype(info_of(dtype).register)
     total = reductions.sum(wide * x, axis, keepdims=keepdims)
     return (total / reductions.sum(wide, axis, keepdims=keepdims)).astype(dtype, copy=False)

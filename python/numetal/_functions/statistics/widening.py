@@ -13,9 +13,9 @@ import numpy as np
 from numetal._algorithms.folds import Fold, arithmetic
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT16, FLOAT32
-from numetal._expressions.assignment import deliver
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Load, cast, select
+from numetal._expressions.outputs import deliver
 from numetal._runtime import memory
 
 

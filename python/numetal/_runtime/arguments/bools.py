@@ -11,7 +11,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-import numetal
 from numetal._compiler.types import Binding, Type
 from numetal._core import ArrayBase
 from numetal._runtime import memory
@@ -105,11 +104,11 @@ def normalize(array: Any, type: Type, in_place: bool) -> Any:
             return array
     if not in_place:
         if len(views) == 1 and views[0].size == array.nbytes:
-            return numetal.not_equal(views[0], 0)
+            return views[0] != 0
         array = array.copy()
         views = _views(array, type)
     for view in views:
-        numetal.not_equal(view, 0, out=view.view(bool))
+        view.clip(max=1, out=view)
     return array
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from numetal import _core
 from numetal._compiler.types import Binding, Type
 from numetal._errors import ArgumentError, DeviceError
+from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.arguments.layout import (
     dtype_of,
@@ -25,6 +26,7 @@ from numetal._runtime.device import Device
 from numetal._runtime.texture import Sampler, Texture
 
 
+@public
 @dataclass(frozen=True)
 class ThreadgroupMemory:
     """The argument for a `threadgroup T*`: `count` elements, or bytes for `void*`."""

@@ -2,11 +2,14 @@
 
 import re
 
+from numetal._arrays.dtypes import TABLE
 from numetal._errors import DeviceError
+from numetal._runtime.builtin import BuiltinKernel, kernel_of_text
 from numetal._runtime.device import Device, has_int64, traits_of
 
-_TYPE = re.compile(r"\bu?long\b")
-_CAST = re.compile(r"\b(u?long)\(")
+_INT64_TYPES = "|".join(info.msl for info in TABLE.values() if info.capability == "int64")
+_TYPE = re.compile(rf"\b(?:{_INT64_TYPES})\b")
+_CAST = re.compile(rf"\b({_INT64_TYPES})\(")
 _MATHS = re.compile(r'#include "elementwise/(?:real|complex)_math.metal"')
 
 
@@ -35,3 +38,8 @@ def _with_int64(text: str, device: Device) -> str:
         )
     soft = _TYPE.sub(r"soft_\g<0>", _CAST.sub(r"convert<\1>(", text))
     return '#include "common/soft_int64.metal"\n' + soft
+
+
+def builtin_kernel(device: Device, text: str, name: str) -> BuiltinKernel:
+    """The includes of `text` are found in metal/kernels/. Kernels of one text share a library."""
+    return kernel_of_text(for_device(text, device), name)

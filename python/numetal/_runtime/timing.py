@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from numetal._registry import public
 from numetal._runtime.device import opened_devices
 from numetal._runtime.profile import profile
 
@@ -48,6 +49,7 @@ def sample_seconds(
     return for_at_least(budget, _FEWEST_SAMPLES)
 
 
+@public(module="numetal.types")
 @dataclass(frozen=True)
 class Timing:
     """The seconds of one call. `gpu_time` is the part that devices spent on their commands."""
@@ -63,6 +65,7 @@ class Timing:
         )
 
 
+@public
 def benchmark(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Timing:
     """Time `function(*args, **kwargs)`, until the work that it queues on any device is done.
 

@@ -1,0 +1,80 @@
+"""Writes the type stubs of the public modules into a folder, from the registrations in the source.
+
+It reads the source as text, since a wheel is built where numetal cannot be imported.
+"""
+
+import ast
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+
+SOURCE = Path(__file__).parents[1] / "python"
+HEADER = "# Written by the build, from the registrations. See _registry.py.\n"
+ROOT_PRELUDE = """\
+import math
+
+import numpy as np
+
+from numetal import linalg as linalg, random as random, types as types
+from numetal._functions.elementwise.ufuncs import Ufunc
+
+__version__: str
+"""
+
+Declaration = tuple[str, str, str]  # The public module, the name, and the stub's line for it.
+
+
+def options_of(node: ast.expr) -> dict[str, ast.expr]:
+    return {each.arg or "": each.value for each in getattr(node, "keywords", ())}
+
+
+def is_use_of(name: str, node: ast.expr) -> bool:
+    """Whether it is `name` or a call of it."""
+    return ast.unparse(getattr(node, "func", node)) == name
+
+
+def aliases(module: str, name: str, registration: ast.expr) -> Iterator[Declaration]:
+    for alias in ast.literal_eval(options_of(registration).get("aliases", "()")):
+        yield module, alias, f"{alias} = {name}"
+
+
+def declarations(statement: ast.stmt, defined_in: str) -> Iterator[Declaration]:
+    match statement:
+        case ast.FunctionDef(name=name) | ast.ClassDef(name=name):
+            for decorator in statement.decorator_list:
+                if is_use_of("public", decorator):
+                    module = ast.literal_eval(options_of(decorator).get("module", "'numetal'"))
+                    yield module, name, f"from {defined_in} import {name} as {name}"
+                    yield from aliases(module, name, decorator)
+        case ast.Expr(value=call) if is_use_of("public_values", call):
+            for name, value in options_of(call).items():
+                yield "numetal", name, f"{name} = {ast.unparse(value)}"
+        case ast.AnnAssign(target=ast.Name("FORMULAS"), value=ast.Dict(keys, rows)):
+            for key, row in zip(keys, rows, strict=True):
+                name = ast.literal_eval(key or "")
+                yield "numetal", name, f"{name}: Ufunc"
+                yield from aliases("numetal", name, row)
+
+
+def stubs() -> dict[str, str]:
+    """The text of each, by its file's name."""
+    lines: dict[str, dict[str, str]] = defaultdict(dict)
+    for path in sorted(SOURCE.rglob("*.py")):
+        defined_in = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
+        for statement in ast.parse(path.read_bytes()).body:
+            for module, name, line in declarations(statement, defined_in.removesuffix(".__init__")):
+                lines[module][name] = line
+    texts = {}
+    for module, found in lines.items():
+        is_root = module == "numetal"
+        names = sorted([*found, "linalg", "random"] if is_root else found)
+        body = "\n".join([*found.values(), f"__all__ = {names}\n"])
+        file = "__init__" if is_root else module.removeprefix("numetal.")
+        texts[f"{file}.pyi"] = HEADER + (ROOT_PRELUDE if is_root else "") + body
+    return texts
+
+
+if __name__ == "__main__":
+    for file, text in stubs().items():
+        Path(sys.argv[1], file).write_text(text, encoding="utf-8")

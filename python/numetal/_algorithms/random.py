@@ -1,0 +1,48 @@
+"""Launches the counter-based generator of random.metal."""
+
+import math
+import struct
+from typing import NamedTuple
+
+import numpy as np
+
+from numetal import _core
+from numetal._algorithms.templates import Templates
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, INT32
+from numetal._arrays.strides import Shape
+from numetal._runtime import memory
+from numetal._runtime.device import Device
+from numetal._runtime.grids import FIRST, Grid, ceil_div
+
+_DRAW_COST = 32  # For Grid.cost: 16 bytes of results, and the rounds that make them.
+
+
+class Counter(NamedTuple):
+    """Which stream to draw from. Each thread's place in the grid completes the counter."""
+
+    key: int
+    call: int
+
+
+def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threads: int) -> None:
+    if threads:
+        kernel = Templates(result.device, INT32).kernel("random/random.metal", name)
+        constants = [_core.Packed(struct.pack("=IQQ", FIRST, *counter)), _core.Packed(parameters)]
+        kernel.launch(Grid(threads, _DRAW_COST, group_size=None), [], [result], constants)
+
+
+def draw_floats(
+    distribution: str, counter: Counter, device: Device, shape: Shape, *scaling: float
+) -> Array:
+    """`scaling` is the start, width, least and most of "uniform", or the mean and the deviation of
+    "normal" and two zeros."""
+    threads = ceil_div(math.prod(shape), 4)
+    packs = memory.empty(device, (threads, 4), FLOAT32)
+    _launch(f"random_{distribution}", counter, packs, np.array(scaling, FLOAT32).tobytes(), threads)
+    return memory.view(packs, shape)
+
+
+def draw_integers(counter: Counter, result: Array, first: int, last: int) -> None:
+    interval = struct.pack("QQI", first % 2**64, (last - first) % 2**64, result.itemsize)
+    _launch("random_integers", counter, result, interval, result.size)

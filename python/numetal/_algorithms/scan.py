@@ -1,0 +1,94 @@
+"""Running folds. Chunks are reduced, their totals scanned, and then the chunks. See scan.metal."""
+
+from dataclasses import replace
+
+from numetal._algorithms.folds import Fold, arithmetic
+from numetal._algorithms.reduce import reduce
+from numetal._algorithms.templates import Templates
+from numetal._arrays.array import Array
+from numetal._core import planned
+from numetal._expressions.operands import lazy
+from numetal._runtime import memory
+from numetal._runtime.device import Device, cost_limit, traits_of
+from numetal._runtime.grids import FIRST, GROUP_SIZE, ceil_div, full_load, groups, runs
+
+_PACKS, _PACK_LANES = 4, 4  # As in scan.metal.
+_TILE = _PACKS * _PACK_LANES * GROUP_SIZE
+_SHORTEST_TILED_LINE = 512
+_SERIAL_COLUMNS = 1024
+
+
+def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
+    """For each chunk but the first, the fold of all before it."""
+    rows, length, columns = x.shape
+    chunks = ceil_div(length, chunk_size)
+    if chunks == 1:
+        return memory.empty(x.device, (1,), fold.total)
+    step = columns * x.itemsize
+    strides = (length * step, chunk_size * step, step, x.itemsize)
+    leading = memory.view(x, (rows, chunks - 1, chunk_size, columns), strides)
+    totals = reduce(lazy(leading), replace(fold, result=fold.total), (2,))
+    return scan(totals, replace(fold, value=fold.total, result=fold.total), lead=0)
+
+
+def _chunk_size(device: Device, lines: int, length: int, width: int, cost: int) -> int:
+    """The chunks that give a device enough threads, when each scans `width` lines."""
+    if traits_of(device).serial_threads:
+        return length if lines >= full_load(device) * width else max(32768 // width, 256)
+    threads = full_load(device) * GROUP_SIZE
+    # Short enough that one batch has work for all the threads.
+    longest = cost_limit(device) // (threads * cost)
+    return max(min(ceil_div(length, ceil_div(threads, lines)), longest), 64)
+
+
+def scan(x: Array, fold: Fold, lead: int) -> Array:
+    """Scan the middle axis of a contiguous 3-D array, leaving `lead` places before each line."""
+    device, (rows, length, columns) = x.device, x.shape
+    result = memory.empty(device, (rows, lead + length, columns), fold.result)
+    if x.size == 0:
+        return result
+    serial = traits_of(device).serial_threads
+    templates = Templates.reaching(device, result.size)
+    tiled = not serial and columns == 1 and length >= _SHORTEST_TILED_LINE
+    lanes = _SERIAL_COLUMNS if serial and columns > 1 else 1
+    cost = x.itemsize + result.itemsize
+    chunk_size = (
+        _TILE if tiled else _chunk_size(device, rows * columns, length, min(lanes, columns), cost)
+    )
+    chunks = ceil_div(length, chunk_size)
+    starts = (memory.offset(x) // x.itemsize, lead, length if rows > 1 else 0)
+    aligned = not any(start % _PACK_LANES for start in starts)
+    layout = templates.pack(
+        (
+            FIRST,
+            rows,
+            length,
+            columns,
+            chunks,
+            chunk_size,
+            lead * columns,
+            (lead + length) * columns,
+            aligned,
+        )
+    )
+    kernel = templates.kernel(
+        "scan/scan.metal",
+        "scan_tiles" if tiled else "scan_lines",
+        Input=x.dtype,
+        Value=fold.value,
+        FOLD=fold.msl,
+        LANES=lanes,
+    )
+    if tiled:
+        grid = groups(rows * chunks, _TILE * cost)
+    else:
+        threads = rows * chunks * ceil_div(columns, lanes)
+        grid = runs(device, threads, min(chunk_size, length) * lanes * cost)
+    kernel.launch(grid, [x, _carries(x, fold, chunk_size)], [result], [layout])
+    return result
+
+
+@planned
+def running_sum(x: Array) -> Array:
+    """Along the middle axis of a contiguous 3-D array, in its own dtype."""
+    return scan(x, arithmetic("Sum", x.dtype, x.dtype), lead=0)

@@ -1,0 +1,106 @@
+"""Arrays from whatever `asarray` takes: Arrays, host data, and nested lists of either."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import as_dtype, is_double, narrowed
+from numetal._errors import ArgumentError
+from numetal._expressions.assignment import assign
+from numetal._expressions.copies import converted, stacked
+from numetal._expressions.nodes import Expression, as_result, cast, shared_device, untraceable
+from numetal._runtime import memory
+from numetal._runtime.device import DeviceLike, resolve_device
+from numetal._runtime.host_data import plain_array
+
+
+def leaves(value: Any) -> list[Any]:
+    """The arrays, of any library, in nested lists and tuples."""
+    if not isinstance(value, list | tuple):
+        return [value] if getattr(value, "ndim", 0) or isinstance(value, Array) else []
+    if set(map(type, value)) <= {bool, int, float, complex}:
+        return []
+    return [leaf for item in value for leaf in leaves(item)]
+
+
+def refuse_huge_integers(data: np.ndarray, value: Any) -> None:
+    """NumPy makes objects of those past 64 bits. `data` is what it made of `value`."""
+    is_python = isinstance(value, int | list | tuple)
+    if data.dtype == object and is_python and all(isinstance(item, int) for item in data.flat):
+        for item in data.flat:
+            if not -(2**63) <= item < 2**64:
+                raise OverflowError(f"Python integer {item} is out of bounds for int64")
+
+
+def host_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
+    """Host data as an ndarray of a dtype that an Array can have."""
+    if dtype is not None:
+        return plain_array(value, dtype)
+    data = plain_array(value)
+    if is_double(data.dtype):
+        # Python's floats and NumPy's scalars default to float32. Only whole arrays are refused.
+        is_python = isinstance(value, list | tuple | float | complex)
+        if is_python and not any(is_double(np.asarray(leaf).dtype) for leaf in leaves(value)):
+            return data.astype(narrowed(data.dtype))
+    else:
+        refuse_huge_integers(data, value)
+    return data.astype(as_dtype(data.dtype.newbyteorder("=")), copy=False)
+
+
+def to_array(
+    obj: Any,
+    dtype: Any = None,
+    device: DeviceLike = None,
+    copy: bool | None = None,
+    storage: Any = None,
+) -> Array:
+    """The work of `asarray`."""
+    dtype = None if dtype is None else as_dtype(dtype)
+    storage = memory.as_storage(storage)
+    if isinstance(obj, Array):
+        return _from_array(obj, obj.dtype if dtype is None else dtype, device, copy, storage)
+    if isinstance(obj, Expression):
+        if device is not None or storage is not None:
+            untraceable("a move to another device or storage")
+        return as_result(cast(obj, obj.dtype if dtype is None else dtype))
+    if copy is False:
+        return _adopt(obj, dtype, device, storage)
+    if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
+        items = [
+            item if isinstance(item, Array) and dtype is None else to_array(item, dtype, home)
+            for item in obj
+        ]
+        return to_array(stacked(items), device=device, storage=storage)
+    return memory.upload(resolve_device(device), host_array(obj, dtype), storage)
+
+
+def _from_array(
+    x: Array, dtype: np.dtype, device: DeviceLike, copy: bool | None, storage: str | None
+) -> Array:
+    moves = device is not None and resolve_device(device) != x.device
+    if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
+        # Updating the array must leave a scalar alone, but one record is a view.
+        return x[...] if memory.is_scalar(x) and copy is None else x
+    if copy is False:
+        raise ValueError(
+            "changing an Array's dtype, device or storage needs a copy; drop copy=False"
+        )
+    if moves:
+        return memory.upload(resolve_device(device), memory.snapshot(converted(x, dtype)), storage)
+    result = memory.empty(x.device, x.shape, dtype, storage)
+    assign(result, x)
+    return result
+
+
+def _adopt(obj: Any, dtype: np.dtype | None, device: DeviceLike, storage: str | None) -> Array:
+    data = plain_array(obj, dtype, copy=False)
+    if not data.dtype.isnative:
+        raise ArgumentError(
+            f"memory of dtype {data.dtype} is big-endian, so no device can use it in place; "
+            "drop copy=False, and it is converted"
+        )
+    as_dtype(data.dtype)
+    if storage not in (None, "shared"):
+        raise ValueError(f"adopted memory has shared storage, not {storage!r}; drop copy=False")
+    return memory.adopt(resolve_device(device), data)

@@ -1,0 +1,63 @@
+"""New arrays that hold the elements of others."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import as_dtype, promoted_dtype
+from numetal._arrays.strides import span_and_start
+from numetal._core import planned
+from numetal._expressions.assignment import assign
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import Load, cast
+from numetal._runtime import memory
+
+
+def copy_of(array: Array, storage: str | None = None) -> Array:
+    result = memory.empty(array.device, array.shape, array.dtype, storage)
+    assign(result, array)
+    return result
+
+
+_planned_copy = planned(copy_of)
+
+
+def contiguous(array: Array) -> Array:
+    """The array itself, if it is in C order already."""
+    return array if memory.is_contiguous(array) else _planned_copy(array)
+
+
+def without_views(array: Array) -> Array:
+    """For an operand of many launches, each of which a live view would make transfer and wait."""
+    if not memory.has_writable_view(array):
+        return array
+    span, start = span_and_start(array)
+    return memory.view(copy_of(span), array.shape, array.strides, start * array.itemsize)
+
+
+def converted(array: Array, dtype: np.dtype) -> Array:
+    """The array itself, if it has `dtype` already."""
+    return array if array.dtype == dtype else evaluate(cast(Load(array), dtype))
+
+
+def joined_dtype(parts: Sequence[Array]) -> np.dtype:
+    """Unlike promotion, this also serves the dtypes that are only stored."""
+    first = parts[0].dtype
+    return first if all(part.dtype == first for part in parts) else promoted_dtype(*parts)
+
+
+def require_one_shape(parts: Sequence[Array]) -> None:
+    if len({part.shape for part in parts}) > 1:
+        raise ValueError(f"all arrays must have the same shape, not {[p.shape for p in parts]}")
+
+
+@planned
+def stacked(parts: Sequence[Array]) -> Array:
+    """Arrays of one device, along a new first axis."""
+    require_one_shape(parts)
+    shape, dtype = (len(parts), *parts[0].shape), as_dtype(joined_dtype(parts))
+    result = memory.empty(parts[0].device, shape, dtype)
+    for number, part in enumerate(parts):
+        assign(result[number, ...], part)
+    return result

@@ -1,0 +1,73 @@
+"""Comparing whole arrays, exactly or within a tolerance."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32, UINT32, UINT64, promoted_dtype
+from numetal._core import planned
+from numetal._expressions.exact import Pair, exact_pair
+from numetal._expressions.nodes import Expression, cast, select
+from numetal._expressions.operands import as_arrays, as_operands, lazy, typed
+from numetal._expressions.outputs import finish
+from numetal._expressions.promotion import apply, same_number
+from numetal._functions.statistics import reductions
+from numetal._registry import public
+
+
+def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Expression:
+    pair = exact_pair(a, b)
+    if _is_integer(pair.left) and _is_integer(pair.right):
+        return _integer_closeness(pair, rtol, atol)
+    x, y, relative, absolute = as_operands(a, b, rtol, atol)
+    dtype = promoted_dtype(x, y, 1.0)
+    left, right = typed(x, dtype), typed(y, dtype)
+    tolerance = absolute + relative * abs(right)
+    near = ((abs(left - right) <= tolerance) & apply("isfinite", right)) | (left == right)
+    return near | (apply("isnan", left) & apply("isnan", right)) if equal_nan else near
+
+
+def _is_integer(x: Any) -> bool:
+    return isinstance(dtype := getattr(x, "dtype", None), np.dtype) and dtype.kind in "iu"
+
+
+def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
+    """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
+    with np.errstate(over="ignore"):
+        rests = [np.asarray(0 if r is None else r, FLOAT32) for r in (pair.rest, pair.right_rest)]
+    operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
+    x, y, rest, right_rest, relative, absolute = operands
+    unsigned = UINT64 if 8 in (x.dtype.itemsize, y.dtype.itemsize) else UINT32
+    wrapped = cast(x, unsigned) - cast(y, unsigned)
+    exact = select(x >= y, cast(wrapped, FLOAT32), -cast(-wrapped, FLOAT32))
+    # With opposite signs nothing cancels, and the gap may need 65 bits.
+    gap = select((x < 0) == (y < 0), exact, cast(x, FLOAT32) - cast(y, FLOAT32)) + rest
+    tolerance = absolute + relative * abs(cast(y, FLOAT32) + right_rest)
+    return (abs(gap) <= tolerance) & apply("isfinite", rest)
+
+
+@public
+@planned
+def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
+    """Whether |a - b| <= atol + rtol * |b|, for each element."""
+    return finish(_closeness(a, b, rtol, atol, equal_nan), (a, b, rtol, atol))
+
+
+@public
+def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
+    """Whether `isclose` holds everywhere."""
+    return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
+
+
+@public
+def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
+    """Whether two arrays have the same shape and elements."""
+    pair = exact_pair(a1, a2)
+    left, right = map(lazy, as_arrays(pair.left, pair.right))
+    if left.shape != right.shape or pair.rest is not None:
+        return False
+    same = same_number(left, right)
+    if equal_nan:
+        same = same | (apply("isnan", left) & apply("isnan", right))
+    return bool(reductions.all(same))

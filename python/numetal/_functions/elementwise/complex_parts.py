@@ -1,0 +1,51 @@
+"""The parts of complex numbers."""
+
+from typing import Any
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import info_of
+from numetal._core import planned
+from numetal._expressions.nodes import Expression, complex_part
+from numetal._expressions.operands import as_array, lazy
+from numetal._expressions.outputs import finish
+from numetal._expressions.promotion import apply
+from numetal._functions.creation.arrays import zeros_like
+from numetal._registry import public
+from numetal._runtime import memory
+
+
+def _part(x: Any, member: str) -> Any:
+    """Half of each complex number: a view, unless it is being traced."""
+    if isinstance(x, Expression):
+        return complex_part(x, member)
+    dtype = info_of(x.dtype).real
+    offset = memory.offset(x) + (dtype.itemsize if member == "im" and x.size else 0)
+    return memory.view(x, x.shape, x.strides, offset, dtype)
+
+
+@public
+@planned
+def real(x: Any, /) -> Array:
+    """The real parts, as a view."""
+    x = x if isinstance(x, Expression) else as_array(x)
+    return _part(x, "re") if x.dtype.kind == "c" else x
+
+
+@public
+@planned
+def imag(x: Any, /) -> Array:
+    """The imaginary parts, as a view; zeros for a real array."""
+    x = x if isinstance(x, Expression) else as_array(x)
+    if x.dtype.kind == "c":
+        return _part(x, "im")
+    zeros = zeros_like(x)
+    return memory.scalar_like(x, zeros) if isinstance(x, Array) else zeros
+
+
+@public
+@planned
+def angle(z: Any, deg: bool = False) -> Array:
+    """The argument of each complex number, in radians or degrees."""
+    value = lazy(z)
+    result = apply("arctan2", value.imag if value.dtype.kind == "c" else 0, value.real)
+    return finish(apply("rad2deg", result) if deg else result, (z,))

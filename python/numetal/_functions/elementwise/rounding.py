@@ -1,0 +1,40 @@
+"""Rounding to decimal places."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import FLOAT32
+from numetal._arrays.strides import as_integer
+from numetal._core import planned
+from numetal._expressions.nodes import Expression, cast
+from numetal._expressions.operands import lazy
+from numetal._expressions.outputs import finish
+from numetal._expressions.promotion import apply
+from numetal._registry import public
+
+
+@public(aliases=("around",))
+@planned
+def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
+    """x to a number of decimal places, ties to even."""
+    value, decimals = lazy(x), as_integer(decimals)
+    if value.dtype.kind in "iu":
+        # Every integer is nearer to 0 than to 10**20.
+        result = value if decimals >= 0 else _round_integer(value, 10 ** min(-decimals, 20))
+    elif decimals == 0:
+        result = apply("rint", value)
+    elif decimals > 0:
+        result = apply("rint", value * 10.0**decimals) / 10.0**decimals
+    else:
+        result = apply("rint", value / 10.0**-decimals) * 10.0**-decimals
+    return finish(result, (x,), out)
+
+
+def _round_integer(value: Expression, unit: int) -> Expression:
+    if unit > np.iinfo(value.dtype).max:
+        return cast(apply("rint", cast(value, FLOAT32) / float(unit)) * float(unit), value.dtype)
+    below, rest = divmod(value, unit)
+    rounds_up = (rest > unit // 2) | ((rest == unit // 2) & ((below & 1) == 1))
+    return (below + rounds_up) * unit

@@ -1,0 +1,253 @@
+"""Array's operators and computing methods. The functions need Array, so these are installed on it.
+
+That is the one exception to the layers: code below this package may call them. Their types are in
+_arrays/methods.pyi.
+"""
+
+import operator
+import sys
+from collections.abc import Callable
+from types import FunctionType
+from typing import Any
+
+import numpy as np
+
+from numetal import _core
+from numetal._arrays.array import Array
+from numetal._arrays.methods import ArrayMethods, Operators
+from numetal._core import planned
+from numetal._expressions.conversion import to_array
+from numetal._expressions.nodes import Expression
+from numetal._functions import dtypes, protocols
+from numetal._functions.creation import arrays, ranges
+from numetal._functions.elementwise import complex_parts, rounding, selection, ufuncs
+from numetal._functions.linalg import products
+from numetal._functions.manipulation import compaction, indexing, joining, shapes
+from numetal._functions.ordering import sorting
+from numetal._functions.statistics import reductions, scans
+from numetal._runtime import memory
+from numetal._runtime.device import Device, resolve_device
+
+Function = Callable[..., Any]
+
+# These launch the same kernel whatever a scalar's value, so one plan serves a scalar that varies.
+_ANY_SCALAR = {"add", "subtract", "multiply", "divide", "less", "greater"}
+
+
+def _refuse_matrix_product(function: Function, array: Any, other: object) -> None:
+    if function.__name__ == "multiply" and isinstance(other, np.matrix) and array.ndim:
+        raise TypeError(
+            "with an np.matrix, NumPy's * is the matrix product; write @ for that, or "
+            "nm.multiply to multiply elements"
+        )
+
+
+def _is_operand(value: object) -> bool:
+    return isinstance(
+        value, Operators | int | float | complex | np.generic | np.ndarray | list | tuple | range
+    )
+
+
+def _unary(function: Function) -> Function:
+    def method(self: Any) -> Any:
+        return function(self)
+
+    return planned(method)
+
+
+def _binary(function: Function) -> Function:
+    def method(self: Any, other: Any) -> Any:
+        _refuse_matrix_product(function, self, other)
+        return function(self, other) if _is_operand(other) else NotImplemented
+
+    return planned(method, function.__name__ in _ANY_SCALAR)
+
+
+def _reflected(function: Function) -> Function:
+    def method(self: Any, other: Any) -> Any:
+        _refuse_matrix_product(function, self, other)
+        return function(other, self) if _is_operand(other) else NotImplemented
+
+    return planned(method, function.__name__ in _ANY_SCALAR)
+
+
+def _in_place(function: Function) -> Function:
+    def method(self: Any, other: Any) -> Any:
+        if isinstance(self, Expression):
+            return self.updated(function, other)
+        return function(self, other, out=None if memory.is_scalar(self) else self)
+
+    return planned(method, function.__name__ in _ANY_SCALAR)
+
+
+class SharedMethods:
+    """For Arrays, and for the expressions inside `fuse`."""
+
+    __neg__, __pos__ = _unary(ufuncs.negative), _unary(ufuncs.positive)
+    __abs__, __invert__ = _unary(ufuncs.absolute), _unary(ufuncs.invert)
+
+    __add__, __radd__ = _binary(ufuncs.add), _reflected(ufuncs.add)
+    __sub__, __rsub__ = _binary(ufuncs.subtract), _reflected(ufuncs.subtract)
+    __mul__, __rmul__ = _binary(ufuncs.multiply), _reflected(ufuncs.multiply)
+    __truediv__, __rtruediv__ = _binary(ufuncs.divide), _reflected(ufuncs.divide)
+    __floordiv__, __rfloordiv__ = _binary(ufuncs.floor_divide), _reflected(ufuncs.floor_divide)
+    __mod__, __rmod__ = _binary(ufuncs.remainder), _reflected(ufuncs.remainder)
+    __divmod__, __rdivmod__ = _binary(ufuncs.divmod), _reflected(ufuncs.divmod)
+    __pow__, __rpow__ = _binary(ufuncs.power), _reflected(ufuncs.power)
+    __matmul__, __rmatmul__ = _binary(products.matmul), _reflected(products.matmul)
+    __and__, __rand__ = _binary(ufuncs.bitwise_and), _reflected(ufuncs.bitwise_and)
+    __or__, __ror__ = _binary(ufuncs.bitwise_or), _reflected(ufuncs.bitwise_or)
+    __xor__, __rxor__ = _binary(ufuncs.bitwise_xor), _reflected(ufuncs.bitwise_xor)
+    __lshift__, __rlshift__ = _binary(ufuncs.left_shift), _reflected(ufuncs.left_shift)
+    __rshift__, __rrshift__ = _binary(ufuncs.right_shift), _reflected(ufuncs.right_shift)
+
+    __iadd__ = _in_place(ufuncs.add)
+    __isub__ = _in_place(ufuncs.subtract)
+    __imul__ = _in_place(ufuncs.multiply)
+    __itruediv__ = _in_place(ufuncs.divide)
+    __ifloordiv__ = _in_place(ufuncs.floor_divide)
+    __imod__ = _in_place(ufuncs.remainder)
+    __ipow__ = _in_place(ufuncs.power)
+    __imatmul__ = _in_place(products.matmul)
+    __iand__ = _in_place(ufuncs.bitwise_and)
+    __ior__ = _in_place(ufuncs.bitwise_or)
+    __ixor__ = _in_place(ufuncs.bitwise_xor)
+    __ilshift__ = _in_place(ufuncs.left_shift)
+    __irshift__ = _in_place(ufuncs.right_shift)
+
+    __eq__, __ne__ = _binary(ufuncs.equal), _binary(ufuncs.not_equal)
+    __lt__, __le__ = _binary(ufuncs.less), _binary(ufuncs.less_equal)
+    __gt__, __ge__ = _binary(ufuncs.greater), _binary(ufuncs.greater_equal)
+
+    astype, clip, round = dtypes.astype, selection.clip, rounding.round
+    sum, prod, min, max = reductions.sum, reductions.prod, reductions.min, reductions.max
+    mean, var, std = reductions.mean, reductions.var, reductions.std
+    all, any = reductions.all, reductions.any
+    argmin, argmax = reductions.argmin, reductions.argmax
+
+    @planned
+    def conjugate(self, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
+        """The complex conjugate of each element."""
+        return ufuncs.conjugate(self, out=out, where=where, dtype=dtype)
+
+    conj = conjugate
+
+    @property
+    def real(self) -> Array:
+        """The real parts, as a view."""
+        return complex_parts.real(self)
+
+    @real.setter
+    def real(self, value: Any) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Array:
+        """The imaginary parts, as a view; zeros for a real array."""
+        return complex_parts.imag(self)
+
+    @imag.setter
+    def imag(self: Any, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"an array of {self.dtype} has no imaginary part to set")
+        self.imag[...] = value
+
+    __array_ufunc__ = protocols.array_ufunc
+    __array_function__ = protocols.array_function
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        if api_version not in (None, "2021.12", "2022.12", "2023.12", "2024.12", "2025.12"):
+            raise ValueError(f"numetal follows array API versions to 2025.12, not {api_version!r}")
+        return sys.modules["numetal"]
+
+
+class ArrayOnlyMethods:
+    ravel, squeeze = shapes.ravel, shapes.squeeze
+    swapaxes, diagonal, trace = shapes.swapaxes, shapes.diagonal, ranges.trace
+    repeat, take, nonzero = joining.repeat, indexing.take, compaction.nonzero
+    cumsum, cumprod, dot = scans.cumsum, scans.cumprod, products.dot
+    argsort, searchsorted = sorting.argsort, sorting.searchsorted
+
+    @planned
+    def __getitem__(self: Any, key: Any, /) -> Array:
+        return indexing.read(self, key)
+
+    @planned
+    def __setitem__(self: Any, key: Any, value: Any, /) -> None:
+        indexing.write(self, key, value)
+
+    def __contains__(self, value: Any) -> bool:
+        return bool(reductions.any(self == value))
+
+    @property
+    def T(self) -> Array:
+        """A view with the axes reversed."""
+        return shapes.permute_dims(self)
+
+    @property
+    def mT(self) -> Array:
+        """A view with the last two axes exchanged."""
+        return shapes.matrix_transpose(self)
+
+    @planned
+    def copy(self: Any, order: str = "C") -> Array:
+        """A copy, in C order unless `order` is "F"."""
+        return memory.scalar_like(self, arrays.copy(self, order))
+
+    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
+        """The same elements in another shape, given as a tuple or as separate integers."""
+        return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
+
+    def transpose(self, *axes: Any) -> Array:
+        """A view with the axes permuted; by default, reversed."""
+        return shapes.permute_dims(self, axes[0] if len(axes) == 1 else axes or None)
+
+    def flatten(self, order: str = "C") -> Array:
+        """A copy with one axis."""
+        return shapes.reshape(self, -1, order, copy=True)
+
+    def view(self: Any, dtype: Any = None) -> Array:
+        """The same bytes as another dtype. If the item size differs, so does the last axis."""
+        return dtypes.reinterpret(self, self.dtype if dtype is None else dtype)
+
+    def fill(self, value: Any) -> None:
+        """Set every element."""
+        self[...] = value
+
+    def sort(self, axis: int = -1, **options: Any) -> None:
+        """Sort in place, with the options of `numetal.sort`."""
+        self[...] = sorting.sort(self, axis=operator.index(axis), **options)
+
+    def to_device(self: Any, device: Device | str, /, *, stream: None = None) -> Array:
+        """A copy on `device`, or this array if it is there already."""
+        if stream is not None:
+            raise ValueError("a numetal device has one stream; pass stream=None")
+        target = resolve_device(device)
+        if target == self.device:
+            return self
+        return memory.scalar_like(self, to_array(self, device=target))
+
+    def __copy__(self: Any) -> Array:
+        return memory.scalar_like(self, to_array(self, copy=True, storage=self.storage))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Array:
+        return self.__copy__()
+
+
+def _install(methods: type, base: type) -> None:
+    for name, member in vars(methods).items():
+        if name in ("__dict__", "__doc__", "__module__", "__weakref__"):
+            continue
+        setattr(base, name, member)
+        # Those defined here take Array's name, for help(), error messages and pickles.
+        for function in (member, getattr(member, "__wrapped__", None)):
+            if (
+                isinstance(function, FunctionType | _core.PlannedFunction)
+                and function.__module__ == __name__
+            ):
+                function.__name__, function.__qualname__ = name, f"Array.{name}"
+                function.__module__ = "numetal"
+
+
+_install(SharedMethods, Operators)
+_install(ArrayOnlyMethods, ArrayMethods)

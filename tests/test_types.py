@@ -1,0 +1,123 @@
+"""What type checkers, editors and help() show of the public API."""
+
+import ast
+import inspect
+import pydoc
+import re
+from pathlib import Path
+
+import pytest
+
+import numetal as nm
+from numetal._arrays import methods
+
+PACKAGE = Path(nm.__file__).parent
+MODULES = {"__init__": nm, "linalg": nm.linalg, "random": nm.random, "types": nm.types}
+PROGRAM = """
+from typing import assert_type
+import numpy as np
+import numetal as nm
+from numetal import Array
+
+a = nm.asarray([1.0], dtype=nm.float32)
+assert_type(a, Array)
+assert_type(a + a, Array)
+assert_type(2 * a, Array)
+assert_type(a @ a, Array)
+assert_type(-a, Array)
+assert_type(a < 1, Array)
+assert_type(a[0], Array)
+assert_type(a.T, Array)
+assert_type(a.real, Array)
+assert_type(nm.sqrt(a), Array)
+assert_type(nm.add(a, 1, out=a), Array)
+assert_type(a.sum(), Array)
+assert_type(a.astype(int), Array)
+assert_type(a.reshape(1), Array)
+assert_type(nm.amax(a), Array)
+assert_type(nm.add.reduce(a), Array)
+assert_type(nm.clip(a, 0, 1), Array)
+assert_type(nm.where(a > 0, a, 0), Array)
+assert_type(nm.linalg.norm(a), Array)
+assert_type(nm.random.default_rng(0).normal(size=3), Array)
+assert_type(nm.unique_counts(a), nm.types.UniqueCountsResult)
+assert_type(divmod(a, 2), tuple[Array, Array])
+assert_type(a.shape, tuple[int, ...])
+assert_type(nm.pi, float)
+assert_type(nm.Library("").any_name(a, threads=1), nm.Completion)
+host: np.ndarray = a.numpy()
+a += 1
+
+@nm.fuse
+def scaled(x: Array, factor: float) -> Array:
+    return x * factor
+
+assert_type(scaled(a, 2), Array)
+
+nm.sum(a, axes=0)  # refused
+a.sum(axis="first")  # refused
+scaled(a)  # refused
+nm.as_array(a)  # refused
+a.summ()  # refused
+"""
+
+
+def test_mypy_sees_arrays_and_refuses_wrong_calls(tmp_path, monkeypatch):
+    mypy = pytest.importorskip("mypy.api")
+    (tmp_path / "program.py").write_text(PROGRAM)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("MYPYPATH", str(PACKAGE.parent))
+    report, *_ = mypy.run(["--follow-imports=silent", "program.py"])
+    refused = {n for n, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("# refused")}
+    assert set(map(int, re.findall(r"program.py:(\d+): error", report))) == refused, report
+
+
+@pytest.mark.parametrize("name", MODULES)
+def test_the_stubs_export_what_the_modules_do(name):
+    *_, exports = ast.parse((PACKAGE / f"{name}.pyi").read_text()).body
+    assert ast.literal_eval(exports.value) == sorted(MODULES[name].__all__)
+
+
+def arguments(function):
+    _, *parameters = inspect.signature(function).parameters.values()
+    return [(each.name, each.kind, each.default) for each in parameters]
+
+
+@pytest.mark.parametrize("base", [methods.Operators, methods.ArrayMethods])
+def test_the_stub_of_the_methods_matches_them(base):
+    stub = {}
+    text = (PACKAGE / "_arrays" / "methods.pyi").read_text()
+    exec("from __future__ import annotations\n" + text, stub)
+
+    def described(owner):
+        return {
+            name: bool(member.fset) if isinstance(member, property) else arguments(member)
+            for name, member in vars(owner).items()
+            if callable(member) or isinstance(member, property)
+        }
+
+    assert described(stub[base.__name__]) == described(base) != {}
+
+
+def test_help_shows_real_signatures():
+    a = nm.ones(2)
+    for function, start in [
+        (a.sum, "sum(axis: "),
+        (nm.sum, "sum(x: Any, /, axis: "),
+        (nm.sqrt, "sqrt(x: Any, /, out: "),
+        (nm.add.outer, "outer(a: Any, b: Any, /"),
+        (a.__add__, "__add__(other: "),
+    ]:
+        text = pydoc.render_doc(function, renderer=pydoc.plaintext)
+        assert start in re.sub(r"\n +", " ", text).replace("( ", "("), text
+
+
+def test_nothing_shows_the_decorator():
+    shown = [pydoc.render_doc(module, renderer=pydoc.plaintext) for module in MODULES.values()]
+    for function in (nm.sum, nm.add, nm.ones(2).sum, nm.Array.__add__):
+        shown += [repr(function), repr(type(function)), pydoc.render_doc(function)]
+        with pytest.raises(AttributeError) as error:
+            _ = function.absent
+        shown.append(str(error.value))
+    assert "The arithmetic mean" in shown[0]
+    assert not re.search("planned", "".join(shown), re.IGNORECASE)
