@@ -54,3 +54,17 @@ def test_the_list_of_functions_names_only_what_exists():
     }
     assert names(listing["page"]()) == public - {"linalg", "random"}
     assert {"sum", "linalg.norm"} <= names(listing["PAGE"].read_text(encoding="utf-8")) <= public
+
+
+def test_the_paths_that_pages_name_exist():
+    folders = ("python/numetal", "src", "metal", "tests", "benchmarks", "examples", "cmake", ".ci")
+    paths = [f"/{path.relative_to(ROOT)}/" for each in folders for path in (ROOT / each).rglob("*")]
+    known = "\n".join(paths)
+    pattern = r"`((?:_\w+|src|metal|tests)/[\w./]*)`"
+    named = {
+        (page.name, path) for page in PAGES for path in re.findall(pattern, page.read_text("utf-8"))
+    }
+    assert ("architecture.md", "src/core/driver.h") in named
+    assert (
+        sorted((page, path) for page, path in named if f"/{path.rstrip('/')}/" not in known) == []
+    )

@@ -146,7 +146,7 @@ def test_a_function_called_alone(name):
 
 def test_every_spelling_is_numpys_function_of_that_name():
     synonyms = {"degrees": "rad2deg", "radians": "deg2rad"}
-    for name in ufuncs.__all__:
+    for name in (*UFUNCS, *(alias for row in UFUNCS for alias in FORMULAS[row].aliases)):
         assert getattr(nm, name).__name__ == synonyms.get(name, getattr(np, name).__name__)
 
 

@@ -10,7 +10,7 @@ import pytest
 import numetal as nm
 from arrays.support import assert_same
 from expressions.test_elementwise import complex_grid
-from numetal._runtime import builtin, dialects
+from numetal._expressions import dialects
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -26,14 +26,16 @@ REALS = np.array([*SIZES, *[-float(size) for size in SIZES], np.nan], "f4")
 def carelessly(monkeypatch):
     """Calls NumPy's functions of these names, and ours in one kernel built on careless maths."""
 
+    unchanged = dialects.for_device
+
     def both(names, *hosts):
         texts = []
 
         def for_device(text, device):
-            texts.append(CARELESS + dialects.for_device(text, device))
+            texts.append(CARELESS + unchanged(text, device))
             return texts[-1]
 
-        monkeypatch.setattr(builtin, "for_device", for_device)
+        monkeypatch.setattr(dialects, "for_device", for_device)
         with nm.device("cpu:discrete"):
             fused = nm.fuse(lambda *xs: [getattr(nm, name)(*xs) for name in names])
             results = fused(*map(nm.asarray, hosts))

@@ -9,7 +9,8 @@ import pytest
 import numetal as nm
 from metal.support import needs_standin, run_python
 from numetal import _core
-from numetal._runtime import builtin
+from numetal._expressions.dialects import builtin_kernel
+from numetal._runtime.grids import Grid
 
 PRELUDE = """
 import time, numpy as np, pytest, numetal as nm
@@ -82,7 +83,7 @@ def test_a_kernel_that_does_not_compile_spoils_only_its_own_result(model):
     run(
         """
         from numetal._expressions.formulas import FORMULAS
-        FORMULAS["rint"]["f"] = "no_such_function({0})"
+        FORMULAS["rint"].code["f"] = "no_such_function({0})"
         with control.compiles_held():
             earlier, broken, later = a + a, nm.rint(a), a * a
         with pytest.raises(nm.DeviceError, match="no_such_function"):
@@ -153,7 +154,7 @@ def test_a_users_launch_is_refused_at_the_call_while_others_compile(monkeypatch)
 
 
 def test_their_text_holds_no_path_of_this_installation():
-    kernel = builtin.builtin_kernel(nm.device(), '#include "common/blocks.metal"\n', "none")
+    kernel = builtin_kernel(nm.device(), '#include "common/blocks.metal"\n', "none")
     text = kernel._library._source.text
     assert '#line 1 "types.metal"' in text
     assert str(Path(nm.__file__).parent) not in text
@@ -162,9 +163,9 @@ def test_their_text_holds_no_path_of_this_installation():
 def test_a_launch_that_misstates_its_kernels_signature_is_refused():
     with nm.device("cpu") as device:
         text = '#include "common/literal.metal"\n// Launched the wrong way round.\n'
-        kernel = builtin.builtin_kernel(device, text, "write_literal")
+        kernel = builtin_kernel(device, text, "write_literal")
         with pytest.raises(nm.ArgumentError, match="it takes"):
-            kernel.launch(builtin.Grid(1, 1), [], [nm.empty(1, nm.uint8)], [_core.Packed(b"a")])
+            kernel.launch(Grid(1, 1), [], [nm.empty(1, nm.uint8)], [_core.Packed(b"a")])
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.complex64])

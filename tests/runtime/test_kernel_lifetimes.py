@@ -12,6 +12,7 @@ import pytest
 import numetal as nm
 from numetal._compiler import cache
 from numetal._compiler import library as portable_library
+from numetal._expressions.dialects import builtin_kernel
 from numetal._expressions.launches import plan_launch
 from numetal._runtime import builtin
 from numetal._runtime import library as _library
@@ -64,11 +65,11 @@ def test_built_in_kernels_make_way_and_their_work_and_plans_go_on(sample_device)
         return nm.cumsum(x * x)
 
     queued = [work(), work(), work()]
-    first = builtin.builtin_kernel(sample_device, text(0), "k")
+    first = builtin_kernel(sample_device, text(0), "k")
     kernel, library = weakref.ref(first), weakref.ref(first._library)
     del first
     for number in range(1, _library.KEPT_KERNELS + 1):  # None of these is compiled.
-        builtin.builtin_kernel(sample_device, text(number), "k")
+        builtin_kernel(sample_device, text(number), "k")
     assert kernel() is None and library() is None
     plan_launch.cache_clear()
     builtin._compiling.cache_clear()
