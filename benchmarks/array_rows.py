@@ -10,18 +10,18 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.workloads import ROUNDING, Work
 
 from .bench import Bench, Row
-from .harness import Goal, Result
+from .harness import Result
 from .libraries import installed
 
 
 def add(bench: Bench) -> Result:
-    result = bench.compare_each(workloads.add(bench.a, bench.b), bench.goals(cuda=0.98, cpu=1.2))
-    return bench.against_copy(result, arrays_moved=3, cuda=0.9)
+    result = bench.compare_each(workloads.add(bench.a, bench.b))
+    return bench.against_copy(result, arrays_moved=3)
 
 
 def exp(bench: Bench) -> Result:
-    result = bench.compare_each(workloads.exp(bench.a), bench.goals(cuda=0.98, cpu=1.2))
-    return bench.against_copy(result, arrays_moved=2, cuda=0.9)
+    result = bench.compare_each(workloads.exp(bench.a))
+    return bench.against_copy(result, arrays_moved=2)
 
 
 def formula(xp: Any, a: Any, b: Any) -> Any:
@@ -48,20 +48,16 @@ def fused(bench: Bench) -> Result:
     spellings = {"numetal": lambda xp, a, b: ours(a, b)}
     work = Work(formula, operands, formula(np, *operands), ROUNDING, spellings)
     contenders = bench.each(work)
-    goals = bench.goals(cuda=8, cpu=8)
     if cupy := bench.peers.get("CuPy"):
         theirs = cupy.xp.fuse(kernel_name="formula")(lambda a, b: formula(cupy.xp, a, b))
         contenders.append(cupy.contender(theirs, *map(cupy.put, operands), name="cupy.fuse"))
-        goals.append(Goal(("cupy.fuse",), 1.0))
     if mlx := bench.peers.get("MLX"):
         theirs = mlx.xp.compile(lambda a, b: formula(mlx.xp, a, b))
         contenders.append(mlx.contender(theirs, *map(mlx.put, operands), name="mlx.compile"))
-        goals.append(Goal(("mlx.compile",)))
     if bench.kind == "cpu" and (numba := installed("numba")):
         theirs = _numba_formula(numba)
         contenders.append(bench.peers["NumPy"].contender(theirs, *operands, name="Numba"))
-        goals.append(Goal(("Numba",), 0.9))
-    result = bench.compare(contenders, work.expected, goals, tolerance=work.tolerance)
+    result = bench.compare(contenders, work.expected, tolerance=work.tolerance)
     result.claims["no temporary arrays"] = _bytes_taken(bench, contenders[0]) < 2 * bench.a.nbytes
     return result
 
@@ -79,32 +75,32 @@ def _bytes_taken(bench: Bench, contender: Contender) -> int:
 
 
 def total(bench: Bench) -> Result:
-    result = bench.compare_each(workloads.total(bench.a), bench.goals(cuda=1.0, cpu=1.5))
-    return bench.against_copy(result, arrays_moved=1, cuda=0.85)
+    result = bench.compare_each(workloads.total(bench.a))
+    return bench.against_copy(result, arrays_moved=1)
 
 
 def maximum(bench: Bench) -> Result:
     work = Work(lambda xp, a: xp.max(a), (bench.a,), bench.a.max())
-    return bench.compare_each(work, bench.goals(cuda=1.0))
+    return bench.compare_each(work)
 
 
 def sum_over(axis: int) -> Row:
     def row(bench: Bench) -> Result:
-        return bench.compare_each(workloads.sum_over(bench.a, axis), bench.goals(0.9, 1.3))
+        return bench.compare_each(workloads.sum_over(bench.a, axis))
 
     return row
 
 
 def transpose(bench: Bench) -> Result:
-    return bench.compare_each(workloads.transpose(bench.a), bench.goals(cuda=0.9, cpu=1.3))
+    return bench.compare_each(workloads.transpose(bench.a))
 
 
 def cumsum(bench: Bench) -> Result:
-    return bench.compare_each(workloads.cumsum(bench.a), bench.goals(cuda=0.9, cpu=4))
+    return bench.compare_each(workloads.cumsum(bench.a))
 
 
 def histogram(bench: Bench) -> Result:
-    return bench.compare_each(workloads.histogram(bench.a), bench.goals(cuda=2, cpu=8))
+    return bench.compare_each(workloads.histogram(bench.a))
 
 
 def _count(xp: Any, values: Any) -> Any:
@@ -117,7 +113,7 @@ def _counting(values: np.ndarray) -> Work:
 
 def bincount(bench: Bench) -> Result:
     values = bench.random.integers(0, 256, bench.size, np.uint8)
-    return bench.compare_each(_counting(values), bench.goals(cuda=5, cpu=4))
+    return bench.compare_each(_counting(values))
 
 
 def bincount_equal(bench: Bench) -> Result:
@@ -125,19 +121,19 @@ def bincount_equal(bench: Bench) -> Result:
     varied = bench.ours.put(bench.random.integers(0, 256, bench.size, np.uint8))
     yardstick = Contender("random values", lambda: _count(nm, varied), bench.ours.finish, None)
     contenders = [*bench.each(_counting(values)), yardstick]
-    goals = [*bench.goals(), Goal((yardstick.name,), 0.5)]
-    return bench.compare(contenders, _count(np, values), goals)
+    return bench.compare(contenders, _count(np, values))
 
 
 def sort(bench: Bench) -> Result:
-    cuda_goals = [Goal(("CuPy",), 0.6), Goal(("PyTorch",), 1.0)]
-    goals = cuda_goals if bench.kind == "cuda" else bench.goals(cpu=0.9)
-    return bench.compare_each(workloads.sort(bench.a), goals)
+    result = bench.compare_each(workloads.sort(bench.a))
+    if bench.kind == "cuda":
+        result.libraries = ()  # CuPy's and PyTorch's sorts differ widely, so show both.
+    return result
 
 
 def matmul(bench: Bench) -> Result:
     work = workloads.matmul(bench.a, bench.b, bench.side // (4 if bench.kind == "cpu" else 2))
-    return bench.compare_each(work, bench.goals(cuda=0.95, cpu=0.9))
+    return bench.compare_each(work)
 
 
 ROWS: dict[str, Row] = {

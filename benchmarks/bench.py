@@ -1,7 +1,7 @@
 """What every row is given: the device, its peers, the sizes and the data."""
 
 import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
@@ -12,7 +12,7 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import Peer, kind_of, numetal_on
 from numetal._benchmark.workloads import Work
 
-from .harness import COPY, Goal, Result
+from .harness import COPY, Result
 from .libraries import peers_of
 
 Row = Callable[["Bench"], Result]
@@ -36,18 +36,13 @@ class Bench:
         """The work in every library that can do it."""
         return [contender for library in self.libraries if (contender := work.contender(library))]
 
-    def compare_each(self, work: Work, goals: Sequence[Goal]) -> Result:
-        return self.compare(self.each(work), work.expected, goals, tolerance=work.tolerance)
-
-    def goals(self, cuda: float | None = None, cpu: float | None = None) -> list[Goal]:
-        """The goal against the fastest array library."""
-        return [Goal(tuple(self.peers), {"cuda": cuda, "cpu": cpu}.get(self.kind))]
+    def compare_each(self, work: Work) -> Result:
+        return self.compare(self.each(work), work.expected, tolerance=work.tolerance)
 
     def compare(
         self,
         contenders: Iterable[Contender],
         expected: Any,
-        goals: Sequence[Goal],
         *,
         tolerance: float = 0,
         calls: int = 1,
@@ -55,12 +50,12 @@ class Bench:
         contenders = list(contenders)
         for contender in contenders:
             contender.verify(expected, tolerance)
-        return Result({c.name: c.median_seconds(self.budget, calls) for c in contenders}, goals)
+        seconds = {c.name: c.median_seconds(self.budget, calls) for c in contenders}
+        return Result(seconds, libraries=list(self.peers))
 
-    def against_copy(self, result: Result, arrays_moved: int, cuda: float) -> Result:
+    def against_copy(self, result: Result, arrays_moved: int) -> Result:
         """Adds the time that a plain copy would need for as many bytes, read or written."""
         result.seconds[COPY] = self._copy_seconds * arrays_moved / 2
-        result.goals = [*result.goals, Goal((COPY,), cuda if self.kind == "cuda" else None)]
         return result
 
     @cached_property

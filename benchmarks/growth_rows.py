@@ -1,6 +1,5 @@
 """How time and memory grow: one call on ten times the data, against ten calls."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -12,10 +11,7 @@ from numetal._benchmark.libraries import OURS
 
 from .array_rows import held_bytes
 from .bench import Bench, Row
-from .harness import Goal, Result
-
-# Small arrays get more from the cache, so linear growth is allowed this much slack.
-LINEAR = 0.8
+from .harness import Result
 
 
 def tenfold(
@@ -24,7 +20,6 @@ def tenfold(
     expected: Callable[[np.ndarray], Any],
     *,
     tolerance: float = 0,
-    logarithmic: bool = False,
 ) -> Row:
     """The large array is ten copies of the usual one. `sample` of its result is checked."""
 
@@ -41,9 +36,7 @@ def tenfold(
             Contender(OURS, lambda: operation(nm, large), finish, lambda r: np.array(sample(r))),
             Contender("ten calls", ten_calls, finish, None),
         ]
-        allowance = math.log(bench.size, 10 * bench.size) if logarithmic else 1
-        goals = [Goal(("ten calls",), LINEAR * allowance)]
-        return bench.compare(contenders, expected(bench.a), goals, tolerance=tolerance)
+        return bench.compare(contenders, expected(bench.a), tolerance=tolerance)
 
     return row
 
@@ -81,8 +74,6 @@ ROWS: dict[str, Row] = {
         tolerance=1e-3,
     ),
     "tenfold: histogram": tenfold(_histogram, lambda r: r, lambda a: 10 * _histogram(np, a)),
-    "tenfold: sort": tenfold(
-        lambda xp, a: xp.sort(a), lambda r: r[::10].copy(), np.sort, logarithmic=True
-    ),
+    "tenfold: sort": tenfold(lambda xp, a: xp.sort(a), lambda r: r[::10].copy(), np.sort),
     "loop of c = a + b": steady_loop,
 }

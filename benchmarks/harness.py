@@ -1,4 +1,4 @@
-"""What a row aims at, and what it found."""
+"""What a row measured."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,18 +6,13 @@ from dataclasses import dataclass, field
 COPY = "copy bandwidth"
 
 
-@dataclass(frozen=True)
-class Goal:
-    """The least that the fastest peer's time, over ours, should be."""
-
-    peers: tuple[str, ...]
-    ratio: float | None = None
-
-
 @dataclass
 class Result:
-    """A row's median seconds by contender, and claims that are counted and not timed."""
+    """A row's median seconds by contender, and claims that are counted and not timed.
+
+    The report shows every contender, except that of `libraries` it shows only the fastest.
+    """
 
     seconds: dict[str, float] = field(default_factory=dict)
-    goals: Sequence[Goal] = ()
+    libraries: Sequence[str] = ()
     claims: dict[str, bool] = field(default_factory=dict)

@@ -9,10 +9,9 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.workloads import square
 
 from .bench import Bench, Row
-from .harness import Goal, Result
-from .runners import CUDA_C, POCL, Launch, on_each
+from .harness import Result
+from .runners import Launch, on_each
 
-GOALS = [Goal((CUDA_C,), 0.9), Goal((POCL,), 1.0)]
 TILE = (16, 16)
 
 
@@ -27,14 +26,13 @@ def scale_add(bench: Bench) -> Result:
     if bench.kind == "cpu":
         out = np.empty_like(a)
         contenders.append(Contender("np.add(out=)", lambda: np.add(a, b, out=out), id, None))
-    goals = [Goal((CUDA_C, POCL)), Goal(("np.add(out=)",), 1 / 1.15)]
-    return bench.against_copy(bench.compare(contenders, a * 2 + b, goals), 3, cuda=0.85)
+    return bench.against_copy(bench.compare(contenders, a * 2 + b), arrays_moved=3)
 
 
 def tree_sum(bench: Bench) -> Result:
     expected = bench.a.reshape(-1, 256).sum(axis=1)
     launch = Launch("tree_sum", [bench.a], np.zeros_like(expected), [], (bench.size,), (256,))
-    return bench.compare(on_each(bench, launch), expected, GOALS, tolerance=1e-6)
+    return bench.compare(on_each(bench, launch), expected, tolerance=1e-6)
 
 
 def tiled_product(bench: Bench) -> Result:
@@ -42,7 +40,7 @@ def tiled_product(bench: Bench) -> Result:
     a, b = square(bench.a, side), square(bench.b, side)
     threads = (side, side)
     launch = Launch("tiled_product", [a, b], np.zeros_like(a), [np.uint32(side)], threads, TILE)
-    return bench.compare(on_each(bench, launch), a @ b, GOALS, tolerance=1e-5)
+    return bench.compare(on_each(bench, launch), a @ b, tolerance=1e-5)
 
 
 def _escape_counts(side: int, step: int) -> np.ndarray:
@@ -70,7 +68,7 @@ def mandelbrot(bench: Bench) -> Result:
         assert fetch
         return replace(contender, fetch=lambda r: np.mean(fetch(r)[::step, ::step] == expected))
 
-    return bench.compare(map(agreement, on_each(bench, launch)), 1.0, GOALS, tolerance=0.01)
+    return bench.compare(map(agreement, on_each(bench, launch)), 1.0, tolerance=0.01)
 
 
 def blur(bench: Bench) -> Result:
@@ -80,7 +78,7 @@ def blur(bench: Bench) -> Result:
     rows = reduce(np.add, (padded[i : i + side] for i in range(5)))
     sums = reduce(np.add, (rows[:, i : i + side] for i in range(5)))
     launch = Launch("blur", [image], np.zeros_like(image), [], (side, side), TILE, images=True)
-    return bench.compare(on_each(bench, launch), (sums + 12) // 25, GOALS)
+    return bench.compare(on_each(bench, launch), (sums + 12) // 25)
 
 
 ROWS: dict[str, Row] = {

@@ -1,4 +1,4 @@
-"""The peers that the goals are set against, on each kind of device."""
+"""The array libraries that numetal is compared with, on each kind of device."""
 
 from collections.abc import Iterator
 from contextlib import suppress

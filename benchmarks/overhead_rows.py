@@ -15,7 +15,7 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import OURS
 
 from .bench import Bench, Row
-from .harness import Goal, Result
+from .harness import Result
 from .runners import cuda_kernels, msl_kernels
 
 
@@ -45,7 +45,7 @@ def round_trip(bench: Bench) -> Result:
 
         contenders.append(Contender("CuPy", set_and_get, id, np.asarray))
     before = bench.device.stats()
-    result = bench.compare(contenders, [6, *(bench.a[1:4] + 1)], [Goal(("CuPy",), 0.9)])
+    result = bench.compare(contenders, [6, *(bench.a[1:4] + 1)])
     after = bench.device.stats()
     if bench.device.unified_memory:
         moved = [(s.bytes_uploaded, s.bytes_downloaded) for s in (before, after)]
@@ -78,15 +78,13 @@ def raw_launch(bench: Bench) -> Result:
         )
     if numpy := bench.peers.get("NumPy"):
         contenders.append(numpy.contender(operator.add, small, np.ones_like(small)))
-    goals = bench.goals(cuda=1.0, cpu=1 / 4)
-    return bench.compare(contenders, small + 1, goals, calls=bench.small_calls)
+    return bench.compare(contenders, small + 1, calls=bench.small_calls)
 
 
 def small_add(bench: Bench) -> Result:
     small = bench.a[:256]
     contenders = [lib.contender(operator.add, *[lib.put(small)] * 2) for lib in bench.libraries]
-    goals = bench.goals(cuda=1.0, cpu=1 / 5)
-    return bench.compare(contenders, small + small, goals, calls=bench.small_calls)
+    return bench.compare(contenders, small + small, calls=bench.small_calls)
 
 
 def _python(bench: Bench, program: str, cache: str) -> str:
@@ -135,7 +133,7 @@ def cold_start(bench: Bench) -> Result:
         name: statistics.median(seconds(program) for _ in _repeats(bench))
         for name, program in programs.items()
     }
-    return Result(medians, [Goal(("Numba",), 1.0)])
+    return Result(medians)
 
 
 FIRST_RESULT = """
@@ -160,7 +158,7 @@ def warm_start(bench: Bench) -> Result:
                 spawned += _python(bench, program, cache)
                 times[name].append(time.perf_counter() - start)
     medians = {name: statistics.median(seconds) for name, seconds in times.items()}
-    return Result(medians, [Goal(("import numpy",), 0.5)], {"starts no compiler": not spawned})
+    return Result(medians, claims={"starts no compiler": not spawned})
 
 
 ROWS: dict[str, Row] = {

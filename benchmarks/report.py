@@ -11,44 +11,36 @@ from numetal._runtime.timing import duration
 from .harness import Result
 
 HEADER = """\
-| Work | numetal | Peer | Peer's time | Ratio | Goal | Met |
-|---|--:|---|--:|--:|--:|---|"""
+| Work | numetal | Peer | Peer's time | Ratio |
+|---|--:|---|--:|--:|"""
 
 
 @dataclass(frozen=True)
 class Comparison:
     peer: str
     ratio: float
-    goal: float | None
-
-    @property
-    def met(self) -> bool | None:
-        return None if self.goal is None else self.ratio >= self.goal
 
 
 def comparisons(result: Result) -> Iterator[Comparison]:
-    """Each goal against the fastest of its peers that ran."""
-    for goal in result.goals:
-        if present := [peer for peer in goal.peers if peer in result.seconds]:
-            peer = min(present, key=result.seconds.__getitem__)
-            yield Comparison(peer, result.seconds[peer] / result.seconds[OURS], goal.ratio)
+    """numetal against the fastest array library that ran, then against each other contender."""
+    seconds = result.seconds
+    libraries = sorted(
+        (peer for peer in seconds if peer in result.libraries), key=seconds.__getitem__
+    )
+    others = [peer for peer in seconds if peer != OURS and peer not in libraries]
+    for peer in libraries[:1] + others:
+        yield Comparison(peer, seconds[peer] / seconds[OURS])
 
 
 def table_lines(name: str, result: Result) -> Iterator[str]:
-    verdicts = {True: "yes", False: "**no**", None: ""}
     lines = [
-        [
-            comparison.peer,
-            duration(result.seconds[comparison.peer]),
-            f"{comparison.ratio:.2f}",
-            f"{comparison.goal:.2g}" if comparison.goal else "",
-            verdicts[comparison.met],
-        ]
+        [comparison.peer, duration(result.seconds[comparison.peer]), f"{comparison.ratio:.2f}"]
         for comparison in comparisons(result)
     ]
-    lines += [[claim, "", "", "", verdicts[holds]] for claim, holds in result.claims.items()]
+    for claim, holds in result.claims.items():
+        lines.append([f"{claim}: {'yes' if holds else '**no**'}", "", ""])
     first = [name, duration(result.seconds[OURS]) if result.seconds else ""]
-    for cells in lines or [[""] * 5]:
+    for cells in lines or [[""] * 3]:
         yield "| " + " | ".join(first + cells) + " |"
         first = ["", ""]
 
