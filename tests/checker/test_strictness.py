@@ -6,6 +6,9 @@ import pytest
 
 import numetal as nm
 from checker.faults import PRELUDE
+from numetal._compiler import load_library, toolchain
+from numetal._compiler.compiler import Compiler
+from numetal._compiler.types import Source
 
 pytestmark = pytest.mark.portable
 
@@ -217,9 +220,45 @@ def test_doubted(source, message):
         nm.Library(text, device="cpu")
 
 
-def test_valid_source_is_neither_refused_nor_doubted():
+def test_valid_source_gives_no_error_or_warning():
     with warnings.catch_warnings(action="error"):
         assert list(nm.Library(PRELUDE + VALID, device="cpu")) == ["scale"]
+
+
+THREAD_REFERENCE = PRELUDE + REFUSED["thread parameter"][0].replace("@", "")
+
+
+@pytest.mark.parametrize("target", ["aarch64", "x86-64", "sm_90"])
+def test_the_syntax_tree_is_read_for_every_target(target):
+    with pytest.raises(nm.CompileError, match="cannot take an object in device memory"):
+        load_library(Source(THREAD_REFERENCE), target)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("<AddressSpaceConversion>", "<AddressSpaceCast>"),
+        ("ImplicitCastExpr", "ImplicitCast"),
+        ("__global_device", "__device"),
+        ("'operator[]'", "operator[]"),
+        ("FunctionDecl 0x", "FunctionDecl #"),
+        ("<bound member function type>", "<method>"),
+        ("prefix '&'", "'&' prefix"),
+        ("|-", "+-"),
+        ("line:", "row:"),
+        ("col:", "column:"),
+    ],
+)
+def test_a_syntax_tree_in_another_format_gives_a_warning(old, new, monkeypatch):
+    compile_msl = toolchain.compile_msl
+
+    def with_another_format(text, flags, action):
+        output, log = compile_msl(text, flags, action)
+        return output.replace(old, new) if "-Xclang=-ast-dump" in action else output, log
+
+    monkeypatch.setattr(toolchain, "compile_msl", with_another_format)
+    [warning] = Compiler(Source(THREAD_REFERENCE), "host", builtin=False).summarize()["warnings"]
+    assert "warning: numetal cannot read this compiler's syntax tree" in warning
 
 
 def test_threadgroup_variables_have_32_kib():

@@ -16,11 +16,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from numetal import CompileError
+from numetal._compiler.clang.syntax_tree import DUMP_FLAGS, SyntaxTree
 from numetal._compiler.compiler import Compiler
 from numetal._compiler.reflection.signature import Reflection
 from numetal._compiler.source.rewrite import Translation
 from numetal._compiler.source.tokens import Token, tokenize
-from numetal._compiler.strictness import references as strictness_ast
 from numetal._compiler.types import Source, Type
 
 KERNELS = Path(__file__).parents[2] / "metal" / "kernels"
@@ -28,6 +28,7 @@ KERNELS = Path(__file__).parents[2] / "metal" / "kernels"
 # The standard library is C++23, so -std=c++14 cannot be had. Clang warns of most of the difference.
 _LATER_CXX_FLAGS = tuple(f"-Wpre-c++{year}-compat-pedantic" for year in (17, 20, 23, 26))
 _HEXADECIMAL_FLOAT = "hexadecimal floating literals"  # MSL has these.
+# The tests plant each kind of node here and in _CASTS, and so fail if the dump's format changes.
 _LATER_NODES = {
     "LambdaExpr": "a lambda needs MSL 3.2",
     "CXXRewrittenBinaryOperator": "only C++20 derives this operator from another; define it",
@@ -41,7 +42,8 @@ _LATER_NAMES = {
     "4.0": re.compile(r"required_threads_per_threadgroup|user_annotation"),
 }
 _LATER_PRAGMA = re.compile(r"\s*#\s*pragma\s+METAL\s+fp\s+math_mode")
-_CAST_TO_BOOLS = re.compile(r"(?:ReinterpretCast|CStyleCast)Expr .*\bbool[234]?\b[^']*\*'")
+_CASTS = ("CXXReinterpretCastExpr", "CStyleCastExpr")
+_POINTER_TO_BOOLS = re.compile(r"\bbool[234]?\b[^']*\*'")
 _NO_BOOLS = "an array's bool may be any byte, and loading one above 1 is undefined; use bool_byte"
 _RESERVED_NAME = re.compile(r"\b__(?!attribute__|restrict|VA_ARGS__)\w+")
 
@@ -98,15 +100,14 @@ def _bool_parameters(compiler: Compiler) -> Iterator[tuple[Token, str]]:
 
 def _dialect_faults(compiler: Compiler, text: str) -> list[str]:
     translation = compiler._translation
-    action = ("-fsyntax-only", "-Xclang=-ast-dump", *_LATER_CXX_FLAGS)
+    action = (*DUMP_FLAGS, *_LATER_CXX_FLAGS)
     whole = translation.source(translation.kernels)
     dump, log = compiler._repairs.compile_msl(whole, compiler._flags, action)
     faults = [*_later_words(translation, compiler._tokens), *_written_faults(text)]
-    tree = strictness_ast._Tree(dump, {token.file for token in compiler._tokens})
-    for found in re.finditer(rf"-({'|'.join(_LATER_NODES)}) 0x", dump):
-        faults.append((tree.place(dump.count("\n", 0, found.start())), _LATER_NODES[found[1]]))
-    for found in _CAST_TO_BOOLS.finditer(dump):
-        faults.append((tree.place(dump.count("\n", 0, found.start())), _NO_BOOLS))
+    tree = SyntaxTree(dump, {token.file for token in compiler._tokens})
+    faults += [(tree.place(i), _LATER_NODES[tree.kind(i)]) for i in tree.find(_LATER_NODES)]
+    casts = (i for i in tree.find(_CASTS) if _POINTER_TO_BOOLS.search(tree.lines[i]))
+    faults += [(tree.place(i), _NO_BOOLS) for i in casts]
     faults += _bool_parameters(compiler)
     log += "".join(token.diagnostic("error", message) + "\n" for token, message in faults)
     return [each for each in compiler._restate(log) if _HEXADECIMAL_FLOAT not in each]
@@ -140,19 +141,19 @@ def uncovered(verdicts: list[Verdict], folder: Path) -> Iterator[str]:
                 yield f"{path}:{name.line}: no test compiled the kernel '{name.text}'"
 
 
-def _is_genuine(text: str) -> bool:
+def _is_real_builtin(text: str) -> bool:
     """Tests pass sources of their own off as built in, and break a real one on purpose."""
     return '"<generated>"' in text and "no_such_function" not in text
 
 
 def main(folder: Path) -> None:
     texts = {path: path.read_text(encoding="utf-8") for path in sorted(folder.glob("*.metal"))}
-    paths = [path for path, text in texts.items() if _is_genuine(text)]
+    paths = [path for path, text in texts.items() if _is_real_builtin(text)]
     if not paths:
         sys.exit(f"{folder} has no texts. Run the tests with NUMETAL_BUILTIN_TEXTS set to it")
     with ProcessPoolExecutor() as pool:
         verdicts = list(pool.map(check, map(texts.get, paths)))
-    # A fault in a header is in hundreds of texts. One of them is enough to name.
+    # A fault in a header appears in hundreds of texts, so name only one of them.
     examples = {f: path for path, each in zip(paths, verdicts, strict=True) for f in each.faults}
     faults = [f"{fault}\n(as in {path})" for fault, path in examples.items()]
     if faults := faults + list(uncovered(verdicts, KERNELS)):

@@ -49,6 +49,7 @@ def test_conservative_msl_passes():
         ("kernel void f(device bool* mask) {}", "", "'mask': an array's bool may be any byte"),
         ("struct S { bool b[2]; }; kernel void f(constant S& s) {}", "", "'s': an array's bool"),
         ("", "x[i] = *reinterpret_cast<device bool*>(x);", "use bool_byte"),
+        ("", "x[i] = ((device bool4*)x)->x;", "sample.metal:5:11: error: an array's bool"),
     ],
 )
 def test_later_or_doubtful_msl_is_a_fault(before, body, fault):

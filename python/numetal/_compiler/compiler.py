@@ -77,23 +77,24 @@ class Compiler:
             together = len(translation.kernels) <= _KERNELS_COMPILED_TOGETHER
             action = _EMIT_IR if together else ("-fsyntax-only",)
             with self._errors_restated():
-                doubts = strictness.check_source(translation, self._directives)
+                strictness_log = strictness.check_source(translation, self._directives)
                 whole, action = translation.source(translation.kernels), action + strictness.FLAGS
                 ir, log = refuse_implicit_bfloat(
                     lambda flags: self._repairs.compile_msl(whole, self._flags, action + flags)
                 )
                 # The tree of thousands of instantiations would be vast, and say little more.
                 text = translation.source(translation.kernels if together else ())
-                doubts += strictness.check_tree(
+                strictness_log += strictness.check_tree(
                     translation.outline,
-                    lambda action: self._repairs.compile_msl(text, self._flags, action)[0],
+                    text,
+                    lambda text, action: self._repairs.compile_msl(text, self._flags, action)[0],
                 )
                 if together:
                     self._whole = Module(ir)
                 if self._whole and not translation.constants:
                     for kernel in translation.kernels.values():
                         Reflection(self._whole, translation, kernel)
-            warnings = warnings + self._restate(doubts + log)
+            warnings = warnings + self._restate(strictness_log + log)
         return {
             "kernel_names": list(translation.kernels),
             "warnings": warnings,

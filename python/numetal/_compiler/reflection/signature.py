@@ -3,11 +3,16 @@
 import itertools
 import re
 from collections.abc import Iterable
-from typing import Literal
 
 from numetal._compiler.ir.module import Module
 from numetal._compiler.reflection.debug_types import DebugTypes
-from numetal._compiler.source.kernels import DeclaredParameter, Fact, KernelFunction
+from numetal._compiler.source.kernels import (
+    SLOT_COUNTS,
+    BindingKind,
+    DeclaredParameter,
+    Fact,
+    KernelFunction,
+)
 from numetal._compiler.source.rewrite import MEMBER_DESCRIBER, Translation
 from numetal._compiler.strictness.signature import check_parameters
 from numetal._compiler.types import Binding, ConstantSlot, Type
@@ -26,9 +31,6 @@ _CAPABILITIES = {
     "float_atomics": re.compile(r"_ZN5metal\d+atomic_\w+6atomicIfE"),
 }
 _SPACES = ("thread", "device", "constant", "threadgroup")
-
-Kind = Literal["buffer", "threadgroup", "texture", "sampler"]
-_SLOT_COUNTS: dict[Kind, int] = {"buffer": 31, "threadgroup": 31, "texture": 128, "sampler": 16}
 
 
 def _facts(module: Module, functions: Iterable[str]) -> dict[tuple[int, Fact], int | None]:
@@ -116,7 +118,7 @@ class Reflection:
             if position in enabled or indices[position] is None:
                 _assign(parameters[position], bindings[position], indices[position], taken)
 
-        kinds = list(_SLOT_COUNTS)
+        kinds = list(SLOT_COUNTS)
         self.signature = sorted(
             (binding for position in enabled for binding in bindings[position]),
             key=lambda binding: (kinds.index(binding["kind"]), binding["index"]),
@@ -147,7 +149,7 @@ def _is_enabled(parameter: DeclaredParameter, condition: int | None) -> bool:
 
 def _bindings(parameter: DeclaredParameter, pointer: Type, space: int) -> list[Binding]:
     type_, names = pointer["element"], [parameter.name]
-    kind: Kind
+    kind: BindingKind
     if _SPACES[space] != "thread":
         kind, access = (
             "threadgroup" if _SPACES[space] == "threadgroup" else "buffer",
@@ -170,7 +172,7 @@ def _bindings(parameter: DeclaredParameter, pointer: Type, space: int) -> list[B
             type_.get("access", "read"),
         )
     for attribute in parameter.attributes.values():
-        if attribute.name in _SLOT_COUNTS and attribute.name != kind:
+        if attribute.name in SLOT_COUNTS and attribute.name != kind:
             raise attribute.token.error(
                 f"the type of '{parameter.name}' is not valid for attribute '{attribute.name}'"
             )
@@ -201,10 +203,10 @@ def _assign(
             i for i in itertools.count() if all((kind, i + j) not in taken for j in offsets)
         )
     for index, binding in enumerate(bindings, first):
-        if not 0 <= index < _SLOT_COUNTS[kind]:
+        if not 0 <= index < SLOT_COUNTS[kind]:
             raise parameter.token.error(
                 f"'{parameter.name}' has {kind} index {index}, which is out of bounds: "
-                f"it must be between 0 and {_SLOT_COUNTS[kind] - 1}"
+                f"it must be between 0 and {SLOT_COUNTS[kind] - 1}"
             )
         if (kind, index) in taken:
             raise parameter.token.error(

@@ -3,6 +3,7 @@
 import enum
 import itertools
 from dataclasses import dataclass
+from typing import Literal
 
 from numetal._compiler.source.syntax import Attribute, Declaration, Outline
 from numetal._compiler.source.tokens import Edits, Token, placed_at, spell, unescape
@@ -29,7 +30,15 @@ INPUTS = {
     "threads_per_simdgroup",
     "threads_per_threadgroup",
 }
-BINDINGS = ("buffer", "threadgroup", "texture", "sampler")
+BindingKind = Literal["buffer", "threadgroup", "texture", "sampler"]
+# How many indices Metal has for each kind of binding. A signature lists the kinds in this order.
+SLOT_COUNTS: dict[BindingKind, int] = {
+    "buffer": 31,
+    "threadgroup": 31,
+    "texture": 128,
+    "sampler": 16,
+}
+BINDINGS = tuple(SLOT_COUNTS)
 
 
 class Fact(enum.IntEnum):

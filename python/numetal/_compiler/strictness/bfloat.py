@@ -1,4 +1,8 @@
-"""Metal converts no float to bfloat implicitly. Clang does, and can only warn of all narrowing."""
+"""Refuses an implicit conversion of a float to bfloat, as Metal does.
+
+Clang can only warn of every narrowing conversion. Those to bfloat become errors, and the other
+warnings are dropped.
+"""
 
 import re
 from collections.abc import Callable
@@ -18,7 +22,7 @@ _MESSAGE = "Metal does not convert to bfloat implicitly; write bfloat(...)"
 def refuse_implicit_bfloat(
     run_clang: Callable[[tuple[str, ...]], tuple[str, str]],
 ) -> tuple[str, str]:
-    """`run_clang` takes more flags, and gives clang's output and log, as this does."""
+    """Returns the output and log of `run_clang`, which takes the flags to add."""
     try:
         output, log = run_clang(_FLAGS)
     except CompileError as error:

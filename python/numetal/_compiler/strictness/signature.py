@@ -22,13 +22,13 @@ _PER_AXIS = {
 
 
 def check_parameters(
-    typed: Iterable[tuple[DeclaredParameter, Type]], identified: list[Token]
+    typed: Iterable[tuple[DeclaredParameter, Type]], members_with_ids: list[Token]
 ) -> None:
-    """Each type is the parameter's or its pointee's. `identified` are the members with an id."""
+    """Each type is that of the parameter, or of what it points to."""
     first_per_axis: tuple[DeclaredParameter, int] | None = None
     for parameter, type_ in typed:
         if parameter.input is None:
-            _check_argument_buffer(parameter, type_, identified)
+            _check_argument_buffer(parameter, type_, members_with_ids)
             continue
         axes = _axes(parameter, type_)
         if parameter.input in _PER_AXIS:
@@ -53,7 +53,7 @@ def _axes(parameter: DeclaredParameter, type_: Type) -> int:
 
 
 def _structures(type_: Type) -> Iterator[Type]:
-    """Those that are stored within it."""
+    """The structs in this type, itself included, but none behind a pointer."""
     if type_["kind"] == "array":
         yield from _structures(type_["element"])
     elif type_["kind"] == "structure":
@@ -63,7 +63,7 @@ def _structures(type_: Type) -> Iterator[Type]:
 
 
 def _check_argument_buffer(
-    parameter: DeclaredParameter, type_: Type, identified: list[Token]
+    parameter: DeclaredParameter, type_: Type, members_with_ids: list[Token]
 ) -> None:
     for structure in _structures(type_):
         for before, after in itertools.pairwise(structure["members"]):
@@ -73,7 +73,9 @@ def _check_argument_buffer(
                         f"'{parameter.name}' is an argument buffer, which cannot hold a union"
                     )
             elif "id" in after and after["id"] < before["id"] + id_count(before["type"]):
-                token = next((t for t in identified if t.text == after["name"]), parameter.token)
+                token = next(
+                    (t for t in members_with_ids if t.text == after["name"]), parameter.token
+                )
                 raise token.error(
                     f"the id of '{after['name']}' must be above those that '{before['name']}' takes"
                 )
