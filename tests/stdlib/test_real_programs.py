@@ -78,11 +78,22 @@ def test_without_the_namespace_a_programs_own_names_are_free(real_device):
     assert out[0] == 109
 
 
-def test_every_header_can_be_included(portable_device):
+METAL_HEADERS = """
+    array atomic command_buffer common compute geometric graphics imageblocks integer limits logging
+    math matrix numeric pack packed_vector pixel quadgroup raytracing relational simdgroup
+    simdgroup_matrix stdlib tessellation texture type_traits types uniform visible_function_table
+""".split()  # noqa: SIM905
+
+
+def test_every_header_can_be_found_and_included(portable_device):
     root = Path(nm.__file__).parent / "metal" / "stdlib"
-    headers = [*root.glob("metal_*"), *root.glob("*.h"), *root.glob("simd/*")]
-    names = [path.relative_to(root) for path in headers if "tensor" not in path.name]
-    includes = "".join(f"#include <{name}>\n" for name in names)
+    names = [path.relative_to(root) for path in (*root.glob("*.h"), *root.glob("simd/*"))]
+    names += [f"metal_{name}" for name in METAL_HEADERS]
+    includes = "".join(
+        f"#if !__has_include(<{name}>)\n#error {name}\n#endif\n#include <{name}>\n"
+        for name in names
+    )
+    includes += "#if __has_include(<metal_unknown>)\n#error metal_unknown\n#endif\n"
     assert failed_checks(["TARGET_OS_OSX && INT32_MAX > simd_int2(one).x"], includes) == []
 
 

@@ -52,6 +52,8 @@ _DIAGNOSTICS = (
 )
 _PRECOMPILE = ("-fpch-instantiate-templates", "-Xclang=-fno-pch-timestamp")
 _PRELUDE = str(installation.STDLIB / "numetal" / "prelude.h")
+# Only preprocessing needs these: a source that skips it includes nothing but <metal_stdlib>.
+_HEADER_ALIASES = ("-ivfsoverlay", str(installation.STDLIB / "header_aliases.yaml"))
 FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
 
 # Clang adds the directories in these to its search path, whatever -nostdinc says.
@@ -173,7 +175,7 @@ def macro_definitions(flags: Sequence[str]) -> set[str]:
 
 def expand_macros(text: str, flags: Sequence[str]) -> tuple[str, str]:
     """The preprocessor's output and log. It knows the prelude's macros, and none of its code."""
-    options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined"]
+    options = ["-E", "-fuse-line-directives", "-Wno-builtin-macro-redefined", *_HEADER_ALIASES]
     return _run_on_msl(text, [*flags, *options, "-imacros", _macros_file(flags)])
 
 
