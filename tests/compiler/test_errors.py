@@ -1,5 +1,8 @@
 """Each error is at the user's own line and column, however the text around it was rewritten."""
 
+from types import MappingProxyType
+
+import numpy as np
 import pytest
 
 import numetal as nm
@@ -73,3 +76,25 @@ def test_a_kernels_name_is_only_text():
     out = nm.zeros(1, nm.int32, device="cpu")
     lib[name.replace("\\", "")](out, threads=1)
     assert out.item() == 3
+
+
+@pytest.mark.parametrize("defines", [5, True, "N=4", ["N"], [("N", 4)], {"N"}, np.arange(2)])
+def test_defines_must_be_a_mapping(defines):
+    cause = f"defines takes a mapping .* not {type(defines).__name__}"
+    with pytest.raises(nm.ArgumentError, match=f"{cause}; write defines="):
+        library("", defines=defines, device="cpu")
+
+
+@pytest.mark.parametrize("folders", [5, None, b"a", [5], ["a", None], [b"a"], [["a"]], np.array(1)])
+def test_include_dirs_must_be_paths(folders, tmp_path):
+    (path := tmp_path / "empty.metal").touch()
+    with pytest.raises(nm.ArgumentError, match=r"include_dirs takes folders .* is neither; write"):
+        nm.Library.from_file(path, include_dirs=folders, device="cpu")
+
+
+def test_any_mapping_and_any_iterable_of_paths_will_do(tmp_path):
+    (tmp_path / "k.h").write_text("kernel void NAME() {}")
+    for folders in (tmp_path, str(tmp_path), iter([tmp_path]), np.array(["absent", str(tmp_path)])):
+        options = {"defines": MappingProxyType({"NAME": "k"}), "include_dirs": folders}
+        assert list(library('#include "k.h"', device="cpu", **options)) == ["k"]
+    assert list(library("kernel void k() {}", defines=(), device="cpu")) == ["k"]

@@ -5,20 +5,15 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
+from numetal._compiler.source.comments import blank_comments
+from numetal._compiler.source.options import StrPath, include_folders, macros
 from numetal._compiler.types import Source
-from numetal._errors import ArgumentError, CompileError
+from numetal._errors import CompileError
 
 MAX_SOURCE_CHARACTERS = 16 << 20
 MAX_INCLUDES = 2000
 MAX_INCLUDE_DEPTH = 64
 
-StrPath = str | os.PathLike[str]
-
-_COMMENT_OR_STRING = re.compile(
-    r'//(?:\\\n|[^\n])*|/\*.*?(?:\*/|\Z)|"(?:\\.|[^"\\\n])*"?|\'\\?.\'', re.DOTALL
-)
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
 _HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
@@ -37,14 +32,12 @@ def make_source(
     include_dirs: Iterable[StrPath] | StrPath,
     fast_math: bool,
 ) -> Source:
-    if isinstance(include_dirs, str | os.PathLike):
-        include_dirs = [include_dirs]
-    inliner = _Inliner([Path(folder) for folder in include_dirs])
+    definitions = macros(defines)
+    inliner = _Inliner(include_folders(include_dirs))
     inliner.inline(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff")), path, conditional=False)
-    macros = tuple(_macro(name, value) for name, value in (defines or {}).items())
     # A file's name may hold bytes that are not UTF-8.
     inlined = "".join(inliner.pieces).encode(errors="replace").decode()
-    return Source(inlined, macros, bool(fast_math))
+    return Source(inlined, definitions, bool(fast_math))
 
 
 def make_builtin_source(text: str, folder: Path) -> Source:
@@ -53,30 +46,6 @@ def make_builtin_source(text: str, folder: Path) -> Source:
     inliner = _Inliner([folder], bare_names=True)
     inliner.inline(text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
-
-
-def _macro(name: str, value: object) -> tuple[str, str]:
-    if not (isinstance(name, str) and name.isascii() and name.isidentifier()):
-        raise ArgumentError(f"the keys of defines are identifiers, and {name!r} is not one")
-    if value is None or isinstance(value, bool | np.bool_):
-        return name, "1" if value is None or value else "0"
-    if not isinstance(value, str | int | float | np.integer | np.floating):
-        raise ArgumentError(f"defines[{name!r}] is a string or a number, not {value!r}")
-    text = str(value)
-    leaves_comment_open = not _blank_comments(text + "\n").endswith("\n")
-    if re.search(r"[\n\r\0]|\\\s*$", text) or leaves_comment_open:
-        raise ArgumentError(
-            f"defines[{name!r}] must fit on one line, with no open comment or final backslash; "
-            "put longer macros in the source"
-        )
-    return name, text
-
-
-def _blank_comments(text: str) -> str:
-    """The text with a space for each character of each comment."""
-    return _COMMENT_OR_STRING.sub(
-        lambda token: " " * len(token[0]) if token[0][0] == "/" else token[0], text
-    )
 
 
 def _quoted(text: str) -> str:
@@ -117,7 +86,7 @@ class _Inliner:
         name = "<source>" if path is None else path.name if self._bare_names else os.fspath(path)
         identity = path and path.resolve()
         self._grow(len(text) + 1, name)
-        code = _blank_comments(text)
+        code = blank_comments(text)
         directives = list(_DIRECTIVE.finditer(code))
         once = once or any(map(_is_pragma_once, directives))
         guarded = _has_include_guard(code, directives)
