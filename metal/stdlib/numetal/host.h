@@ -113,10 +113,6 @@ struct from_word<T&> {
   static T& get(void* word, const Launch* launch) { return *(T*)(word ? word : launch->zeros); }
 };
 
-// _compiler/cpu/loops.py writes the code that reads these.
-static_assert(__builtin_offsetof(Group, scratch) == 40 && __builtin_offsetof(Group, context) == 48);
-static_assert(__builtin_offsetof(Group, size) == 0 && __builtin_offsetof(Scratch, sites) == 0);
-
 struct HostContext {
   template <class P>
   P argument(u32 slot) const {

@@ -28,7 +28,8 @@ _DEBUG = ("-g", "-fstandalone-debug", "-fdebug-compilation-dir=.")
 _EMIT_IR: tuple[str, ...] = ("-S", "-emit-llvm", *_DEBUG)
 # With up to this many kernels, the run that checks a library also yields the IR of them all.
 _KERNELS_COMPILED_TOGETHER = 64
-_MAX_THREADGROUP_BYTES = 32768
+_MAX_THREADGROUP_BYTES = 32768  # As on Apple's GPUs.
+_THREADGROUP_ALIGNMENT = 16  # Of each variable's `storage` in entry.h.
 
 
 class Compiler:
@@ -162,7 +163,7 @@ class Compiler:
             forbid_contraction(module)
 
         types = map(module.value_type, threadgroup_variables(module))
-        size = sum(round_up(module.layout(type_)[0], 16) for type_ in types)
+        size = sum(round_up(module.layout(type_)[0], _THREADGROUP_ALIGNMENT) for type_ in types)
         if size > _MAX_THREADGROUP_BYTES:
             raise function.token.error(
                 f"kernel '{name}' has {size} bytes of threadgroup variables, "

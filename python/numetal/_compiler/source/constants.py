@@ -7,7 +7,7 @@ from numetal._compiler.source.syntax import Attribute, Outline
 from numetal._compiler.source.tokens import Edits, Token
 from numetal._compiler.types import ConstantSlot
 
-_BITS = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
+_UNSIGNED_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
 _SCALARS = {
     "bool": ("bool", 1),
     "int8": ("char", 1),
@@ -93,7 +93,9 @@ def _literal(constant: ConstantSlot, data: bytes) -> str:
     name, size = _SCALARS[constant["type"]["scalar"]]
     starts = range(0, size * constant["type"].get("rows", 1), size)
     words = (int.from_bytes(data[start : start + size], "little") for start in starts)
-    return ", ".join(f"__builtin_bit_cast({name}, ({_BITS[size]}){word}u)" for word in words)
+    return ", ".join(
+        f"__builtin_bit_cast({name}, ({_UNSIGNED_TYPES[size]}){word}u)" for word in words
+    )
 
 
 def declare(constants: list[DeclaredConstant], edits: Edits, values: Values | None) -> None:
