@@ -1,4 +1,4 @@
-// The portable drivers stand for a Mac.
+// A source sees the CPU and CUDA drivers as macOS.
 #pragma once
 
 #define TARGET_OS_MAC 1

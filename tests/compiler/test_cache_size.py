@@ -64,15 +64,15 @@ def test_what_may_be_about_to_be_loaded_stays(folder):
 
 def test_an_entry_that_is_used_during_a_trim_stays(folder, monkeypatch):
     fill(folder, range(7))
-    is_sound, used = cache._is_sound, []
+    is_intact, used = cache._is_intact, []
 
     def used_meanwhile(path, data):
         if not used:
             used.append(path)
             assert cache.keep(str(path))
-        return is_sound(path, data)
+        return is_intact(path, data)
 
-    monkeypatch.setattr(cache, "_is_sound", used_meanwhile)
+    monkeypatch.setattr(cache, "_is_intact", used_meanwhile)
     store(7)
     assert used[0].exists() and len(list(folder.iterdir())) < 16
 

@@ -1,4 +1,4 @@
-// Extremes of any numbers, and interpolation.
+// Minimum, maximum and clamping for all number types, and interpolation.
 #pragma once
 
 #include "exact.h"

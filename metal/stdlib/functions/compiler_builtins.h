@@ -78,7 +78,7 @@ NUMETAL_BUILTIN_ALIAS(simd_prefix_inclusive_sum)
 NUMETAL_BUILTIN_ALIAS(simd_product)
 NUMETAL_BUILTIN_ALIAS(simd_sum)
 
-// Libraries declare it for floats too, where it can only mean their bits.
+// Libraries call it for floats too, so it works on the value's bits.
 template <class T>
 T __metal_simd_xor(T value) {
   using Bits = metal::conditional_t<sizeof(T) == 2, ushort, uint>;

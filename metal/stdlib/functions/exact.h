@@ -1,4 +1,4 @@
-// Floating-point functions that round at most once: rounding, extremes, and taking numbers apart.
+// Floating-point functions that round at most once, such as floor, fmin and frexp.
 #pragma once
 
 #include "../types/limits.h"
@@ -73,7 +73,7 @@ half fma(half x, half y, half z) {
 NUMETAL_MIXED_3(fma)
 NUMETAL_VECTORS_3(fma, floating)
 
-// Below 1 even where the subtraction rounds up.
+// The result is below 1 even where the subtraction rounds up.
 inline float fract(float x) {
   const float fraction = x - floor(x);
   return fraction == 1 ? 0x1.fffffep-1f : __builtin_isinf(x) ? copysign(0.0f, x) : fraction;

@@ -38,7 +38,7 @@ struct patch_control_point {
   NUMETAL_GRAPHICS const T& operator[](size_t index) const;
 };
 
-// Kernels fill these.
+// Unlike the rest of this file, these work in kernels, which compute tessellation factors.
 struct MTLQuadTessellationFactorsHalf {
   half edgeTessellationFactor[4];
   half insideTessellationFactor[2];

@@ -43,7 +43,8 @@ NUMETAL_INTEGER_2(absdiff) {
   return Unsigned(x < y ? Unsigned(y) - Unsigned(x) : Unsigned(x) - Unsigned(y));
 }
 
-// With a test of overflow instead, LLVM crashes on arm64 where the result becomes a 16-bit float.
+// These use the built-ins because an explicit overflow test crashes LLVM on arm64, when the result
+// is converted to a 16-bit float.
 NUMETAL_INTEGER_2(addsat) { return T(__builtin_elementwise_add_sat(x, y)); }
 NUMETAL_INTEGER_2(subsat) { return T(__builtin_elementwise_sub_sat(x, y)); }
 

@@ -12,7 +12,7 @@ constexpr bool is_among(char character, const char* set) {
   return *set;
 }
 
-// A format of Metal's as one of C's, with a newline: `%.1v2hlf` becomes `%.1f,%.1f`.
+// Converts a Metal format to a C one, plus a newline: `%.1v2hlf` becomes `%.1f,%.1f`.
 template <int Length>
 struct c_format {
   explicit c_format(const char* format) {
@@ -28,7 +28,7 @@ struct c_format {
     text[size] = 0;
   }
 
-  // No conversion grows more than fourfold.
+  // A vector has at most four components, so the text grows at most fourfold.
   char text[4 * Length + 1];
 
  private:

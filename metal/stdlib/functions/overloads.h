@@ -45,8 +45,8 @@ concept mixed_scalars = scalar<T> && (scalar<Rest> && ...) && !(__is_same(T, Res
     return __numetal::make_vector(name(x, y, z)...);                          \
   }
 
-// Where scalars of different types fit no overload best, the call works and warns. The qualified
-// name sees only the overloads declared before this one.
+// A call with scalars of different types that would be ambiguous compiles, with a warning. The
+// qualified `metal::name` sees only the overloads that are declared before this one.
 #define NUMETAL_AMBIGUOUS                                                               \
   __attribute__((diagnose_if(                                                           \
       true, "Metal is likely to find this call ambiguous: give the arguments one type", \

@@ -14,7 +14,7 @@ constexpr bool signbit(float x) { return as_type<int>(x) < 0; }
 constexpr bool isordered(float x, float y) { return !__builtin_isunordered(x, y); }
 constexpr bool isunordered(float x, float y) { return __builtin_isunordered(x, y); }
 
-// The one answer that widening to float changes.
+// A denormal half is normal as a float, so this test alone needs an overload for half.
 template <class = void>
 constexpr bool isnormal(half x) {
   return __builtin_isnormal(x);

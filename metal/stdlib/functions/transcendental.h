@@ -55,7 +55,7 @@ inline float rsqrt(float x) { return __nv_frsqrt_rn(x); }
 
 #else
 
-// Both reductions are exact, so the results at multiples of a half are too.
+// The argument is reduced exactly, so the results at multiples of 0.5 are exact too.
 inline float distance_from_even(float x) { return x - 2 * __builtin_rintf(x / 2); }
 inline float sinpi_within_half(double x) { return __builtin_sin(double(3.14159265358979324L) * x); }
 
@@ -77,7 +77,7 @@ inline float sqrt(float x) { return __builtin_sqrtf(x); }
 inline float divide(float x, float y) { return x / y; }
 inline float tanpi(float x) { return sinpi(x) / cospi(x); }
 
-// Unlike pow, it is exp2(y * log2(x)) at the edges too.
+// Unlike pow, it is NaN wherever exp2(y * log2(x)) is, as for a negative x or for 0^0.
 inline float powr(float x, float y) {
   const bool log_is_infinite = x == 0 || __builtin_isinf(x);
   const bool undefined = !(x >= 0) || __builtin_isnan(y) || (log_is_infinite && y == 0) ||

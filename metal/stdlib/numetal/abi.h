@@ -1,4 +1,5 @@
 // The memory layouts that compiled kernels share with the drivers. Plain C++ with no includes.
+// tests/stdlib/test_abi.py checks the numbers that Python repeats from here.
 #pragma once
 
 namespace __numetal {
@@ -12,7 +13,7 @@ using u64 = unsigned long;
 struct TextureDescriptor {
   enum Encoding : u32 { kUnorm, kUint, kSint, kFloat };
 
-  u64 texels;  // Their address. Tightly packed: rows, then images or layers.
+  u64 texels;  // An address. Tightly packed: rows, then images or layers.
   u32 width, height, depth, layers;
   u32 encoding;
   u32 channels;  // 1, 2 or 4.
@@ -27,7 +28,7 @@ struct SamplerBits {
   static constexpr u64 kMagLinear = 1, kMinLinear = 2, kPixelCoordinates = 4;
   // Axis i's Address is (handle >> (kAddressShift + i * kAddressBits)) & kAddressMask.
   static constexpr u64 kAddressShift = 4, kAddressBits = 4, kAddressMask = 15;
-  // Bits from 16 up are left to samplers that are made in MSL.
+  // Bits from 16 up hold the options that only a sampler declared in MSL can have.
 
   static constexpr u64 handle(bool linear, Address address, bool normalized) {
     return (linear ? kMagLinear | kMinLinear : 0) | (normalized ? 0 : kPixelCoordinates) |
@@ -37,12 +38,15 @@ struct SamplerBits {
 
 // What follows is for the CPU driver alone.
 
-constexpr u32 kMaxGroupSize = 1024;
-constexpr u32 kMinSimdWidth = 32;
+constexpr u32 kMaxGroupSize = 1024;  // Metal's limit.
+constexpr u32 kMinSimdWidth = 32;    // That of Apple's GPUs.
+// The largest value that lanes exchange: a float4x4, or a pair of long4.
 constexpr u32 kMaxExchangeBytes = 64;
+// Metal's limits on buffers, threadgroup buffers, textures and samplers.
 constexpr u32 kMaxArguments = 31 + 31 + 128 + 16;
+// An estimate of the largest type that a kernel takes by reference. See Launch::zeros.
 constexpr u32 kZeroBytes = 1 << 20;
-// Stands for a wait that every thread of the group is at. Scratch::sites is then not kept.
+// Passed as the site of a wait that every thread has reached. Scratch::sites is then not updated.
 constexpr u32 kEveryThread = ~0u;
 
 // One worker's memory for the threadgroup that it is running.

@@ -1,9 +1,9 @@
-// What rewritten source refers to: the way from a target's entry point into a kernel.
+// The templates that rewritten source uses to call a kernel from a target's entry point.
 //
 // A target defines NUMETAL_ENTRY(name, call) as a function that runs `call::run(context)`. With
 // `axis` from 0 to 2, its context, whose type it names ThreadContext, has:
 //   template <class P> P argument(u32 slot);   the parameter of type P that is in this slot
-//   u32 local(axis), group_size(axis);         the thread in its group, which may have shrunk
+//   u32 local(axis), group_size(axis);         the thread in its group, which is smaller at an edge
 //   u32 position(axis), group(axis);           the thread and its group in the grid
 //   u32 threads(axis), groups(axis), full_group_size(axis);      the launch
 //   u32 index(), width();                      thread_index_in_threadgroup, and the SIMD width
@@ -23,7 +23,7 @@ namespace __numetal {
 template <long Value>
 constexpr long evaluated = Value;
 
-// Hides a constant from clang, and leaves it to LLVM.
+// Stops clang from folding a constant, so that the operation on it reaches the IR.
 template <class T>
 T unfolded(T value) {
   return value;
@@ -52,7 +52,7 @@ template <class T, int Space>
 struct described {
   T* pointee;
   char space[1 + Space];
-  // Asking is enough to instantiate a template.
+  // Instantiates T if it is a template, so that its members are described. T may be incomplete.
   static_assert(requires { sizeof(T); } || true);
 };
 template <class P>
@@ -88,7 +88,7 @@ T& stored_in(threadgroup storage<plain<T>>& variable) {
 template <class T>
 void initialize(threadgroup storage<T>& variable, const T& value) {
   __builtin_memcpy((void*)&variable, (const void*)&value, sizeof(T));
-  threadgroup_barrier(2);
+  threadgroup_barrier(2);  // mem_flags::mem_threadgroup
 }
 
 template <int Parameter>

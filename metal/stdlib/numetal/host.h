@@ -40,8 +40,8 @@ void print(const char* format, Arguments... arguments) {
   __numetal_dprintf(1, format, arguments...);
 }
 
-// One value for each lane of a SIMD group, until this thread's next SIMD call. What an inactive
-// lane holds is unspecified.
+// One value for each lane of a SIMD group, valid until this thread's next SIMD call. What an
+// inactive lane holds is unspecified.
 template <class T>
 struct lanes {
   static_assert(sizeof(T) <= kMaxExchangeBytes);
@@ -107,7 +107,7 @@ template <class T>
 struct from_word<T*> {
   static T* get(void* word, const Launch*) { return (T*)word; }
 };
-// The optimiser may read through a reference before the kernel does.
+// An unbound reference points to zeros, since the optimiser may read it before the kernel does.
 template <class T>
 struct from_word<T&> {
   static T& get(void* word, const Launch* launch) { return *(T*)(word ? word : launch->zeros); }

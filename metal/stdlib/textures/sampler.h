@@ -5,7 +5,7 @@
 
 #include "../types/builtin.h"
 
-// The values are SamplerBits::Address, and one more.
+// The first four have the values of SamplerBits::Address.
 #define NUMETAL_ADDRESS_MODES \
   {clamp_to_edge, clamp_to_zero, repeat, mirrored_repeat, clamp_to_border}
 

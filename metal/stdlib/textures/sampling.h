@@ -7,7 +7,7 @@
 
 namespace __numetal {
 
-// The texel that an index stands for. One that stays out of range is the border.
+// Applies the address mode to an index. A result that is still out of range means the border.
 inline uint addressed(int index, int size, metal::address mode) {
   if (mode == metal::address::clamp_to_edge) return metal::min(metal::max(index, 0), size - 1);
   if (mode != metal::address::repeat && mode != metal::address::mirrored_repeat) return index;
@@ -68,7 +68,7 @@ struct footprint {
     return {white, white, white, options.__border() != metal::border_color::transparent_black};
   }
 
-  // Without one, every tap is inside the texture, provided that one is bound.
+  // Without a border, every tap is inside the texture, if a texture is bound.
   bool has_border() const {
     const auto on = [&](int axis) {
       return axis < Dimensions && (options.__address(axis) == metal::address::clamp_to_zero ||
@@ -86,8 +86,8 @@ struct footprint {
   taps x, y, z;
 };
 
-// Both filters share one fetch, because its code is large. Weighing differences from the first
-// texel keeps a flat colour exact.
+// The nearest and linear filters share one call of fetch, because its code is large. The weights
+// apply to differences from the first texel, so that an area of one colour gives exactly that.
 template <class Element, int Dimensions>
 vector<Element, 4> sample_image(image source, metal::sampler options, float3 point, int3 offset,
                                 uint layer, bool minifying) {

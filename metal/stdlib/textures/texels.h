@@ -7,7 +7,7 @@
 #include "../types/traits.h"
 
 extern "C" void __numetal_texture_fault(const void* descriptor, uint x, uint y, uint z, bool write);
-// Has the checker vouch for these bytes, so that reads through the result need no more checks.
+// Has the checker test these bytes once, so that reads through the result need no more checks.
 extern "C" const void* __numetal_check_once(const void* bytes, ulong size);
 
 namespace __numetal {
@@ -35,8 +35,8 @@ native<To> cast(Native value) {
 inline native<float> normalized(native<uchar> bytes) {
 #pragma clang fp contract(fast)
 #if defined(__NVPTX__) && !defined(__FAST_MATH__)
-  // Conversions are slow here, and denormals are not. A float whose third byte is b, and whose
-  // others are zero, is b * 2^-133. Fast math would flush it.
+  // On NVIDIA GPUs, conversions are slow and denormals are not. A float whose third byte is b, and
+  // whose others are zero, is the denormal b * 2^-133. Fast math would flush it to zero.
   const auto scaled = [&](int lane) {
     return as_type<float>(__nvvm_prmt(as_type<uint>(bytes), 0, 0x4044 | lane << 8));
   };
@@ -48,7 +48,7 @@ inline native<float> normalized(native<uchar> bytes) {
 
 // A copy of a descriptor. A texture that is not bound has no texels.
 struct image : TextureDescriptor {
-  // A texture has depth or layers, never both: either is z.
+  // A texture has depth or layers, never both, so z counts whichever it has.
   uint3 extent() const { return {width, height, depth * layers}; }
 
   bool contains(uint3 at) const { return at.x < width & at.y < height & at.z < depth * layers; }

@@ -1,4 +1,4 @@
-// How the lanes of a SIMD group exchange values: the little that differs between targets.
+// How the lanes of a SIMD group exchange values: the part that differs between targets.
 //
 // Each target defines, over the lanes that reach the call:
 //   share(value)                         has .active, a mask, and .from(lane[, member])

@@ -1,6 +1,6 @@
-// A swizzle as a target where a property will not do: under another swizzle or a subscript, or with
-// `+=` and the like in some templates. The front end writes the calls: see
-// _compiler/clang/repairs.py.
+// Assignment to a swizzle where clang cannot assign to a property: under another swizzle or a
+// subscript, or with `+=` and the like in some templates. _compiler/clang/remedies.py writes the
+// calls.
 #pragma once
 
 #include "vector_operators.h"

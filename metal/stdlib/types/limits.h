@@ -64,7 +64,7 @@ struct _fp_encoding_traits<half> : __numetal::float_encoding<half, ushort, 10> {
 template <>
 struct _fp_encoding_traits<bfloat> : __numetal::float_encoding<bfloat, ushort, 7> {};
 
-// Programs specialise this, by Metal's name for it, for their own types.
+// It has the same name as in Metal, because programs specialise it for their own types.
 template <class T>
 struct _numeric_limits_impl {
   static constexpr bool is_specialized = false;

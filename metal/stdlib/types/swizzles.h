@@ -1,6 +1,6 @@
 // The members that all vectors share: components, swizzles and subscripts.
 //
-// They are properties of one class that is no template, so a vector type costs nothing to
+// They are properties of one non-template class, so a vector type costs nothing to
 // instantiate. As in Metal, a component has no address and binds to no mutable reference.
 #pragma once
 
@@ -92,7 +92,8 @@ struct components {
     return self.lanes[lane];
   }
 
-  // Takes temporaries, so that `v.xy[0] = 1` is an error to repair, and not a lost store.
+  // A temporary gives a const element. So `v.xy[0] = 1` is an error, which the front end repairs,
+  // rather than a store that is silently lost.
   template <class V>
   constexpr const auto& operator[](this const V& self, long lane) {
     return self.lanes[lane];

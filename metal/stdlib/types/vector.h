@@ -53,7 +53,7 @@ constexpr int append(T* lanes, int position, Part part) {
 
 struct alignas(64) cache_line {};
 
-// The front end puts one first in a braced list that is too short: see _compiler/clang/repairs.py.
+// Marks a braced list that is too short for its vector. _compiler/clang/remedies.py inserts it.
 struct zero_extended {};
 
 template <class T, int N, bool Packed>

@@ -13,8 +13,8 @@ concept integral_componentwise =
 template <class V>
 concept mutable_vector = __is_base_of(components, V) && !__is_const(V);
 
-// Metal fuses a * b + c, which here spans two functions. The front end drops the permission from a
-// source that turns contraction off.
+// Metal fuses a * b + c. Here that spans two functions, so contraction is allowed across them. The
+// front end removes this permission if the source turns contraction off.
 #define NUMETAL_OPERATOR(op, Operands, Result)                                        \
   template <class A, class B>                                                         \
     requires Operands<A, B>                                                           \

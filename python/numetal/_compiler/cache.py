@@ -1,6 +1,7 @@
-"""The disk cache. An entry is a record, and perhaps a file. Each carries its own digest.
+"""The disk cache. An entry is a JSON record, and perhaps a file. Each carries its own digest.
 
-Both appear by rename, so processes never wait for each other, and a damaged entry is a miss.
+Both are written under another name and then renamed, so processes never wait for each other. An
+entry that does not match its digest is a miss.
 """
 
 import contextlib
@@ -33,8 +34,8 @@ def directory() -> Path:
 
 
 @functools.cache
-def _stand_by(unwritable: Path) -> Path:
-    """A directory that lasts as long as this process, for entries that `unwritable` refuses."""
+def _temporary_directory(unwritable: Path) -> Path:
+    """A directory that lasts as long as this process, for when the cache cannot be written."""
     import atexit
     import shutil
     import tempfile
@@ -56,7 +57,7 @@ def _stand_by(unwritable: Path) -> Path:
     return Path(path)
 
 
-def _is_sound(path: Path, data: bytes) -> bool:
+def _is_intact(path: Path, data: bytes) -> bool:
     """Whether these contents match their digest, which also shows that we wrote them."""
     if path.suffix != ".record":
         return _digest(data) == path.stem
@@ -67,13 +68,13 @@ def _is_sound(path: Path, data: bytes) -> bool:
 def _read(path: Path) -> bytes:
     with eviction.open_used(path) as file:
         data = file.read()
-    if not _is_sound(path, data):
+    if not _is_intact(path, data):
         raise OSError(f"{path} is damaged")
     return data
 
 
 def fetch(key: str) -> Record | None:
-    """The record, with the path of its file under "path". Load that file promptly."""
+    """The record, with the path of its file under "path". Load it before it can be evicted."""
     folder = directory()
     try:
         record = json.loads(_read(folder / f"{key}.record").partition(b"\n")[2])
@@ -114,7 +115,7 @@ def _store_in(folder: Path, key: str, record: Record, data: bytes, suffix: str) 
     _write(folder / f"{key}.record", _digest(text).encode() + b"\n" + text)
     if eviction.is_due(len(data), len(text)):
         with contextlib.suppress(OSError):
-            eviction.trim(folder, _is_sound)
+            eviction.trim(folder, _is_intact)
     return {**record, "path": str(folder / record["file"])} if data else record
 
 
@@ -123,4 +124,4 @@ def store(key: str, record: Record, data: bytes = b"", suffix: str = "") -> Reco
     try:
         return _store_in(directory(), key, record, data, suffix)
     except OSError:
-        return _store_in(_stand_by(directory()), key, record, data, suffix)
+        return _store_in(_temporary_directory(directory()), key, record, data, suffix)

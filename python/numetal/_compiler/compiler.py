@@ -12,7 +12,9 @@ from numetal._compiler.ir.arithmetic import define_arithmetic, forbid_contractio
 from numetal._compiler.ir.hidden_parameters import pass_scope_variables
 from numetal._compiler.ir.module import Module, round_up
 from numetal._compiler.optimization import Optimization
-from numetal._compiler.reflection.signature import Reflection, needed_capabilities, used_constants
+from numetal._compiler.reflection.capabilities import needed_capabilities
+from numetal._compiler.reflection.constants import used_constants
+from numetal._compiler.reflection.signature import Reflection
 from numetal._compiler.source.constants import Values
 from numetal._compiler.source.preprocess import preprocess
 from numetal._compiler.source.rewrite import Translation
@@ -23,10 +25,12 @@ from numetal._compiler.target import ENTRY, Binary, KernelModule, find_target, t
 from numetal._compiler.types import ConstantSlot, Source
 from numetal._errors import CompileError
 
-# Given a real folder, clang would cut the part that it shares with a file's name off that name.
+# With a real compilation folder, clang would shorten the names of the files inside it.
 _DEBUG = ("-g", "-fstandalone-debug", "-fdebug-compilation-dir=.")
 _EMIT_IR: tuple[str, ...] = ("-S", "-emit-llvm", *_DEBUG)
 # With up to this many kernels, the run that checks a library also yields the IR of them all.
+# That saves a run of clang for each kernel that is used, but wastes work on the others. The value
+# is an estimate.
 _KERNELS_COMPILED_TOGETHER = 64
 _MAX_THREADGROUP_BYTES = 32768  # As on Apple's GPUs.
 _THREADGROUP_ALIGNMENT = 16  # Of each variable's `storage` in entry.h.
@@ -83,7 +87,7 @@ class Compiler:
                 ir, log = refuse_implicit_bfloat(
                     lambda flags: self._repairs.compile_msl(whole, self._flags, action + flags)
                 )
-                # The tree of thousands of instantiations would be vast, and say little more.
+                # A large library's instantiations would make a huge tree, so leave them out.
                 text = translation.source(translation.kernels if together else ())
                 strictness_log += strictness.check_tree(
                     translation.outline,

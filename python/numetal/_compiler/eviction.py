@@ -1,8 +1,8 @@
 """Keeps the disk cache within its size, by deleting the files that were least recently used.
 
-A file's modification time is that of its last use. `open_used` sets it, and `_delete` looks at it,
-each under a lock on that file which neither waits for. So a file that was opened stays at its path
-for GRACE_SECONDS, which leaves time to load it. Once it is loaded, its deletion does no harm.
+A file's modification time is that of its last use. `open_used` sets it and `_delete` reads it,
+both under a non-blocking lock on the file. So a file that was opened stays at its path for
+GRACE_SECONDS, which leaves time to load it. Once it is loaded, deleting it does no harm.
 """
 
 import contextlib
@@ -15,21 +15,24 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
+# Both are estimates. The first trades disk space against compiling again. The second need only be
+# far longer than the time between fetching a file and loading it.
 MAX_BYTES = 1 << 30
 GRACE_SECONDS = 600
 
 # Listing a full cache is slow, so it is done once for each 64th of MAX_BYTES written, on average.
-# Chance decides, so that processes need share no count. A trim leaves room for eight such spans.
+# Each write triggers it at random, so that processes need no shared counter. A trim frees eight
+# 64ths, so the cache is unlikely to overflow before the next one. Neither value is tuned.
 _TRIMS_FOR_EACH_FILL = 64
 _FULLNESS_AFTER_TRIM = 7 / 8
-_BLOCK_BYTES = 4096
+_BLOCK_BYTES = 4096  # The usual block size of APFS and ext4.
 _ENTRY = re.compile(r"[0-9a-f]{32}\.(?:record|so|ptx|pch|h)")
 _ABANDONED = re.compile(rf"{_ENTRY.pattern}\.[0-9a-f]{{16}}\.partial")
 
 
 @contextlib.contextmanager
 def open_used(path: Path) -> Iterator[BinaryIO]:
-    """Raises OSError if the file is missing, or on its way out."""
+    """Raises OSError if the file is missing, or is being deleted."""
     with path.open("rb") as file:
         _lock(file, fcntl.LOCK_SH)
         with contextlib.suppress(OSError):  # The cache may be read-only.
@@ -44,7 +47,7 @@ def _lock(file: BinaryIO, kind: int) -> None:
         fcntl.flock(file, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         raise
-    except OSError:  # Some file systems have no locks. The times alone must then serve.
+    except OSError:  # Some file systems have no locks. Rely on the times alone.
         pass
 
 
@@ -58,7 +61,7 @@ def is_due(*sizes_written: int) -> bool:
 
 
 def trim(folder: Path, is_ours: Callable[[Path, bytes], bool]) -> None:
-    """The folder may hold a user's files too, so a likely name is not enough: `is_ours` decides."""
+    """The folder may hold a user's files too, so `is_ours` must approve each deletion."""
     files = []
     with os.scandir(folder) as entries:
         for entry in entries:

@@ -17,6 +17,7 @@ ZIG_VERSION = "0.17"
 REMEDY = f"Run `{INSTALL_COMPILER}`, and unset NUMETAL_ZIG or set it to a zig {ZIG_VERSION} binary"
 
 _SYSTEM = "apple-macos13" if sys.platform == "darwin" else "linux-gnu"
+# The features by which each level is recognised, highest first, as NumPy names them.
 _X86_LEVELS = {
     "x86-64-v4": ("AVX512F", "AVX512BW", "AVX512CD", "AVX512DQ", "AVX512VL"),
     "x86-64-v3": ("AVX2", "FMA3", "F16C"),
@@ -50,7 +51,7 @@ def zig() -> str:
 
 @functools.cache
 def host_flags() -> tuple[str, ...]:
-    """Clang's name for this machine. A cache may be shared, so it is never just `native`."""
+    """Clang's flags for this machine. Never `native`, since other machines may share the cache."""
     if os.uname().machine != "x86_64":
         return cpu_flags("aarch64")
     from numpy._core._multiarray_umath import __cpu_features__ as features

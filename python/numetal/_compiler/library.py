@@ -16,15 +16,17 @@ from numetal._errors import CompileError
 if TYPE_CHECKING:
     from numetal._compiler.compiler import Compiler
 
-# What looked like the compiler's own fault may have been the machine's, so a plainer build expires.
+# A crash of the compiler may have been a passing fault of the machine. So the less optimised build
+# that replaced it expires, and the full one is tried again. A day is an estimate.
 _FALLBACK_SECONDS = 24 * 3600
-# A compiler's tokens far outweigh its kernels. Of the built-in libraries, only the latest keep one.
+# A Compiler holds about 0.7 MB for a built-in library, far more than its kernels do. So only the
+# latest built-in libraries keep theirs, and the others preprocess again. The count is an estimate.
 _KEPT_COMPILERS = 16
 _with_compilers: collections.deque["CompiledLibrary"] = collections.deque()
 
 
 class CompiledLibrary:
-    """`target` is as for `target.find_target`. Kernels are built at `optimization`, or plainer."""
+    """`target` is as for `target.find_target`. Kernels are built at `optimization` or below."""
 
     def __init__(
         self,
@@ -51,13 +53,15 @@ class CompiledLibrary:
         self._has_constants: bool = record["has_constants"]
 
     def _summarize(self) -> cache.Record:
-        """A user's source that fails with a GPU's macros may yet compile with the target's."""
+        """A user's source that fails with a GPU's macros may still compile with the target's."""
         from numetal._compiler.source import predefined
 
         try:
             return self._compiler.summarize()
         except CompileError as error:
-            macros = [] if self._builtin else predefined.telling_macros(self._source, self._target)
+            macros = (
+                [] if self._builtin else predefined.differing_macros(self._source, self._target)
+            )
             if not macros:
                 raise
             self._target_macros = True
@@ -88,7 +92,7 @@ class CompiledLibrary:
         return record["constants"]
 
     def build(self, name: str, constants: dict[int, bytes], *, checked: bool = False) -> Image:
-        """One kernel as machine code. The image serves every SIMD width."""
+        """One kernel as machine code. The image works for every SIMD width."""
         level = self._optimization
         key = cache.key(self._key, "image", name, sorted(constants.items()), checked, level.name)
         record = cache.fetch(key)
@@ -112,12 +116,12 @@ class CompiledLibrary:
 def load_library(source: Source, target: str, *, builtin: bool = False) -> CompiledLibrary:
     """Raises CompileError now, unless the source is `builtin`: that is compiled by `build`."""
     if builtin and (folder := os.environ.get("NUMETAL_BUILTIN_TEXTS")):
-        _leave_text(source, Path(folder))
+        _save_for_checking(source, Path(folder))
     return CompiledLibrary(source, target, builtin)
 
 
-def _leave_text(source: Source, folder: Path) -> None:
-    """Built-in sources are not checked as they compile. CI checks the texts that are left here."""
+def _save_for_checking(source: Source, folder: Path) -> None:
+    """Built-in sources are not checked as they compile. CI checks the texts that are saved here."""
     text = "".join(f"#define {name} {value}\n" for name, value in source.defines) + source.text
     folder.mkdir(parents=True, exist_ok=True)
     (folder / f"{cache.key(text)}.metal").write_text(text, encoding="utf-8")

@@ -59,25 +59,28 @@ FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
 # Clang adds the directories in these to its search path, whatever -nostdinc says.
 _INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}
 
-# What a program's own fault raises. Clang may catch these, and exit with 128 more.
-_FAULTS = {getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")}
-_GAVE_UP = re.compile(r"^fatal error: error in backend:|^LLVM ERROR:", re.MULTILINE)
+# The signals of a crash. Clang may catch one, and exit with its number plus 128.
+_CRASH_SIGNALS = {
+    getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")
+}
+_BACKEND_ERROR = re.compile(r"^fatal error: error in backend:|^LLVM ERROR:", re.MULTILINE)
 _OUT_OF_MEMORY = re.compile(r"^LLVM ERROR: out of memory|^libc\+\+abi: .*bad_alloc", re.MULTILINE)
 
-_VERSION_SECONDS = 60  # In case NUMETAL_ZIG names a program that never ends.
+# In case NUMETAL_ZIG names a program that never ends. The value is a generous estimate.
+_VERSION_SECONDS = 60
 
 _preludes: dict[str, str] = {}
 _preludes_lock = threading.Lock()
 
 
 class CompilerCrash(CompileError):
-    """The compiler failed by a fault of its own, which a plainer build may avoid."""
+    """The compiler crashed. A lower level of optimisation may avoid that."""
 
 
 def _failure(status: int, log: str) -> Exception:
     if _OUT_OF_MEMORY.search(log):
         return DeviceError("the compiler ran out of memory; free some, and try again")
-    if -status in _FAULTS or status - 128 in _FAULTS or _GAVE_UP.search(log):
+    if -status in _CRASH_SIGNALS or status - 128 in _CRASH_SIGNALS or _BACKEND_ERROR.search(log):
         return CompilerCrash(
             f"the compiler crashed with status {status}; simplify the kernel, and please report "
             f"its source to numetal\n{log}".rstrip()
@@ -112,7 +115,7 @@ def _start(
 
 @functools.lru_cache(maxsize=8)
 def _check_version(identity: tuple[str, int]) -> None:
-    """Our passes read and write the IR of one LLVM, and with another might go wrong in silence."""
+    """Our passes read and write the IR of one LLVM, and could silently miscompile another's."""
     zig, _ = identity
     done = _start(zig, ["version"], timeout=_VERSION_SECONDS)
     answer = done.stdout.decode(errors="replace").strip()
@@ -140,14 +143,14 @@ def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
 
 
 def compile_ir(ir: str, flags: Sequence[str]) -> bytes:
-    """Runs LLVM on textual IR. The flags say for what, how hard, and what comes out."""
+    """Runs LLVM on textual IR. The flags choose the target, the optimisation and the output."""
     if "-emit-llvm" in flags:  # LLVM's passes can make invalid IR, which is to count as a crash.
         flags = (*flags, "-fverify-intermediate-code")
     return run(["clang", *flags, "-w", "-x", "ir", "-", "-o", "-"], ir)[0]
 
 
 def _prelude(flags: Sequence[str], action: Sequence[str], suffix: str) -> str:
-    """The path of what `action` makes of the prelude."""
+    """The path of clang's cached output for the prelude, given the flags in `action`."""
     command = ["clang", *_LANGUAGE, *flags, *action, "-w", "-x", "c++-header", _PRELUDE, "-o", "-"]
     identity = installation.compiler_identity(), installation.stdlib_digest()
     key = cache.key(command, identity)
@@ -180,7 +183,7 @@ def expand_macros(text: str, flags: Sequence[str]) -> tuple[str, str]:
 
 
 def compile_msl(text: str, flags: Sequence[str], action: Sequence[str]) -> tuple[str, str]:
-    """Runs clang on `text` after the prelude. `flags` shape the prelude too; `action` does not."""
+    """Runs clang on `text` after the prelude. `flags` apply to both, and `action` to `text`."""
     # In SYCL, clang takes the mangling of bfloat from a second target, and crashes without one.
     flags = (*flags, "-Xclang=-aux-triple", f"-Xclang={flags[0].removeprefix('--target=')}")
     header = _prelude(flags, _PRECOMPILE, ".pch")

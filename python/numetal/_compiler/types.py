@@ -54,7 +54,7 @@ class Image(TypedDict):
     entry: str
     signature: list[Binding]
     properties: dict[str, int]
-    checks: Any  # A portable.checks.Checks if it is instrumented, and otherwise None.
+    checks: Any  # An instrument.checks.Checks if it is instrumented, and otherwise None.
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Reads clang's diagnostics, and repairs the source from them."""
+"""Reads clang's diagnostics and syntax tree, and repairs a source from the diagnostics."""

@@ -6,6 +6,7 @@ import re
 from numetal._compiler.source.tokens import LINE_DIRECTIVE, Token, tokenize, unescape
 
 _DIAGNOSTIC = re.compile(r"(.+?):(\d+):(\d+): ((?:fatal )?error|warning|note): (.*)")
+# Clang's names for address spaces and types, and MSL's.
 _SPELLINGS = {
     r"const ((?:volatile )?)__(?:sycl_)?global_host": r"\1constant",
     r"__(?:sycl_)?global_host": "constant",
@@ -15,10 +16,11 @@ _SPELLINGS = {
     r"\b__bf16\b": "bfloat",
     r" ?\b__restrict\b": "",
 }
-_MAX_QUOTED_LINE = 400
+_MAX_QUOTED_LINE = 400  # A longer line would bury the message. The value is an estimate.
 
 
 def source_lines(text: str) -> dict[tuple[str, int], str]:
+    """Each line of the text, by the file and line number that #line directives give it."""
     lines, file, number = {}, "<source>", 1
     for line in text.split("\n"):
         if marker := LINE_DIRECTIVE.match(line):
@@ -53,7 +55,7 @@ def _plain_message(message: str) -> str:
 
 
 def restate(log: str, source_text: str, tokens: list[Token]) -> list[str]:
-    """Each error or warning with its notes. `tokens` are those that clang's columns count in."""
+    """Each error or warning with its notes. `tokens` are those of the preprocessed text."""
     if not log:
         return []
     lines = source_lines(source_text)
@@ -77,7 +79,7 @@ def restate(log: str, source_text: str, tokens: list[Token]) -> list[str]:
 
     restated = []
     for report in reports:
-        # A fault inside the standard library belongs to the user's line that led there.
+        # Report an error inside the standard library at the user's line that led to it.
         own = next((entry for entry in report if entry[:2] in lines), report[0])
         report[0] = (*own[:3], *report[0][3:])
         restated.append("\n".join(render(*entry) for entry in report))

@@ -10,11 +10,12 @@ _FIELD = re.compile(r'(\w+): ("[^"]*"|[^,)]+)')
 _NODE = re.compile(r"!\d+|null")
 _ALIASES = {"typedef", "const_type", "volatile_type", "restrict_type", "enumeration_type"}
 _POINTERS = {"pointer_type", "reference_type"}
+# By the values of TextureKind and of metal::access, in textures/texture.h.
 _TEXTURE_KINDS: dict[int, Literal["1d", "2d", "2d_array", "3d"]]
 _TEXTURE_KINDS = {0: "1d", 1: "2d", 2: "2d_array", 3: "3d"}
 _TEXTURE_ACCESS: list[Access] = ["read", "read", "write", "read_write"]
-_TEXELS = {"int16": "int32", "uint16": "uint32"}
-_HANDLE_BYTES = 8
+_WIDENED_TEXELS = {"int16": "int32", "uint16": "uint32"}
+_HANDLE_BYTES = 8  # Of a pointer, a texture or a sampler.
 
 Node = dict[str, str]
 
@@ -42,7 +43,7 @@ class DebugTypes:
     def __init__(self, module: Module, member_ids: dict[tuple[str, int], int]) -> None:
         """`member_ids` are the values of [[id]], by the member's name and line."""
         self._module, self._member_ids = module, member_ids
-        self._open: set[str] = set()
+        self._in_progress: set[str] = set()
 
     def _node(self, reference: str) -> Node:
         if reference == "null":
@@ -83,6 +84,7 @@ class DebugTypes:
         described = []
         for node in self._list(self._returned_pointee(describer), "types")[1:]:
             pointer, space = (member["type"] for member in self._type(node)["members"])
+            # `described` in entry.h gives the address space as an array's length, plus one.
             described.append((pointer, space["length"] - 1))
         return described
 
@@ -99,12 +101,12 @@ class DebugTypes:
             return pointer
         if tag == "array_type":
             return self._array(node, size)
-        if "elements" in node and node["id"] not in self._open:
-            self._open.add(node["id"])
+        if "elements" in node and node["id"] not in self._in_progress:
+            self._in_progress.add(node["id"])
             found = self._library_type(node, size) or self._structure(node, size)
-            self._open.remove(node["id"])
+            self._in_progress.remove(node["id"])
             return found
-        # Void, an incomplete class, or one that points to its own kind.
+        # Void, an incomplete class, or a class that is reached through a pointer inside itself.
         return Type(kind="opaque", size=0, alignment=1)
 
     def _array(self, node: Node, size: int) -> Type:
@@ -138,7 +140,7 @@ class DebugTypes:
             return Type(kind="sampler", size=size, alignment=size)
         if name == "texture":
             texture = Type(kind="texture", size=size, alignment=size)
-            texture["scalar"] = _TEXELS.get(types[0]["scalar"], types[0]["scalar"])
+            texture["scalar"] = _WIDENED_TEXELS.get(types[0]["scalar"], types[0]["scalar"])
             texture["texture_kind"] = _TEXTURE_KINDS.get(numbers[0], "other")
             texture["access"] = _TEXTURE_ACCESS[numbers[1]]
             return texture

@@ -1,92 +1,45 @@
-"""A kernel's signature and function constants, read back from the IR that clang made of it."""
+"""A kernel's signature, read back from the IR that clang made of it."""
 
 import itertools
 import re
-from collections.abc import Iterable
 
 from numetal._compiler.ir.module import Module
 from numetal._compiler.reflection.debug_types import DebugTypes
+from numetal._compiler.reflection.facts import read_facts, without_facts
+from numetal._compiler.source.facts import Fact
 from numetal._compiler.source.kernels import (
     SLOT_COUNTS,
     BindingKind,
     DeclaredParameter,
-    Fact,
     KernelFunction,
 )
 from numetal._compiler.source.rewrite import MEMBER_DESCRIBER, Translation
 from numetal._compiler.strictness.signature import check_parameters
-from numetal._compiler.types import Binding, ConstantSlot, Type
+from numetal._compiler.types import Binding, Type
 
-MAX_GROUP_SIZE = 1024
+MAX_GROUP_SIZE = 1024  # The limit of Metal and of CUDA.
 
-_FACT = re.compile(
-    r"^.*call void @__numetal_attribute\(i32 (\d+), i32 (\d+), i64 ([^)]+)\).*\n", re.M
-)
 _SLOT = re.compile(r"call i32 @__numetal_slot\(i32 (\d+)\)(?: #\d+)?")
-# By the mangled names of the standard library's functions.
-_CAPABILITIES = {
-    "simd_reductions": re.compile(
-        r"_ZN5metal\d+(?:simd|quad)_(?:sum|product|m[ia]|and|x?or|prefix)"
-    ),
-    "float_atomics": re.compile(r"_ZN5metal\d+atomic_\w+6atomicIfE"),
-}
+# In the order of `address_space` in entry.h.
 _SPACES = ("thread", "device", "constant", "threadgroup")
-
-
-def _facts(module: Module, functions: Iterable[str]) -> dict[tuple[int, Fact], int | None]:
-    """None stands for a value that is not a constant."""
-    return {
-        (int(subject), Fact(int(fact))): None if value.startswith("%") else int(value)
-        for name in functions
-        if "@__numetal_attribute(" in module.symbols[name]
-        for subject, fact, value in _FACT.findall(module.symbols[name])
-    }
-
-
-def used_constants(
-    module: Module, translation: Translation, kernel: KernelFunction
-) -> list[ConstantSlot]:
-    """`module` was compiled with the function constants unset."""
-    reached, types = module.reachable([kernel.entry]), DebugTypes(module, {})
-    used = []
-    for constant in translation.constants:
-        variables = [
-            n for n in module.references(constant.describer) if module.symbols[n][0] == "@"
-        ]
-        flag = [name for name in reached if name.endswith((constant.flag, constant.flag + "E"))]
-        if flag or not reached.isdisjoint(variables):
-            type_ = types.constant(constant.describer)
-            if type_["kind"] != "numeric" or type_["columns"] > 1:
-                raise constant.token.error("a function constant must be a scalar or a vector")
-            index = _facts(module, [constant.describer])[constant.number, Fact.INDEX] or 0
-            used.append(
-                ConstantSlot(name=constant.name, index=index, type=type_, required=not flag)
-            )
-    return sorted(used, key=lambda constant: constant["index"])
-
-
-def needed_capabilities(module: Module) -> dict[str, int]:
-    """Whether a kernel's module uses each of the features that some Macs lack."""
-    names = "\n".join(module.symbols)
-    return {feature: int(bool(use.search(names))) for feature, use in _CAPABILITIES.items()}
 
 
 class Reflection:
     def __init__(self, module: Module, translation: Translation, kernel: KernelFunction) -> None:
         reached = module.reachable([kernel.entry])
-        # A kernel has those that it uses, itself or through the functions that it calls.
+        # Only the program-scope variables that the kernel uses, directly or through calls.
         self.scope_variables = [v for v in translation.scope_variables if v.symbol in reached]
         describers = [variable.describer for variable in self.scope_variables]
-        facts = _facts(module, [*reached, kernel.describer, *describers])
+        facts = read_facts(module, [*reached, kernel.describer, *describers])
         self.max_group_size = min(
             facts.get((0, Fact.MAX_GROUP_SIZE)) or MAX_GROUP_SIZE, MAX_GROUP_SIZE
         )
 
-        members = translation.identified_members
-        stated = _facts(
+        members = translation.members_with_ids
+        id_facts = read_facts(
             module, [name for name in module.symbols if name.startswith(MEMBER_DESCRIBER)]
         )
-        ids = {(members[i].text, members[i].line): value or 0 for (i, _), value in stated.items()}
+        ids = {(members[i].text, members[i].line): value or 0 for (i, _), value in id_facts.items()}
         types = DebugTypes(module, ids)
         parameters = dict(enumerate(kernel.parameters))
         described = dict(enumerate(types.parameters(kernel.describer)))
@@ -102,12 +55,12 @@ class Reflection:
         # A parameter has several bindings if it is an array of textures or samplers.
         bindings = {p: _bindings(v, *described[p]) for p, v in parameters.items() if not v.input}
         # Program-scope variables of one type may share an index, and are then one binding.
-        twins: dict[int, int] = {}
+        duplicates: dict[int, int] = {}
         for pair in itertools.combinations((v.number for v in self.scope_variables), 2):
             first, second = ((described[p], facts.get((p, Fact.INDEX))) for p in pair)
             if first == second and pair[1] in bindings:
                 del bindings[pair[1]]
-                twins[pair[1]] = pair[0]
+                duplicates[pair[1]] = pair[0]
         enabled = [
             p for p in bindings if _is_enabled(parameters[p], facts.get((p, Fact.ENABLED), 1))
         ]
@@ -116,7 +69,7 @@ class Reflection:
         # A disabled parameter may share an index, but one without an index still uses one up.
         for position in sorted(bindings, key=lambda position: indices[position] is None):
             if position in enabled or indices[position] is None:
-                _assign(parameters[position], bindings[position], indices[position], taken)
+                _assign_indices(parameters[position], bindings[position], indices[position], taken)
 
         kinds = list(SLOT_COUNTS)
         self.signature = sorted(
@@ -126,7 +79,7 @@ class Reflection:
         self._slots = {
             position: self.signature.index(bindings[position][0]) for position in enabled
         }
-        self._slots |= {second: self._slots[first] for second, first in twins.items()}
+        self._slots |= {second: self._slots[first] for second, first in duplicates.items()}
 
     def resolve(self, module: Module) -> None:
         """Removes the facts from the kernel's module, and tells it each parameter's slot."""
@@ -136,7 +89,7 @@ class Reflection:
 
         for name, text in module.symbols.items():
             if "@__numetal_attribute(" in text or "@__numetal_slot(" in text:
-                module.symbols[name] = _SLOT.sub(slot, _FACT.sub("", text))
+                module.symbols[name] = _SLOT.sub(slot, without_facts(text))
 
 
 def _is_enabled(parameter: DeclaredParameter, condition: int | None) -> bool:
@@ -191,7 +144,7 @@ def _bindings(parameter: DeclaredParameter, pointer: Type, space: int) -> list[B
     ]
 
 
-def _assign(
+def _assign_indices(
     parameter: DeclaredParameter,
     bindings: list[Binding],
     first: int | None,

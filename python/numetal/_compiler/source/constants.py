@@ -1,13 +1,19 @@
-"""Function constants: external variables until their values are known, and then literals."""
+"""Rewrites function constants as external variables, or as literals once their values are known.
+
+MSL:          constant int n [[function_constant(0)]];
+C++, unset:   extern constant int n;          extern constant bool __numetal_defined_n;
+C++, set:     constexpr constant int n = {4}; constexpr bool __numetal_defined_n = 1;
+"""
 
 from dataclasses import dataclass
 
-from numetal._compiler.source.kernels import Fact, describer, state
+from numetal._compiler.source.facts import Fact, describer, fact_call
 from numetal._compiler.source.syntax import Attribute, Outline
 from numetal._compiler.source.tokens import Edits, Token
 from numetal._compiler.types import ConstantSlot
 
 _UNSIGNED_TYPES = {1: "unsigned char", 2: "unsigned short", 4: "unsigned int", 8: "unsigned long"}
+# The MSL name and the size of each of NumPy's scalar types.
 _SCALARS = {
     "bool": ("bool", 1),
     "int8": ("char", 1),
@@ -99,7 +105,7 @@ def _literal(constant: ConstantSlot, data: bytes) -> str:
 
 
 def declare(constants: list[DeclaredConstant], edits: Edits, values: Values | None) -> None:
-    """With `values`, a constant that has none is zero."""
+    """Declares them unset if `values` is None. Otherwise, one that has no value is zero."""
     literals = {constant["name"]: _literal(constant, data) for constant, data in values or ()}
     for constant in constants:
         name = constant.token.text
@@ -107,7 +113,7 @@ def declare(constants: list[DeclaredConstant], edits: Edits, values: Values | No
             edits.replace(token, token)
         if values is None:
             edits.before(constant.first, "extern")
-            index = state(constant.number, Fact.INDEX, constant.index)
+            index = fact_call(constant.number, Fact.INDEX, constant.index)
             body = f"{index} (void)&{constant.flag};"
             description = describer(constant.describer, f"decltype({name})*", body, f"&{name}")
             edits.after(constant.semicolon, f"extern constant bool {constant.flag};{description}")

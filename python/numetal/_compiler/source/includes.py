@@ -1,4 +1,12 @@
-"""Turns a user's MSL into one self-contained text, since Metal's compiler has no include path."""
+"""Turns a user's MSL into one self-contained text, since Metal's compiler has no include path.
+
+Before:  #include "scale.h"
+         kernel void k() { ... }
+After:   #line 1 "scale.h"
+         constant float scale = 2;
+         #line 2 "<source>"
+         kernel void k() { ... }
+"""
 
 import os
 import re
@@ -10,9 +18,11 @@ from numetal._compiler.source.options import StrPath, include_folders, macros
 from numetal._compiler.types import Source
 from numetal._errors import CompileError
 
+# These stop runaway includes with a clear error. They are estimates, meant to be far above real
+# use: ggml's 11,887 lines of kernels come to under 1 MiB with their headers.
 MAX_SOURCE_CHARACTERS = 16 << 20
 MAX_INCLUDES = 2000
-MAX_INCLUDE_DEPTH = 64
+MAX_INCLUDE_DEPTH = 64  # Each level takes two frames of Python's stack.
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
@@ -102,7 +112,7 @@ class _Inliner:
         self._open.append(identity)
         self.pieces.append(f"#line 1 {_quoted(name)}\n")
         folder = Path() if path is None else path.parent
-        copied, line, depth, shifted = 0, 1, -guarded, False
+        copied, line, depth, lines_moved = 0, 1, -guarded, False
         for directive in directives:
             start, end = directive.span()
             self.pieces.append(text[copied:start])
@@ -110,9 +120,9 @@ class _Inliner:
             copied = end
             depth += _NESTING.get(directive[1], 0)
             inlined = self._replace(directive, text[start:end], folder, conditional or depth > 0)
-            shifted = shifted or inlined
+            lines_moved = lines_moved or inlined
             # The compiler skips a #line inside a false #if, so each branch's end repeats it.
-            if inlined or (shifted and directive[1] in ("elif", "else", "endif")):
+            if inlined or (lines_moved and directive[1] in ("elif", "else", "endif")):
                 self.pieces.append(f"\n#line {line + 1} {_quoted(name)}")
         self.pieces.append(text[copied:] + ("\n\n#endif\n" if wrapped else "\n"))
         self._open.pop()
@@ -120,7 +130,7 @@ class _Inliner:
     def _replace(
         self, directive: re.Match[str], original: str, folder: Path, conditional: bool
     ) -> bool:
-        """Emits a directive or what stands for it. Returns whether that added lines."""
+        """Emits a directive or its replacement. Returns whether that added lines."""
         padding = "\n" * original.count("\n")
         header = _HEADER_NAME.match(directive[2])
         if directive[1] not in ("include", "import") or header is None:

@@ -1,7 +1,9 @@
-"""Rewrites methods that are qualified by an address space, as in `float get() const device`.
+"""Rewrites methods that are qualified by an address space, which C++ does not allow.
 
-Such a method takes an explicit object parameter instead, so overloads still resolve by where the
-object is. Its body then reaches the members through that parameter.
+    MSL:  float get() const device { return x; }
+    C++:  float get(this const device Box& self) { auto& x = self.x; { return x; } }
+
+With an explicit object parameter, overloads still resolve by the address space of the object.
 """
 
 from numetal._compiler.source.syntax import ADDRESS_SPACES, QUALIFIERS, Declaration, Outline
@@ -25,7 +27,8 @@ def rewrite_methods(outline: Outline, edits: Edits) -> None:
         if scope is None:
             continue
         if _is_constructor(outline, declaration.parameters, scope):
-            # No constructor can tell where its object is, so the first of a set serves for all.
+            # A constructor has no object parameter. Of those that differ only in their address
+            # space, keep the first.
             identity = (id(owner), outline.spell(declaration.first, qualifiers.start))
             # In MSL, unlike C++20, a struct whose constructors are all defaulted is an aggregate.
             is_implied = owner is not None and _has_only_default_constructors(outline, owner)
@@ -33,7 +36,7 @@ def rewrite_methods(outline: Outline, edits: Edits) -> None:
                 edits.replace(outline.tokens[declaration.first], outline.tokens[declaration.last])
             constructors.add(identity)
         elif spaces and outline.text(spaces[0]) != "thread" and scope.class_name:
-            _take_object(outline, edits, declaration, declaration.parameters, scope)
+            _add_object_parameter(outline, edits, declaration, declaration.parameters, scope)
             continue
         for i in spaces:
             edits.replace(outline.tokens[i], outline.tokens[i])
@@ -76,7 +79,7 @@ def _scope_name(outline: Outline, method: Declaration) -> str | None:
 
 
 def _member_names(outline: Outline, scope: Declaration) -> tuple[set[str], set[str]]:
-    """Those of its data, and those of its methods."""
+    """The names of a class's data members, and those of its methods."""
     data: set[str] = set()
     methods: set[str] = set()
     for member in scope.members:
@@ -98,7 +101,7 @@ def _declared_names(outline: Outline, start: int, stop: int) -> set[str]:
     return {outline.text(name) for name in names if name is not None}
 
 
-def _take_object(
+def _add_object_parameter(
     outline: Outline, edits: Edits, method: Declaration, parameters: int, scope: Declaration
 ) -> None:
     tokens, qualifiers = outline.tokens, _qualifiers(outline, parameters)

@@ -1,4 +1,8 @@
-"""The macros that a source starts with: a GPU's, or where it fails with those, its target's."""
+"""Chooses the predefined macros that a source is preprocessed with.
+
+They are a GPU's, so that `#ifdef __x86_64__` is false, as it is for Metal. A source that fails to
+compile with those is tried again with the target's own, and gets a warning.
+"""
 
 import re
 
@@ -23,8 +27,8 @@ _LONG_MACROS = {
         "__U{}_C(c)": "c##UL",
     }.items()
 }
-# A source is preprocessed for no real processor or system. So its conditions go the same way on
-# every device, while the prelude, compiled apart, sees the truth.
+# A source is preprocessed for SPIR, not for the real target, so that its #if conditions go the same
+# way on every device. The prelude is compiled separately, and sees the real target's macros.
 _AS_ON_A_GPU = (
     "--target=spir64",
     *(f"-U{name}" for name in ("__ELF__", "__SPIR", "__SPIR__", "__SPIR64", "__SPIR64__")),
@@ -39,13 +43,13 @@ _QUERIES = ("__is_target_", "__has_builtin", "__has_attribute", "__has_feature",
 
 
 def macro_flags(source: Source, target: str | None) -> tuple[str, ...]:
-    """For the preprocessor to have this target's macros, or with None, a GPU's."""
+    """The flags that give the preprocessor this target's macros, or a GPU's if it is None."""
     flags = _AS_ON_A_GPU if target is None else find_target(target).flags
     return flags + (toolchain.FAST_MATH if source.fast_math else ())
 
 
-def telling_macros(source: Source, target: str) -> list[str]:
-    """Those that the source names, and that tell the target from a GPU."""
+def differing_macros(source: Source, target: str) -> list[str]:
+    """The macros that the source mentions, and that differ between the target and a GPU."""
     texts = [source.text, *(value for _, value in source.defines)]
     named = set(_PREDEFINABLE.findall("\n".join(texts)))
     if not named:

@@ -1,4 +1,11 @@
-"""Expands macros and conditionals, where a source has any, so that rewriting sees every kernel."""
+"""Expands macros and conditionals, where a source has any, so that rewriting sees every kernel.
+
+    Before:  #define FILL(T) kernel void fill_##T(device T* x) { *x = 1; }
+             FILL(int)
+    After:   kernel void fill_int(device int* x) { *x = 1; }
+
+The address spaces are macros of the prelude too, but stay unexpanded for the rewrites to find.
+"""
 
 import re
 from dataclasses import dataclass
@@ -10,10 +17,10 @@ from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.types import Source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
-# A name that starts with an underscore may be one of the target's macros.
+# An include guard. A name that starts with an underscore may be predefined, so it does not count.
 _GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
 # The prelude has included the whole standard library, so none of these changes any token.
-_INERT = re.compile(r"(?:pragma|line|endif)\b|include\s*<metal_stdlib>")
+_HARMLESS = re.compile(r"(?:pragma|line|endif)\b|include\s*<metal_stdlib>")
 _UNDEF = re.compile(r"^\s*#\s*(?:undef|define)\s+(\w+)", re.MULTILINE)
 
 
@@ -26,11 +33,12 @@ class Preprocessed:
 
 
 def _needs_expanding(text: str) -> bool:
-    """Most small sources do not, which saves a run of clang. Columns count bytes, hence ASCII."""
+    """Most small sources do not, which saves a run of clang."""
+    # Clang's columns count bytes and ours count characters. They agree only in ASCII.
     if not text.isascii() or "\\\n" in text or any(name in text for name in APPLE_MACROS):
         return True
     unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
-    return not all(map(_INERT.match, _DIRECTIVE.findall(unguarded)))
+    return not all(map(_HARMLESS.match, _DIRECTIVE.findall(unguarded)))
 
 
 def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
@@ -43,7 +51,8 @@ def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
     definitions = "".join(f"#define {name} {value}\n" for name, value in source.defines)
     text = f'{keywords}#line 1 "<defines>"\n{definitions}#line 1 "<source>"\n{text}\n'
     output, log = toolchain.expand_macros(text, macro_flags(source, macros_of))
-    # A macro of the prelude's that the user undefined must not come back to life.
-    dead = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
-    output = "".join(f"#undef {name}\n" for name in dead if name != "defined") + output
+    # The output is compiled after the prelude, whose macros would expand again. Undefine those
+    # that the user undefined or replaced.
+    undefined = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
+    output = "".join(f"#undef {name}\n" for name in undefined if name != "defined") + output
     return Preprocessed(output, *tokenize(output), log)

@@ -1,19 +1,22 @@
-"""Inputs and bindings at program scope, as references that `hidden_parameters` later binds."""
+"""Rewrites inputs and bindings that are declared at program scope.
+
+    MSL:  uint gid [[thread_position_in_grid]];
+    C++:  typedef uint type; extern type& gid;
+          type& load(const ThreadContext&, scope_variable<type>&) { ... }
+
+The names are shortened here. ir/hidden_parameters.py later calls the loader for each thread, and
+passes its result to every function that uses the variable.
+"""
 
 from dataclasses import dataclass
 
-from numetal._compiler.source.kernels import (
-    BINDINGS,
-    INPUTS,
-    DeclaredParameter,
-    Fact,
-    describer,
-    state,
-)
+from numetal._compiler.source.facts import Fact, describer, fact_call
+from numetal._compiler.source.kernels import BINDINGS, INPUTS, DeclaredParameter
 from numetal._compiler.source.syntax import Declaration, Outline
 from numetal._compiler.source.tokens import Edits
 
-# Facts and slots number the kernel's own parameters from 0, and these from here.
+# In facts and slots, a kernel's parameters are numbered from 0. These variables are numbered from
+# here, far above any count of parameters.
 _FIRST_NUMBER = 1 << 16
 
 
@@ -37,7 +40,7 @@ class ScopeVariable:
 
     def functions(self, type_: str) -> str:
         attributes = self.parameter.attributes.values()
-        facts = (state(self.number, Fact.INDEX, a) for a in attributes if a.name in BINDINGS)
+        facts = (fact_call(self.number, Fact.INDEX, a) for a in attributes if a.name in BINDINGS)
         traits = f"::__numetal::scope_variable<{type_}>"
         return (
             f"{describer(self.describer, f'{traits}::signature', ''.join(facts))}"

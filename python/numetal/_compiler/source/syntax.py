@@ -11,6 +11,7 @@ QUALIFIERS = {"const", "volatile", *ADDRESS_SPACES}
 OPERATORS = {"decltype", "alignas", "__attribute__", "__declspec", "sizeof", "noexcept", "_Pragma"}
 
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
+# The nesting that the C++ standard asks compilers to allow. It also bounds the recursion here.
 _MAX_DEPTH = 256
 
 
@@ -30,7 +31,7 @@ class AttributeList:
 
 @dataclass
 class Declaration:
-    """At namespace or class scope. Its fields are positions in Outline.tokens."""
+    """A declaration at namespace or class scope. Its numbers are positions in Outline.tokens."""
 
     first: int
     last: int  # Its semicolon, or its body's closing brace.
@@ -103,7 +104,7 @@ class Outline:
         return spell(self.tokens[start:stop])
 
     def attributes(self, first: int, last: int) -> dict[str, Attribute]:
-        """Those before any token from `first` to `last`."""
+        """The attributes that come before any token from `first` to `last`."""
         return {
             attribute.name: attribute
             for i in range(first, last + 1)
@@ -163,7 +164,7 @@ class Outline:
         return name
 
     def array_parameters(self, opening: int) -> Iterator[tuple[int, int]]:
-        """The name and the end of the first bound of each that is an array in an address space."""
+        """For each parameter such as `device float a[3]`: its name, and its first `]`."""
         for start, stop in self.split(opening + 1, self.partner[opening]):
             name = self.declared_name(start, stop)
             if name is not None and self.text(name + 1) == "[":

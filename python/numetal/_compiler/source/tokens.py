@@ -28,7 +28,8 @@ LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d{1,10})\b(?:\s+"((?:\\.|[^"\
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t"}
 
-# Past this column, as in the expansion of a macro, an edit does not restore the next token's.
+# After an edit, spaces put the next token back in its column, but only up to this one. A macro can
+# expand to one very long line, whose padding would grow quadratically. The value is an estimate.
 _MAX_PADDING = 400
 
 
@@ -67,7 +68,7 @@ def unescape(literal: str) -> str:
 
 
 def tokenize(text: str) -> tuple[list[Token], list[Token]]:
-    """The tokens, and apart from them each preprocessing directive but `#line`, whole."""
+    """The tokens, and a second list with one token for each directive other than `#line`."""
     tokens: list[Token] = []
     directives: list[Token] = []
     file, line, line_start = "<source>", 1, 0
@@ -97,7 +98,7 @@ def spell(tokens: Iterable[Token]) -> str:
 
 
 def placed_at(line: int, column: int = 1) -> str:
-    """Text after which clang takes itself to be at this place."""
+    """Text that makes clang report the next token at this line and column."""
     return f"\n#line {line}\n" + " " * (column - 1 if column < _MAX_PADDING else 0)
 
 

@@ -1,4 +1,12 @@
-"""Rewrites threadgroup variables, which C++ has no way to declare in a function."""
+"""Rewrites threadgroup variables, which C++ has no way to declare in a function.
+
+    MSL:  threadgroup float tile[64];
+    C++:  typedef threadgroup float type[64];
+          static threadgroup storage<plain<type>> bytes;
+          type& tile = stored_in<type>(bytes);
+
+The names are shortened here. The storage is raw bytes, so that no constructor runs.
+"""
 
 from numetal._compiler.source.syntax import OPERATORS, QUALIFIERS, Outline
 from numetal._compiler.source.tokens import Edits, spell
@@ -36,7 +44,7 @@ def _declarator_start(outline: Outline, start: int, name: int) -> int:
 
 
 def _is_in_threadgroup(outline: Outline, start: int, name: int) -> bool:
-    """Whether the variable itself is, rather than what it points to."""
+    """Whether the variable itself is in threadgroup memory, rather than pointing to it."""
     if start == name:
         return True
     while outline.text(name - 1) in QUALIFIERS:
@@ -47,7 +55,7 @@ def _is_in_threadgroup(outline: Outline, start: int, name: int) -> bool:
 
 
 def _specifiers(outline: Outline, start: int, stop: int) -> str:
-    """Less what a typedef cannot have. The storage is aligned for anything."""
+    """The specifiers without `static` and `alignas`, which a typedef cannot have."""
     dropped = set()
     for i in outline.walk_types(start, stop):
         if outline.text(i) == "static":

@@ -1,0 +1,118 @@
+"""The wrapper that repairs each kind of valid MSL that clang refuses or misreads.
+
+MSL                         C++, with `__numetal::` left out
+bfloat(a_half)              bfloat(castable(a_half))
+1 << 40                     1 << unfolded(40)
+c ? buffer[i] : Struct()    c ? auto(buffer[i]) : auto(Struct())
+c ? packed : unpacked       c ? +(packed) : +(unpacked)
+float4 v = {1, 2}           float4 v = {zero_extended(), 1, 2}
+v.xy[0] = 1                 assignable<0, 1>(v, ...)[0] = 1
+"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+# Clang has no cast between half and bfloat.
+_NARROW_CAST = re.compile(r"cast from (?=.*(?:__bf16|_Float16)).* is not allowed")
+# `condition ? buffer[i] : Struct()`, where neither branch has all the other's qualifiers.
+_MIXED_SPACES = re.compile(
+    r"incompatible operand types .*(?:__global|__local|device|constant|threadgroup)"
+)
+# `condition ? packed : unpacked`. Unary plus unpacks a vector.
+_MIXED_PACKING = re.compile(r"conditional expression is ambiguous; '[^']*(?:vec|\w[234]')")
+# With two constants, clang would fold these before arithmetic.py could define them.
+_UNDEFINED = re.compile(
+    r"shift count (?:>= width|is negative)|(?:division|remainder) by zero is undef"
+)
+# In a template that sees any overload of an operator, clang forgets that a swizzle is a property.
+_BAD_OPERAND = re.compile(
+    r"invalid operands to|invalid argument type|no viable overloaded '.+='|"
+    r"expression is not assignable|cannot (?:in|de)crement"
+)
+# `v.xy.x = 1` and `v.xy[0] = 1`, where the inner swizzle is a temporary.
+_NESTED_TARGET = re.compile(r"call to '__set_\w+'|return value because function 'operator\[\]<")
+# `float4 v = {1, 2}`. Only the text tells it from `float4(1, 2)`, which Metal refuses.
+_SHORT_LIST = re.compile(r"no matching constructor .*\bvec(?:tor)?<|no viable overloaded '='")
+_SWIZZLE = re.compile(rb"(\.|->)\s*([xyzw]{1,4}|[rgba]{1,4})[\s)]*\Z")
+_UPDATE_AFTER = re.compile(rb"\s*(?:(?:[-+*/%&|^]|<<|>>)=|\+\+|--)")
+
+
+class Wrap(NamedTuple):
+    """Text to put on either side of a range of bytes."""
+
+    start: int
+    end: int
+    opening: str
+    closing: str = ")"
+
+
+def _is_updated(text: bytes, start: int, end: int) -> bool:
+    return bool(_UPDATE_AFTER.match(text, end)) or text[:start].rstrip().endswith((b"++", b"--"))
+
+
+def _final_swizzles(text: bytes, start: int, end: int) -> Iterator[re.Match[bytes]]:
+    """The chain of swizzles that ends the expression, the last one first."""
+    while swizzle := _SWIZZLE.search(text, start, end):
+        yield swizzle
+        if swizzle[1] == b"->":
+            break
+        end = swizzle.start()
+
+
+def _before_subscript(text: bytes, start: int, end: int) -> int:
+    depth = 0
+    for i in reversed(range(start, start + len(text[start:end].rstrip(b") \t\n")))):
+        depth += (text[i] == ord("]")) - (text[i] == ord("["))
+        if depth == 0:
+            return i if text[i] == ord("[") else end
+    return end
+
+
+def _assignable(text: bytes, start: int, end: int) -> list[Wrap]:
+    """Makes each final swizzle assignable. The lambda is for a struct with a member so named."""
+    wraps = []
+    for swizzle in _final_swizzles(text, start, _before_subscript(text, start, end)):
+        # The object starts inside any parentheses that close after its swizzle.
+        rest = text[swizzle.end(2) : end]
+        depth = rest.count(b")") - rest.count(b"(")
+        if not (opening := re.compile(rb"(?:\s*\(){%d}" % depth).match(text, start)):
+            return []
+        lanes = ", ".join(str(b"xyzwrgba".index(letter) % 4) for letter in swizzle[2])
+        element, holder = ("", "__object") if swizzle[1] == b"." else ("[0]", "(&__object)")
+        member = f"{element}, [](auto& __object) -> auto& {{ return {holder}"
+        wraps += [
+            Wrap(opening.end(), swizzle.end(2), f"__numetal::assignable<{lanes}>("),
+            Wrap(swizzle.start(), swizzle.end(2), member, "; }"),
+        ]
+    return wraps
+
+
+def remedies(message: str, operands: list[tuple[int, int]], text: bytes) -> Iterator[Wrap]:
+    """For one of clang's diagnostics. `operands` are the ranges of `text` that it points to."""
+    if _NARROW_CAST.search(message):
+        yield Wrap(*operands[-1], "__numetal::castable(")
+    elif _UNDEFINED.search(message):
+        yield Wrap(*operands[-1], "__numetal::unfolded(")
+    elif _MIXED_SPACES.search(message):
+        yield from (Wrap(start, end, "auto(") for start, end in operands)
+    elif _MIXED_PACKING.search(message):
+        yield from (Wrap(start, end, "+(") for start, end in operands)
+    elif _SHORT_LIST.search(message):
+        start, end = operands[-1]
+        if text.startswith(b"{", start):
+            yield Wrap(start + 1, end, "__numetal::zero_extended(), ", "")
+    elif _NESTED_TARGET.search(message):
+        start, end = operands[0]
+        # A single swizzle that cannot be set is the user's error, so keep clang's message.
+        last = _SWIZZLE.search(text, start, end)
+        if not last or _SWIZZLE.search(text, start, last.start()):
+            yield from _assignable(text, start, end)
+    elif _BAD_OPERAND.search(message):
+        for start, end in operands:
+            if not _SWIZZLE.search(text, start, end):
+                continue
+            if _is_updated(text, start, end):
+                yield from _assignable(text, start, end)
+            else:
+                yield Wrap(start, end, "auto(")

@@ -1,0 +1,82 @@
+"""Removes or respells the words of MSL that clang does not know, or reads differently.
+
+MSL                             C++
+kernel void k(...)              void k(...)
+device float* x [[buffer(0)]]   device float* x
+coherent(device) device int* p  device int* p
+1.5H, 1.5bf                     1.5h, 1.5_bf
+int concept;                    int concept_;
+"""
+
+import re
+
+from numetal._compiler.source.kernels import BINDINGS, INPUTS
+from numetal._compiler.source.syntax import Outline
+from numetal._compiler.source.tokens import Edits, Token
+
+_STAGES = {"kernel", "vertex", "fragment"}
+_COMPUTE_ATTRIBUTES = {
+    *INPUTS,
+    *BINDINGS,
+    "function_constant",
+    "host_name",
+    "id",
+    "max_total_threads_per_threadgroup",
+    "required_threads_per_threadgroup",
+}
+# Functions of other stages are parsed, and never run.
+_OTHER_ATTRIBUTES = set(
+    """
+    alias_implicit_imageblock alias_implicit_imageblock_color amplification_count amplification_id
+    attribute barycentric_coord base_instance base_vertex center_no_perspective center_perspective
+    centroid_no_perspective centroid_perspective clip_distance color depth early_fragment_tests flat
+    front_facing function_groups imageblock_data index instance_id intersection invariant
+    max_total_threadgroups_per_mesh_grid mesh object patch patch_id payload point_coord point_size
+    position position_in_patch primitive_culled primitive_id raster_order_group
+    render_target_array_index sample_id sample_mask sample_no_perspective sample_perspective shared
+    stage_in stencil stitchable user user_annotation vertex_id viewport_array_index visible
+    """.split()  # noqa: SIM905
+)
+_MSL_ATTRIBUTES = _STAGES | _COMPUTE_ATTRIBUTES | _OTHER_ATTRIBUTES
+# Keywords of later C++, which are ordinary names in MSL.
+_LATER_KEYWORDS = {"char8_t", "concept", "consteval", "constinit", "requires"}
+# The standard library defines these suffixes under the only spellings that clang allows it.
+_SUFFIXES = {"H": "h", "bf": "_bf", "BF": "_bf"}
+_NARROW_LITERAL = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(H|bf|BF)")
+_COHERENCE_SCOPES = {"device", "threadgroup", "system"}
+
+
+def without_coherence(tokens: list[Token], edits: Edits) -> list[Token]:
+    """Drops `coherent` and `coherent(scope)`, which change nothing on the CPU and CUDA drivers."""
+    dropped: set[int] = set()
+    for i, token in enumerate(tokens[:-4]):
+        if token.text == "coherent":
+            before, after, scope, end = (tokens[i + step].text for step in (-1, 1, 2, 3))
+            count = 4 if (after, end) == ("(", ")") and scope in _COHERENCE_SCOPES else 1
+            if count > 1 or "device" in (before, after):
+                edits.replace(token, tokens[i + count - 1])
+                dropped.update(range(i, i + count))
+    return [token for i, token in enumerate(tokens) if i not in dropped] if dropped else tokens
+
+
+def remove_attributes(outline: Outline, edits: Edits) -> None:
+    for lists in outline.attribute_lists.values():
+        for found in lists:
+            if any(attribute.name in _MSL_ATTRIBUTES for attribute in found.attributes):
+                edits.replace(found.first, found.last)
+
+
+def rewrite_keywords(outline: Outline, edits: Edits) -> None:
+    stages: set[int] = set()
+    for declaration in outline.declarations:
+        if declaration.parameters is not None or declaration.is_instantiation:
+            stages.update(
+                outline.walk(declaration.head, declaration.parameters or declaration.last)
+            )
+    for i, token in enumerate(outline.tokens):
+        if token.text in _STAGES and i in stages and outline.text(i + 1) != "(":
+            edits.replace(token, token)
+        elif token.text[-1] in "HfF" and (literal := _NARROW_LITERAL.fullmatch(token.text)):
+            edits.replace(token, token, literal[1] + _SUFFIXES[literal[2]])
+        elif token.text in _LATER_KEYWORDS:
+            edits.replace(token, token, f"{token.text}_")
