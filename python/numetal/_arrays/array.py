@@ -16,10 +16,20 @@ from numetal._runtime.host_data import refuse_masked
 
 @public
 class Array(ArrayMethods, _core.ArrayBase):
-    """An n-dimensional array on a device. Make one with `asarray`, `zeros` and their kin.
+    """An n-dimensional array on a device, with NumPy's operators, indexing and methods.
 
-    What NumPy gives as a scalar is a 0-d Array that acts as a value: `+=` makes a new one, and it
-    hashes as its number.
+    Make one with a function such as `asarray`, `zeros` or `arange`. `shape`, `ndim`, `size`,
+    `dtype`, `itemsize`, `nbytes` and `strides` mean what they do in NumPy. `device` is where it
+    lives, and `storage` is "shared", "managed" or "private". One call never mixes devices.
+
+    A call queues its work and returns. Reading a value, as `print`, `float`, `if` and `tolist` do,
+    waits for the device. What NumPy gives as a scalar is a 0-d Array that acts as a value: `+=`
+    makes a new one, and it hashes as its number.
+
+    >>> a = nm.asarray([1.0, 2.0, 3.0])
+    >>> total = (a + a).sum()
+    >>> total.shape, float(total)
+    ((), 12.0)
     """
 
     __slots__ = ()
@@ -35,7 +45,15 @@ class Array(ArrayMethods, _core.ArrayBase):
     def numpy(self, *, writable: bool = True) -> np.ndarray:
         """A live NumPy view of this array, or a copy if its storage is private.
 
-        While the view lives, calls on the array are synchronous. A read-only one costs no upload.
+        It waits for the device. The view shows what kernels write, and they see what it writes, so
+        calls on the array are synchronous while it lives: drop it promptly, or take a copy with
+        `np.array(a)`. `writable=False` saves uploading the view before each call. The view of a
+        broadcast that repeats elements is always read-only.
+
+        >>> a = nm.zeros(3, storage="shared")
+        >>> a.numpy()[0] = 5
+        >>> a.tolist()
+        [5.0, 0.0, 0.0]
         """
         if self.storage == "private":
             copy = memory.snapshot(self)
@@ -44,7 +62,15 @@ class Array(ArrayMethods, _core.ArrayBase):
         return memory.host_view(self, writable and not memory.repeats_elements(self))
 
     def item(self, *index: Any) -> Any:
-        """One element as a Python scalar: the only one, or that at a flat or full index."""
+        """One element as a Python number, which waits for the device.
+
+        With no argument the array must have one element. One integer counts through the flattened
+        array; otherwise there is one for each axis.
+
+        >>> a = nm.asarray([[1, 2], [3, 4]])
+        >>> a.item(2), a.item(0, 1)
+        (3, 2)
+        """
         if not index:
             if self.size != 1:
                 raise ValueError("can only convert an array of size 1 to a Python scalar")
@@ -56,11 +82,17 @@ class Array(ArrayMethods, _core.ArrayBase):
         return self[(*map(operator.index, position), ...)].item()
 
     def tolist(self) -> Any:
-        """The elements as nested lists of Python scalars."""
+        """The elements as nested lists of Python numbers, which waits for the device.
+
+        A 0-d array gives the number alone.
+
+        >>> nm.asarray([[1, 2], [3, 4]]).tolist()
+        [[1, 2], [3, 4]]
+        """
         return memory.snapshot(self).tolist()
 
     def tobytes(self) -> bytes:
-        """The elements' bytes, in C order."""
+        """A copy of the elements' bytes in C order, which waits for the device."""
         return memory.snapshot(self).tobytes()
 
     def __bytes__(self) -> bytes:

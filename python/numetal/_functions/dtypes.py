@@ -26,6 +26,13 @@ public_values(dtype=np.dtype, isdtype=np.isdtype, issubdtype=np.issubdtype)
 @public(module="numetal.types")
 @dataclass(frozen=True)
 class FloatInfo:
+    """The limits of a floating-point dtype, as `finfo` returns them.
+
+    `eps` is the gap between 1 and the next number. `min` and `max` are the finite extremes.
+    `smallest_normal`, or `tiny`, is the least positive number that is not subnormal. `resolution`
+    is the power of ten to which the dtype is precise.
+    """
+
     bits: int
     eps: float
     max: float
@@ -44,7 +51,13 @@ def _dtype_of(value: Any) -> np.dtype:
 
 @public
 def finfo(type: Any, /) -> FloatInfo:
-    """The limits of a floating-point dtype, as Python floats."""
+    """The limits of a floating-point dtype, or of an array's, as Python floats.
+
+    A complex dtype gives those of its parts.
+
+    >>> nm.finfo(nm.float16).max
+    65504.0
+    """
     info = np.finfo(_dtype_of(type))
     names = ("eps", "max", "min", "resolution", "smallest_normal", "tiny")
     limits = {name: float(getattr(info, name)) for name in names}
@@ -53,13 +66,19 @@ def finfo(type: Any, /) -> FloatInfo:
 
 @public
 def iinfo(type: Any, /) -> np.iinfo:
-    """The limits of an integer dtype."""
+    """The limits of an integer dtype, or of an array's: `min`, `max` and `bits`."""
     return np.iinfo(_dtype_of(type))
 
 
 @public
 def result_type(*arrays_and_dtypes: Any) -> np.dtype:
-    """The dtype that the operands promote to: NumPy's, with float32 for float64."""
+    """The dtype that arrays, dtypes and Python numbers promote to.
+
+    The rules are NumPy's, except that float32 stands for float64 and complex64 for complex128.
+
+    >>> print(nm.result_type(nm.int8, nm.uint8), nm.result_type(nm.int64, 0.5))
+    int16 float32
+    """
 
     def described(value: Any) -> Any:
         if isinstance(value, np.float64 | np.complex128):
@@ -71,32 +90,47 @@ def result_type(*arrays_and_dtypes: Any) -> np.dtype:
 
 @public
 def promote_types(type1: Any, type2: Any, /) -> np.dtype:
-    """The dtype that two dtypes promote to."""
+    """The dtype that two dtypes promote to, with float32 where NumPy gives float64."""
     return result_type(as_dtype(type1), as_dtype(type2))
 
 
 @public
 def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:
-    """Whether NumPy's casting rule allows the conversion."""
+    """Whether one dtype, or an array's, converts to another under a casting rule.
+
+    `casting` is "no", "equiv", "safe", "same_kind" or "unsafe", with NumPy's meanings. So int64 to
+    float32 is not safe, although numetal promotes that way.
+
+    >>> nm.can_cast(nm.int64, nm.float32), nm.can_cast(nm.int64, nm.float32, "same_kind")
+    (False, True)
+    """
     return np.can_cast(_dtype_of(from_), as_dtype(to), casting)
 
 
 @public
 def iscomplexobj(x: Any) -> bool:
-    """Whether the dtype is complex."""
+    """Whether `x` has a complex dtype, whatever its values."""
     return x.dtype.kind == "c" if isinstance(x, Array | Expression) else np.iscomplexobj(x)
 
 
 @public
 def isrealobj(x: Any) -> bool:
-    """Whether the dtype is not complex."""
+    """Whether `x` has a dtype that is not complex, whatever its values."""
     return not iscomplexobj(x)
 
 
 @public
 @planned
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
-    """x converted to `dtype`. With `copy=False`, x itself if nothing needs to change."""
+    """A copy of the array, converted to `dtype`.
+
+    With `copy=False`, it is the array itself if nothing needs to change. `device` also moves the
+    result, which waits for it. Floats become integers by truncation; what NaN or a value out of
+    range becomes depends on the device. `float` means float32, and float64 raises TypeError.
+
+    >>> nm.asarray([1.9, -1.9]).astype(nm.int64).tolist()
+    [1, -1]
+    """
     dtype = as_dtype(dtype)
     if isinstance(x, Expression):
         return as_result(cast(x, dtype))

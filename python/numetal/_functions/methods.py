@@ -127,7 +127,7 @@ class SharedMethods:
 
     @planned
     def conjugate(self, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
-        """The complex conjugate of each element."""
+        """The complex conjugate of each element, with the options of `numetal.conjugate`."""
         return ufuncs.conjugate(self, out=out, where=where, dtype=dtype)
 
     conj = conjugate
@@ -170,10 +170,30 @@ class ArrayOnlyMethods:
 
     @planned
     def __getitem__(self: Any, key: Any, /) -> Array:
+        """The elements that `key` selects, by NumPy's rules.
+
+        Slices, None and `...` give a view. Masks and arrays of integers give a copy, and an integer
+        for every axis gives a 0-d copy. A mask waits for the device, since it decides the shape. So
+        does an Array of integers, which is checked so that IndexError can be raised.
+
+        >>> a = nm.asarray([10.0, 20.0, 30.0])
+        >>> a[::-1].tolist(), a[[2, 0]].tolist()
+        ([30.0, 20.0, 10.0], [30.0, 10.0])
+        """
         return indexing.read(self, key)
 
     @planned
     def __setitem__(self: Any, key: Any, value: Any, /) -> None:
+        """Write `value`, broadcast and converted, to the elements that `key` selects.
+
+        If an element is selected twice, the last value stays. The keys that wait for the device are
+        those that do when reading, except in `a[mask] = number` with an Array for the mask.
+
+        >>> a = nm.zeros(3)
+        >>> a[1:] = 7
+        >>> a.tolist()
+        [0.0, 7.0, 7.0]
+        """
         indexing.write(self, key, value)
 
     def __contains__(self, value: Any) -> bool:
@@ -191,35 +211,61 @@ class ArrayOnlyMethods:
 
     @planned
     def copy(self: Any, order: str = "C") -> Array:
-        """A copy, in C order unless `order` is "F"."""
+        """A copy on the same device, in C order unless `order` is "F"."""
         return memory.scalar_like(self, arrays.copy(self, order))
 
     def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Array:
-        """The same elements in another shape, given as a tuple or as separate integers."""
+        """The same elements in another shape, given as a tuple or as separate integers.
+
+        One extent may be -1, to be worked out. The result is a view if the strides allow one.
+        `order` and `copy` are those of `numetal.reshape`.
+
+        >>> nm.arange(6).reshape(2, -1).tolist()
+        [[0, 1, 2], [3, 4, 5]]
+        """
         return shapes.reshape(self, shape[0] if len(shape) == 1 else shape, order, copy=copy)
 
     def transpose(self, *axes: Any) -> Array:
-        """A view with the axes permuted; by default, reversed."""
+        """A view with the axes in another order, given as a tuple or as separate integers.
+
+        By default they are reversed.
+
+        >>> nm.zeros((2, 3, 4)).transpose(1, 0, 2).shape
+        (3, 2, 4)
+        """
         return shapes.permute_dims(self, axes[0] if len(axes) == 1 else axes or None)
 
     def flatten(self, order: str = "C") -> Array:
-        """A copy with one axis."""
+        """A copy with one axis, in `order` "C" or "F". `ravel` avoids the copy where it can."""
         return shapes.reshape(self, -1, order, copy=True)
 
     def view(self: Any, dtype: Any = None) -> Array:
-        """The same bytes as another dtype. If the item size differs, so does the last axis."""
+        """A view of the same bytes as another dtype.
+
+        If the item size differs, the last axis grows or shrinks to match, and must be contiguous.
+
+        >>> hex(nm.asarray([1.0]).view(nm.uint32).item())
+        '0x3f800000'
+        """
         return dtypes.reinterpret(self, self.dtype if dtype is None else dtype)
 
     def fill(self, value: Any) -> None:
-        """Set every element."""
+        """Set every element to `value`, converted to this array's dtype."""
         self[...] = value
 
     def sort(self, axis: int = -1, **options: Any) -> None:
-        """Sort in place, with the options of `numetal.sort`."""
+        """Sort in place along `axis`, with the options of `numetal.sort`.
+
+        It makes a sorted copy and writes that back, so it saves no memory.
+        """
         self[...] = sorting.sort(self, axis=operator.index(axis), **options)
 
     def to_device(self: Any, device: Device | str, /, *, stream: None = None) -> Array:
-        """A copy on `device`, or this array if it is there already."""
+        """A copy on `device`, or this array if it is there already.
+
+        `device` is a Device or an id such as "cpu". The copy goes through the host, so it waits for
+        this array's device. `stream` must be None.
+        """
         if stream is not None:
             raise ValueError("a numetal device has one stream; pass stream=None")
         target = resolve_device(device)

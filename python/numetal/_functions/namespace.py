@@ -23,18 +23,22 @@ public_values(__array_api_version__="2025.12")
 
 @public
 class __array_namespace_info__:
-    """The array API standard's inspection functions."""
+    """The array API standard's questions about devices, dtypes and capabilities."""
 
     def capabilities(self) -> dict[str, Any]:
+        """Which of the standard's optional features there are."""
         return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
 
     def default_device(self) -> Device:
+        """The current device, on which new arrays are made."""
         return resolve_device(None)
 
     def devices(self) -> tuple[Device, ...]:
+        """Every device of this machine."""
         return tuple(devices())
 
     def default_dtypes(self, *, device: Device | str | None = None) -> dict[str, np.dtype]:
+        """The default dtype of each kind, which is the same on every device."""
         resolve_device(device)
         return {
             "real floating": DEFAULT_FLOAT,

@@ -36,11 +36,20 @@ def asarray(
     copy: bool | None = None,
     storage: str | None = None,
 ) -> Array:
-    """`obj` as an Array.
+    """An Array of `obj`, which may be a number, nested lists, an ndarray or an Array.
 
-    Host data is copied, and an Array is returned as it is if it has the dtype, device and storage
-    asked for. `copy=True` always copies. `copy=False` never does: it adopts an ndarray's memory as
-    shared storage, or raises ValueError. `storage` is "shared", "managed" or "private".
+    Host data is copied to `device`, by default the current one. An Array is returned as it is if it
+    has the dtype, device and storage asked for. `copy=True` always copies. `copy=False` never does:
+    it adopts an ndarray's memory as shared storage, or raises ValueError. `storage` is "shared",
+    "managed" or "private", and the default suits the device.
+
+    Python's floats become float32 and its integers int64. Metal has no float64, so an ndarray of
+    that dtype raises TypeError unless `dtype` says what to convert it to.
+
+    >>> print(nm.asarray([1.5, 2]).dtype)
+    float32
+    >>> nm.asarray(np.array([0.5, 0.25]), dtype=nm.float32).tolist()
+    [0.5, 0.25]
     """
     return to_array(obj, dtype, device, copy, storage)
 
@@ -56,7 +65,14 @@ def array(
     device: DeviceLike = None,
     storage: str | None = None,
 ) -> Array:
-    """As `asarray`, but copying by default, and with at least `ndmin` axes."""
+    """A new Array with a copy of `obj`'s elements.
+
+    Axes of extent 1 are put in front until there are `ndmin`. The other arguments are those of
+    `asarray`, except that `copy` is true by default.
+
+    >>> nm.array([1, 2, 3], ndmin=2).shape
+    (1, 3)
+    """
     if as_integer(ndmin) > _MOST_AXES:
         raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MOST_AXES} axes")
     result = asarray(obj, dtype, device=device, copy=copy, storage=storage)
@@ -65,7 +81,10 @@ def array(
 
 @public
 def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
-    """`a` in C order, as a raw kernel takes it, with at least one axis."""
+    """`a` in C order with no gaps, as a raw kernel takes it.
+
+    It copies only if the layout or `dtype` requires it. The result has at least one axis.
+    """
     # A view, so that a kernel can write a scalar through it.
     result = array(a[None] if isinstance(a, Array) and not a.ndim else a, dtype, copy=None, ndmin=1)
     return result if memory.is_contiguous(result) else copy(result)
@@ -74,7 +93,10 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
 @public
 @planned
 def copy(a: Any, order: str = "C") -> Array:
-    """A copy, in C order unless `order` is "F"."""
+    """A copy on the same device, in C order unless `order` is "F".
+
+    Unlike NumPy's, the orders "K" and "A" also give C order.
+    """
     if order == "F":
         return copy(as_array(a).T).T
     if order not in ("C", "K", "A"):
@@ -86,7 +108,11 @@ def copy(a: Any, order: str = "C") -> Array:
 
 @public
 def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> None:
-    """Broadcast `src` into `dst`, which may be an ndarray."""
+    """Write `src` into `dst`, broadcast to its shape.
+
+    `casting` is the NumPy rule that the conversion must satisfy. `dst` may be an ndarray, and then
+    the call waits for the device to compute `src`. There is no `where=`.
+    """
     if isinstance(dst, np.ndarray):
         refuse_masked(dst, src)
         np.copyto(dst, memory.snapshot(src) if isinstance(src, Array) else src, casting)
@@ -99,8 +125,12 @@ def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> Non
 
 @public
 def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = None) -> Array:
-    """An Array over another library's host memory, shared where the device can and `x` is
-    writable, and otherwise copied."""
+    """An Array of a host tensor from another library, such as PyTorch.
+
+    By default the two share memory if `x` is writable and the device can use host memory; otherwise
+    `x` is copied. `copy=True` always copies, and `copy=False` raises ValueError if the device
+    cannot share.
+    """
     if isinstance(x, Array):
         return asarray(x, device=device, copy=copy)
     refuse_masked(x)
@@ -121,7 +151,10 @@ def _allocate(
 def empty(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """An array whose elements are not set. The default dtype is float32."""
+    """A new array whose elements are not set, of float32 by default.
+
+    `device` and `storage` are those of `asarray`.
+    """
     return _allocate(memory.empty, shape, dtype, device, storage)
 
 
@@ -129,7 +162,13 @@ def empty(
 def zeros(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """An array of zeros. The default dtype is float32."""
+    """A new array of zeros, of float32 by default.
+
+    `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
+
+    >>> nm.zeros((2, 3), nm.int64).tolist()
+    [[0, 0, 0], [0, 0, 0]]
+    """
     return _allocate(memory.zeros, shape, dtype, device, storage)
 
 
@@ -137,7 +176,13 @@ def zeros(
 def ones(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """An array of ones. The default dtype is float32."""
+    """A new array of ones, of float32 by default.
+
+    `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
+
+    >>> nm.ones(3).tolist()
+    [1.0, 1.0, 1.0]
+    """
     return full(shape, 1, DEFAULT_FLOAT if dtype is None else dtype, device=device, storage=storage)
 
 
@@ -150,7 +195,14 @@ def full(
     device: DeviceLike = None,
     storage: str | None = None,
 ) -> Array:
-    """An array of `fill_value`, broadcast, and by default of its dtype."""
+    """A new array filled with `fill_value`, which is broadcast to `shape`.
+
+    The default dtype is the one that `asarray` would give `fill_value`. If that is an Array, its
+    device is the default too.
+
+    >>> nm.full((2, 2), 0.5).tolist()
+    [[0.5, 0.5], [0.5, 0.5]]
+    """
     if isinstance(fill_value, Array):
         device = fill_value.device if device is None else device
         dtype = fill_value.dtype if dtype is None else dtype
@@ -178,7 +230,7 @@ def _like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
 def empty_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
-    """`empty`, with x's shape, dtype and device."""
+    """A new array whose elements are not set, by default with `x`'s shape, dtype and device."""
     return empty(**_like(x, dtype, shape, device))
 
 
@@ -186,7 +238,13 @@ def empty_like(
 def zeros_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
-    """`zeros`, with x's shape, dtype and device."""
+    """A new array of zeros, by default with `x`'s shape, dtype and device.
+
+    It is in C order, whatever the order of `x`.
+
+    >>> nm.zeros_like(nm.asarray([4, 5, 6])).tolist()
+    [0, 0, 0]
+    """
     if isinstance(x, Expression):
         return full_like(x, 0, dtype, shape=shape, device=device)
     return zeros(**_like(x, dtype, shape, device))
@@ -196,7 +254,7 @@ def zeros_like(
 def ones_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
-    """`ones`, with x's shape, dtype and device."""
+    """A new array of ones, by default with `x`'s shape, dtype and device."""
     return full_like(x, 1, dtype, shape=shape, device=device)
 
 
@@ -204,7 +262,10 @@ def ones_like(
 def full_like(
     x: Any, /, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
-    """`full`, with x's shape, dtype and device."""
+    """A new array of `fill_value`, by default with `x`'s shape, dtype and device.
+
+    The value is converted to that dtype, so 0.5 in an array of integers is 0.
+    """
     model = _like(x, dtype, shape, device)
     if isinstance(x, Expression) and shape is None and np.isscalar(fill_value):
         value = Constant(np.array(fill_value, as_dtype(model["dtype"])))

@@ -47,7 +47,18 @@ def _length(start: float, stop: float, step: float) -> int:
 def arange(
     start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: DeviceLike = None
 ) -> Array:
-    """start, start + step and so on, short of stop. With one argument, from 0 up to it."""
+    """The values from `start` in steps of `step`, up to but not including `stop`.
+
+    One argument alone is `stop`, and counts from 0. The default dtype is int64 if all three are
+    integers, and otherwise float32. An integer result that the dtype cannot hold raises
+    OverflowError, where NumPy would choose float64 or objects. A limit that is a 0-d Array is read,
+    which waits for the device.
+
+    >>> nm.arange(4).tolist()
+    [0, 1, 2, 3]
+    >>> nm.arange(10, 0, -3).tolist()
+    [10, 7, 4, 1]
+    """
     bounds = (0, start) if stop is None else (start, stop)
     start, stop, step = map(_number, (*bounds, 1 if step is None else step))
     whole = all(isinstance(number, int) for number in (start, stop, step))
@@ -92,7 +103,18 @@ def linspace(
     *,
     device: DeviceLike = None,
 ) -> Any:
-    """`num` evenly spaced values between two scalars; with `retstep`, also their spacing."""
+    """`num` evenly spaced values from `start` to `stop`.
+
+    `endpoint=False` leaves `stop` out. `retstep=True` returns the values and their spacing, which
+    is a Python number. The default dtype is float32, or complex64 for complex limits; an integer
+    `dtype` rounds down. Unlike NumPy's, the limits must be scalars.
+
+    >>> nm.linspace(0, 1, 5).tolist()
+    [0.0, 0.25, 0.5, 0.75, 1.0]
+    >>> values, step = nm.linspace(0, 1, 4, endpoint=False, retstep=True)
+    >>> values.tolist(), step
+    ([0.0, 0.25, 0.5, 0.75], 0.25)
+    """
     values, step = _spaced(start, stop, num, endpoint)
     dtype = values.dtype if dtype is None else as_dtype(dtype)
     result = evaluate(cast(apply("floor", values) if dtype.kind in "iu" else values, dtype), device)
@@ -110,7 +132,11 @@ def logspace(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """`base` to the powers `linspace(start, stop, num, endpoint)`."""
+    """`num` powers of `base`, with evenly spaced exponents from `start` to `stop`.
+
+    The exponents are `linspace(start, stop, num, endpoint)`, so the limits must be scalars. The
+    default dtype is float32.
+    """
     refuse_masked(base)
     powers = _spaced(start, stop, num, endpoint)[0]
     if (
@@ -134,7 +160,14 @@ def eye(
     *,
     device: DeviceLike = None,
 ) -> Array:
-    """Ones on the k-th diagonal above the main one, and zeros elsewhere."""
+    """A matrix of `N` rows and `M` columns, with ones on a diagonal and zeros elsewhere.
+
+    `M` is `N` by default. `k` counts diagonals above the main one, or below it if negative. The
+    default dtype is float32.
+
+    >>> nm.eye(2, 3, k=1).tolist()
+    [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
+    """
     result = zeros((N, N if M is None else M), dtype, device=device)
     diagonal(result, k)[...] = 1
     return result
@@ -142,14 +175,21 @@ def eye(
 
 @public
 def identity(n: int, dtype: Any = None, *, device: DeviceLike = None) -> Array:
-    """The identity matrix."""
+    """The `n` by `n` identity matrix, of float32 by default."""
     return eye(n, dtype=dtype, device=device)
 
 
 @public
 @planned
 def diag(v: Any, k: int = 0) -> Array:
-    """A matrix's k-th diagonal, or the matrix that has a vector there."""
+    """The diagonal of a matrix, or a new matrix with a vector on its diagonal.
+
+    `k` counts diagonals above the main one, or below it if negative. A matrix's diagonal is a view,
+    which unlike NumPy's can be written.
+
+    >>> nm.diag(nm.asarray([[1, 2], [3, 4]])).tolist()
+    [1, 4]
+    """
     v = as_array(v)
     if v.ndim == 2:
         return diagonal(v, k)
@@ -165,7 +205,10 @@ def diag(v: Any, k: int = 0) -> Array:
 def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
 ) -> Array:
-    """The sum along a diagonal."""
+    """The sum along a diagonal.
+
+    `offset`, `axis1` and `axis2` choose it as they do for `diagonal`. The dtype is that of `sum`.
+    """
     return reductions.sum(diagonal(a, offset, axis1, axis2), axis=-1, dtype=dtype, out=out)
 
 
@@ -178,7 +221,10 @@ def _on_or_below(rows: int, columns: int, k: int) -> Expression:
 def tri(
     N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, device: DeviceLike = None
 ) -> Array:
-    """Ones on and below the k-th diagonal, and zeros above it."""
+    """An `N` by `M` matrix with ones on and below a diagonal, and zeros above it.
+
+    `M` is `N` by default. `k` counts diagonals above the main one. The default dtype is float32.
+    """
     return evaluate(cast(_on_or_below(N, N if M is None else M, k), as_dtype(dtype)), device)
 
 
@@ -196,20 +242,38 @@ def _triangle(x: Any, k: int, lower: bool) -> Array:
 @public
 @planned
 def tril(x: Any, /, k: int = 0) -> Array:
-    """A copy with zeros above the k-th diagonal of the last two axes."""
+    """The lower triangle of each matrix in the last two axes, as a copy with zeros above it.
+
+    Diagonal `k` is the highest one kept: 0 is the main one, and -1 is the one below that.
+
+    >>> nm.tril(nm.ones((2, 3))).tolist()
+    [[1.0, 0.0, 0.0], [1.0, 1.0, 0.0]]
+    """
     return _triangle(x, k, lower=True)
 
 
 @public
 @planned
 def triu(x: Any, /, k: int = 0) -> Array:
-    """A copy with zeros below the k-th diagonal of the last two axes."""
+    """The upper triangle of each matrix in the last two axes, as a copy with zeros below it.
+
+    Diagonal `k` is the lowest one kept: 0 is the main one, and 1 is the one above that.
+    """
     return _triangle(x, as_integer(k) - 1, lower=False)
 
 
 @public
 def meshgrid(*arrays: Any, indexing: str = "xy", sparse: bool = False) -> tuple[Array, ...]:
-    """Each vector spread along its own axis. "xy" swaps the first two axes; "ij" does not."""
+    """An array of coordinates for each vector, over the grid that the vectors span.
+
+    With `indexing="ij"`, vector i runs along axis i. The default, "xy", exchanges the first two
+    axes, so that x runs along a row. `sparse=True` gives the other axes extent 1, for broadcasting.
+    The results are always copies, and each keeps its vector's dtype.
+
+    >>> x, y = nm.meshgrid(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([7.0, 8.0]))
+    >>> x.tolist(), y.tolist()
+    ([[1.0, 2.0, 3.0], [1.0, 2.0, 3.0]], [[7.0, 7.0, 7.0], [8.0, 8.0, 8.0]])
+    """
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
     axes = list(range(len(arrays)))

@@ -50,19 +50,34 @@ def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
 @public
 @planned
 def isclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> Array:
-    """Whether |a - b| <= atol + rtol * |b|, for each element."""
+    """Whether `abs(a - b) <= atol + rtol * abs(b)`, for each element.
+
+    The result is bool. An infinity is close only to itself, and NaN is close to NaN only with
+    `equal_nan`. Integers are subtracted exactly before the tolerance is applied.
+
+    >>> nm.isclose(nm.asarray([1.0, 1.1]), 1.0, atol=0.01).tolist()
+    [True, False]
+    """
     return finish(_closeness(a, b, rtol, atol, equal_nan), (a, b, rtol, atol))
 
 
 @public
 def allclose(a: Any, b: Any, rtol: Any = 1e-5, atol: Any = 1e-8, equal_nan: bool = False) -> bool:
-    """Whether `isclose` holds everywhere."""
+    """Whether all the elements of two arrays are equal within a tolerance.
+
+    The arguments are those of `isclose`. The answer is a Python bool, so the call waits for the
+    device.
+    """
     return bool(reductions.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
 @public
 def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
-    """Whether two arrays have the same shape and elements."""
+    """Whether two arrays have the same shape and equal elements.
+
+    Nothing is broadcast, and NaN equals NaN only with `equal_nan`. The answer is a Python bool, so
+    the call waits for the device.
+    """
     pair = exact_pair(a1, a2)
     left, right = map(lazy, as_arrays(pair.left, pair.right))
     if left.shape != right.shape or pair.rest is not None:

@@ -26,7 +26,11 @@ def _part(x: Any, member: str) -> Any:
 @public
 @planned
 def real(x: Any, /) -> Array:
-    """The real parts, as a view."""
+    """The real parts of a complex array, as a float32 view; or a real array itself.
+
+    >>> nm.real(nm.asarray([1 + 2j, 3 - 4j])).tolist()
+    [1.0, 3.0]
+    """
     x = x if isinstance(x, Expression) else as_array(x)
     return _part(x, "re") if x.dtype.kind == "c" else x
 
@@ -34,7 +38,7 @@ def real(x: Any, /) -> Array:
 @public
 @planned
 def imag(x: Any, /) -> Array:
-    """The imaginary parts, as a view; zeros for a real array."""
+    """The imaginary parts of a complex array, as a float32 view; or new zeros for a real one."""
     x = x if isinstance(x, Expression) else as_array(x)
     if x.dtype.kind == "c":
         return _part(x, "im")
@@ -45,7 +49,10 @@ def imag(x: Any, /) -> Array:
 @public
 @planned
 def angle(z: Any, deg: bool = False) -> Array:
-    """The argument of each complex number, in radians or degrees."""
+    """The angle of each complex number from the positive real axis, between -pi and pi.
+
+    `deg=True` gives degrees. The result is float32 for complex64.
+    """
     value = lazy(z)
     result = apply("arctan2", value.imag if value.dtype.kind == "c" else 0, value.real)
     return finish(apply("rad2deg", result) if deg else result, (z,))

@@ -23,11 +23,22 @@ Result = TypeVar("Result")
 
 @public
 def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """Run a function of elementwise operations as one kernel, with no temporary arrays.
+    """A decorator that runs a function of elementwise operations as one kernel.
 
-    It may return several arrays, or end in one reduction. Its array arguments have shapes and
-    dtypes but no values, so it cannot branch on them. It is traced again only when its arguments'
-    layouts, or the other values that it reads, change.
+    No temporary arrays are made. The function may use operators, ufuncs, `where`, `clip`, `round`,
+    `astype` and slices of its arguments. It may return several arrays, or end in a reduction.
+
+    The function is traced: its array arguments have shapes and dtypes but no values, so a branch on
+    one, an assignment to one, or `out=` raises TypeError. It is traced again only when its
+    arguments' layouts change, or the other values that it reads: arguments, globals and enclosed
+    variables. Attributes of modules and classes are not watched, so pass those that change as
+    arguments. `a * b + c` may be rounded once instead of twice.
+
+    >>> @nm.fuse
+    ... def blend(a, b, weight):
+    ...     return a + weight * (b - a)
+    >>> blend(nm.zeros(2), nm.asarray([4.0, 8.0]), 0.25).tolist()
+    [1.0, 2.0]
     """
 
     @planned

@@ -17,7 +17,7 @@ from numetal._runtime.host_data import refuse_masked
 @public
 @planned
 def isposinf(x: Any, out: Any = None) -> Array:
-    """Whether each element is positive infinity."""
+    """Whether each element of a real array is positive infinity."""
     value = lazy(x)
     return finish(apply("isinf", value) & ~apply("signbit", value), (x,), out)
 
@@ -25,7 +25,7 @@ def isposinf(x: Any, out: Any = None) -> Array:
 @public
 @planned
 def isneginf(x: Any, out: Any = None) -> Array:
-    """Whether each element is negative infinity."""
+    """Whether each element of a real array is negative infinity."""
     value = lazy(x)
     return finish(apply("isinf", value) & apply("signbit", value), (x,), out)
 
@@ -39,7 +39,15 @@ def nan_to_num(
     posinf: float | None = None,
     neginf: float | None = None,
 ) -> Array:
-    """x with NaN replaced by `nan`, and infinities by default by the largest finite numbers."""
+    """A copy of `x` with finite numbers in place of NaN and the infinities.
+
+    NaN becomes `nan`. The infinities become `posinf` and `neginf`, by default the dtype's finite
+    extremes. Each part of a complex number is treated apart. `copy=False` changes an Array in
+    place.
+
+    >>> nm.nan_to_num(nm.asarray([nm.nan, nm.inf, 2.0]), posinf=99).tolist()
+    [0.0, 99.0, 2.0]
+    """
     refuse_masked(nan, posinf, neginf)
     result = value = lazy(x)
 

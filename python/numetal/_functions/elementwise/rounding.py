@@ -18,7 +18,13 @@ from numetal._registry import public
 @public(aliases=("around",))
 @planned
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
-    """x to a number of decimal places, ties to even."""
+    """Each element rounded to `decimals` decimal places, with ties going to the even digit.
+
+    A negative `decimals` rounds to tens, hundreds and so on. Integers and floats keep their dtype.
+
+    >>> nm.round(nm.asarray([0.5, 1.5, 2.6])).tolist()
+    [0.0, 2.0, 3.0]
+    """
     value, decimals = lazy(x), as_integer(decimals)
     if value.dtype.kind in "iu":
         # Every integer is nearer to 0 than to 10**20.

@@ -24,7 +24,16 @@ def where(condition: Any, x1: Any, x2: Any, /) -> Array: ...
 @public
 @planned
 def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
-    """x1 where the condition holds, and x2 elsewhere. With neither, `nonzero(condition)`."""
+    """`x1` where `condition` is true, and `x2` elsewhere.
+
+    The three are broadcast, and the dtype is the promotion of `x1` and `x2`. A Python integer that
+    this dtype cannot hold raises OverflowError, where NumPy wraps it. This form does not wait for
+    the device. `where(condition)` alone is `nonzero(condition)`, which does.
+
+    >>> x = nm.asarray([-1.0, 2.0, -3.0])
+    >>> nm.where(x > 0, x, 0).tolist()
+    [0.0, 2.0, 0.0]
+    """
     if x1 is None and x2 is None:
         return nonzero(condition)
     if x1 is None or x2 is None:
@@ -48,7 +57,15 @@ def clip(
     a_min: Any = None,
     a_max: Any = None,
 ) -> Array:
-    """x, raised to `min` and then lowered to `max`. Either may be None."""
+    """Each element limited to the range from `min` to `max`.
+
+    A limit is a number, an array that broadcasts, or None for no limit; `a_min` and `a_max` are
+    other names for them. If they cross, `max` wins. NaN in any of the three gives NaN. The dtype is
+    the promotion of all three.
+
+    >>> nm.clip(nm.asarray([-2.0, 0.5, 3.0]), 0, 1).tolist()
+    [0.0, 0.5, 1.0]
+    """
     limits = {"maximum": a_min if min is None else min, "minimum": a_max if max is None else max}
     limits = {name: limit for name, limit in limits.items() if limit is not None}
     value, *bounds = as_operands(x, *limits.values())

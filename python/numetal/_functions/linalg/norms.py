@@ -50,8 +50,17 @@ def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array
 def norm(
     x: Any, ord: float | str | None = None, axis: reductions.Axes = None, keepdims: bool = False
 ) -> Array:
-    """A vector norm along one axis, or a matrix norm over two. By default, the root of the sum of
-    all the squares."""
+    """The norm of vectors along one axis, or of matrices over two.
+
+    By default it is the square root of the sum of all the squared magnitudes. For vectors, `ord` is
+    any number: 0 counts the elements that are not zero, and inf and -inf give the greatest and
+    least magnitude. For matrices it is "fro", 1 or -1 for the greatest or least sum of a column's
+    magnitudes, or inf or -inf for a row's. The orders that need singular values (2, -2 and "nuc")
+    raise ValueError. The result is float32, or float16 for float16.
+
+    >>> print(f"{nm.linalg.norm(nm.asarray([3.0, 4.0])):.3f}")
+    5.000
+    """
     refuse_masked(ord)
     x = as_array(x)
     require_numeric(x.dtype)

@@ -40,7 +40,16 @@ def _promoted(*operands: Any) -> list[Array]:
 @public
 @planned
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
-    """The matrix product over the last two axes, with the others broadcast."""
+    """The matrix product `x1 @ x2` over the last two axes, with the other axes broadcast.
+
+    A vector counts as a row on the left and as a column on the right, and the result lacks that
+    axis. The dtype is the promotion of the two. The products are added in another order than
+    NumPy's, so the last bits may differ.
+
+    >>> a = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> nm.matmul(a, a).tolist()
+    [[7.0, 10.0], [15.0, 22.0]]
+    """
     a, b = _promoted(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError("matmul does not take scalars; use * instead")
@@ -68,8 +77,16 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
 @public
 @planned
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
-    """The sum of products over the last `axes` of `x1` and the first of `x2`, or over a pair of
-    lists of axes."""
+    """The sum of products over chosen axes of two arrays.
+
+    An integer `axes` pairs that many last axes of `x1` with the first of `x2`. Otherwise it is a
+    pair: the axes of `x1`, and the matching axes of `x2`. The result has the remaining axes of `x1`
+    and then those of `x2`, in the promotion of their dtypes.
+
+    >>> a = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> nm.tensordot(a, a, axes=([1], [0])).tolist()
+    [[7.0, 10.0], [15.0, 22.0]]
+    """
     a, b = _promoted(x1, x2)
     if not isinstance(axes, Sequence):
         number = as_integer(axes)
@@ -94,7 +111,15 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
 @public
 @planned
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
-    """The sum of products over the last axis of `a` and the last but one, or only, axis of `b`."""
+    """The dot product of two vectors, or the product of two matrices.
+
+    In general it sums over the last axis of `a` and the last but one of `b`, or the only one. The
+    other axes are all kept, where `matmul` would broadcast them. A scalar multiplies each element.
+    Nothing is conjugated, and the dtype is the promotion of the two.
+
+    >>> float(nm.dot(nm.asarray([1.0, 2.0]), nm.asarray([3.0, 4.0])))
+    11.0
+    """
     a, b = _promoted(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return deliver(a * b, out)
@@ -104,7 +129,11 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
 @public
 @planned
 def outer(a: Any, b: Any, out: Array | None = None) -> Array:
-    """The matrix of each element of `a` times each element of `b`."""
+    """The matrix of each element of `a` times each element of `b`, both flattened.
+
+    >>> nm.outer(nm.asarray([1.0, 2.0]), nm.asarray([3.0, 4.0])).tolist()
+    [[3.0, 4.0], [6.0, 8.0]]
+    """
     a, b = as_arrays(a, b)
     return deliver(ravel(a)[:, None] * ravel(b), out)
 
@@ -112,7 +141,10 @@ def outer(a: Any, b: Any, out: Array | None = None) -> Array:
 @public
 @planned
 def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
-    """The dot product along `axis`, of the conjugate of `x1` with `x2`."""
+    """The dot products of the vectors along `axis`, with `x1` conjugated.
+
+    The other axes are broadcast, and the dtype is the promotion of the two.
+    """
     a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: vectors of length {a.shape[-1]} and {b.shape[-1]} do not fit")
@@ -139,10 +171,16 @@ def _coefficients(
 @public
 @planned
 def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None) -> Array:
-    """The sum of `scales[i] * matrices[i]`, plus `bias[column]`.
+    """The sum of `scales[i] * matrices[i]`, with `bias` added to each row.
 
-    The matrices have one shape. A vector counts as a row. Integers become float32 if there are
-    scales or a bias.
+    The matrices have one shape, and a vector counts as one row. `scales` has a number for each
+    matrix and `bias` one for each column; either may be left out. The dtype is the promotion of the
+    matrices', but integers become float32 if there are scales or a bias. NumPy has no such
+    function.
+
+    >>> a, b = nm.asarray([[1.0, 2.0]]), nm.asarray([[10.0, 20.0]])
+    >>> nm.matrix_sum([a, b], scales=[2, 1], bias=[0.5, 0]).tolist()
+    [[12.5, 24.0]]
     """
     if len(matrices) == 0:
         raise ValueError("matrix_sum needs at least one matrix")

@@ -10,7 +10,14 @@ from numetal._registry import public
 
 @public
 def nonzero(x: Any, /) -> tuple[Array, ...]:
-    """For each axis, the indices of the elements that are not zero, in C order."""
+    """The indices of the elements that are not zero, as an int64 array for each axis.
+
+    They come in C order. Their number depends on the data, so the call waits for the device.
+
+    >>> rows, columns = nm.nonzero(nm.asarray([[False, True], [True, True]]))
+    >>> rows.tolist(), columns.tolist()
+    ([0, 1, 1], [1, 0, 1])
+    """
     x = as_array(x)
     if x.ndim == 0:
         raise ValueError("nonzero needs at least one axis; use flatnonzero for a 0-d array")
@@ -20,13 +27,25 @@ def nonzero(x: Any, /) -> tuple[Array, ...]:
 
 @public
 def flatnonzero(x: Any, /) -> Array:
-    """The indices of the elements that are not zero, in the flattened array."""
+    """The indices in the flattened array of the elements that are not zero.
+
+    They are int64. Their number depends on the data, so the call waits for the device.
+
+    >>> nm.flatnonzero(nm.asarray([False, True, True])).tolist()
+    [1, 2]
+    """
     x = as_array(x)
     return nonzero_positions(x, (x.size,))[0]
 
 
 @public
 def argwhere(x: Any, /) -> Array:
-    """A row of indices for each element that is not zero."""
+    """A matrix with a row of indices for each element that is not zero.
+
+    It is int64. The number of rows depends on the data, so the call waits for the device.
+
+    >>> nm.argwhere(nm.asarray([[False, True], [True, False]])).tolist()
+    [[0, 1], [1, 0]]
+    """
     x = as_array(x)
     return nonzero_positions(x, x.shape or (1,))[: x.ndim].T

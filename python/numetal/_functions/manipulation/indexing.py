@@ -109,9 +109,15 @@ def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
 def take(
     x: Any, /, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
 ) -> Array:
-    """The elements at `indices` along an axis, or in the flattened array.
+    """A copy of the elements at `indices` along `axis`, or in the flattened array.
 
-    An index out of range raises IndexError, unless `mode` is "wrap" or "clip".
+    The shape of `indices` replaces that axis. `mode` says what an index out of range does: "raise"
+    gives IndexError, "wrap" takes it modulo the extent, and "clip" takes the nearer end, which for
+    any negative index is the start. "raise" waits for the device to check an Array of indices; the
+    other two do not wait.
+
+    >>> nm.take(nm.asarray([10.0, 20.0, 30.0]), [2, -1, 0]).tolist()
+    [30.0, 30.0, 10.0]
     """
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
@@ -149,14 +155,32 @@ def _along_axis(x: Array, indices: Any, axis: int) -> Selection:
 
 @public
 def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
-    """From each line along an axis, the elements that the same line of `indices` names."""
+    """From each line along `axis`, a copy of the elements that the same line of `indices` names.
+
+    `indices` has as many axes as `x`, as the result of `argsort` does, and the other axes are
+    broadcast. `axis=None` flattens `x`. An Array of indices is checked, which waits for the device.
+
+    >>> x = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> nm.take_along_axis(x, [[1], [0]], axis=1).tolist()
+    [[2.0], [3.0]]
+    """
     x, axis = _source(x, indices, axis)
     return gather_selection(_along_axis(x, indices, axis))
 
 
 @public
 def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
-    """Assign to the elements that `take_along_axis` would read."""
+    """Write `values` in place, to the elements that `indices` names in each line along `axis`.
+
+    They are the elements that `take_along_axis` would read, and `values` is broadcast to them. If
+    one is named twice, the last value stays. An Array of indices is checked, which waits for the
+    device.
+
+    >>> x = nm.zeros((2, 2))
+    >>> nm.put_along_axis(x, [[1], [0]], 9, axis=1)
+    >>> x.tolist()
+    [[0.0, 9.0], [9.0, 0.0]]
+    """
     if not isinstance(arr, Array):
         raise TypeError(f"put_along_axis writes to an Array, not to {type(arr).__name__}")
     require_writable(arr)

@@ -44,7 +44,14 @@ _MOST_SECTIONS = 2**31
 def concat(
     arrays: Sequence[Any], /, axis: int | None = 0, out: Any = None, *, dtype: Any = None
 ) -> Array:
-    """The arrays end to end along an axis; flattened first, if that is None."""
+    """A new array of the arrays joined end to end along an existing axis.
+
+    Their other axes must match. `axis=None` flattens them first. The dtype is their promotion,
+    unless `dtype` is given.
+
+    >>> nm.concat([nm.asarray([1.0, 2.0]), nm.asarray([3.0])]).tolist()
+    [1.0, 2.0, 3.0]
+    """
     parts = as_arrays(*arrays)
     if not parts:
         raise ValueError("need at least one array to concatenate")
@@ -70,7 +77,15 @@ def concat(
 @public
 @planned
 def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: Any = None) -> Array:
-    """Arrays of one shape, side by side along a new axis."""
+    """A new array of arrays of one shape, joined along a new axis.
+
+    `axis` is that axis's place in the result. The dtype is their promotion, unless `dtype` is
+    given.
+
+    >>> a, b = nm.asarray([1.0, 2.0]), nm.asarray([3.0, 4.0])
+    >>> nm.stack([a, b], axis=1).tolist()
+    [[1.0, 3.0], [2.0, 4.0]]
+    """
     parts = as_arrays(*arrays)
     require_one_shape(parts)
     return concat([expand_dims(part, axis) for part in parts], axis, out, dtype=dtype)
@@ -78,38 +93,52 @@ def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: An
 
 @public
 def vstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
-    """The arrays one above another. A vector is a row."""
+    """A new array of the arrays joined along the first axis, with each vector as a row.
+
+    >>> nm.vstack([nm.zeros(2), nm.ones(2)]).tolist()
+    [[0.0, 0.0], [1.0, 1.0]]
+    """
     return concat([atleast_2d(part) for part in as_arrays(*tup)], 0, dtype=dtype)
 
 
 @public
 def hstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
-    """The arrays side by side. Vectors go end to end."""
+    """A new array of the arrays joined along the second axis, or of vectors end to end.
+
+    >>> nm.hstack([nm.zeros((2, 1)), nm.ones((2, 2))]).tolist()
+    [[0.0, 1.0, 1.0], [0.0, 1.0, 1.0]]
+    """
     parts = [atleast_1d(part) for part in as_arrays(*tup)]
     return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
 
 
 @public
 def dstack(tup: Sequence[Any]) -> Array:
-    """The arrays joined along a third axis."""
+    """A new array of the arrays joined along the third axis, which `atleast_3d` gives each."""
     return concat([atleast_3d(part) for part in as_arrays(*tup)], 2)
 
 
 @public
 def column_stack(tup: Sequence[Any]) -> Array:
-    """The arrays side by side. A vector is a column."""
+    """A new array of the arrays joined along the second axis, with each vector as a column."""
     return concat([reshape(x, (-1, 1)) if x.ndim < 2 else x for x in as_arrays(*tup)], 1)
 
 
 @public
 def append(arr: Any, values: Any, axis: int | None = None) -> Array:
-    """A new array with `values` after `arr`."""
+    """A new array with `values` joined after `arr` along `axis`; by default, both are flattened."""
     return concat([arr, values], axis)
 
 
 @public
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view for each position along an axis; or a scalar, if there is no other axis."""
+    """A view of `x` for each position along `axis`, without that axis.
+
+    A vector gives 0-d copies, as indexing it does.
+
+    >>> [column.tolist() for column in nm.unstack(nm.asarray([[1, 2], [3, 4]]), axis=1)]
+    [[1, 3], [2, 4]]
+    """
     return tuple(moveaxis(x, axis, 0))
 
 
@@ -122,7 +151,14 @@ def _sections(number: Any) -> int:
 
 @public
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """Views that cut an axis at the given indices, or into that many nearly equal sections."""
+    """Views that cut an axis into a number of nearly equal sections, or at the given indices.
+
+    If the sections cannot be equal, the first ones have one more element. An Array of indices is
+    read, which waits for the device.
+
+    >>> [part.tolist() for part in nm.array_split(nm.arange(5), 3)]
+    [[0, 1], [2, 3], [4]]
+    """
     x = as_array(ary)
     axis = as_axis(axis, x.ndim)
     if ndim(indices_or_sections):
@@ -138,7 +174,13 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array
 
 @public
 def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """As `array_split`, but sections must be equal."""
+    """Views that cut an axis into a number of equal sections, or at the given indices.
+
+    A number that does not divide the extent raises ValueError; `array_split` allows it.
+
+    >>> [part.tolist() for part in nm.split(nm.arange(6), [1, 4])]
+    [[0], [1, 2, 3], [4, 5]]
+    """
     x = as_array(ary)
     extent = x.shape[as_axis(axis, x.ndim)]
     if not ndim(indices_or_sections) and extent % _sections(indices_or_sections):
@@ -148,13 +190,13 @@ def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
 
 @public
 def vsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
-    """`split` between rows."""
+    """Views that cut the first axis, into equal sections or at the given indices."""
     return split(ary, indices_or_sections, 0)
 
 
 @public
 def hsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
-    """`split` between columns."""
+    """Views that cut the second axis, or a vector, into equal sections or at the given indices."""
     return split(ary, indices_or_sections, 1 if ndim(ary) > 1 else 0)
 
 
@@ -168,7 +210,14 @@ def _repetitions(value: Any) -> tuple[int, ...]:
 @public
 @planned
 def tile(x: Any, /, reps: Any) -> Array:
-    """x as a whole, repeated along each axis."""
+    """A new array with the whole of `x` repeated `reps` times along each axis.
+
+    `reps` is a count, or one for each axis. If it or the shape of `x` is the shorter, ones are put
+    in front of it.
+
+    >>> nm.tile(nm.asarray([1.0, 2.0]), (2, 2)).tolist()
+    [[1.0, 2.0, 1.0, 2.0], [1.0, 2.0, 1.0, 2.0]]
+    """
     x, counts = as_array(x), _repetitions(reps)
     extents = (1,) * (len(counts) - x.ndim) + x.shape
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, extents, strict=True))
@@ -180,7 +229,14 @@ def tile(x: Any, /, reps: Any) -> Array:
 @public
 @planned
 def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
-    """Each element along an axis `repeats` times: one count for all, or one for each."""
+    """A new array with each element repeated along `axis`, or in the flattened array.
+
+    `repeats` is one integer for all the elements, or one for each. In the second case, or if it is
+    an Array, the call waits for the device to learn the result's size.
+
+    >>> nm.repeat(nm.asarray([1.0, 2.0]), 2).tolist()
+    [1.0, 1.0, 2.0, 2.0]
+    """
     x = as_array(x)
     if axis is None or not x.ndim:
         x, axis = reshape(x, -1), 0 if axis is None else axis
@@ -208,7 +264,14 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
 @public
 @planned
 def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
-    """A copy with the elements moved along axes, those that leave one end entering at the other."""
+    """A copy with the elements shifted along an axis, wrapping around at the ends.
+
+    A positive `shift` moves them toward the end. `shift` and `axis` may be tuples. With no `axis`,
+    the flattened array is shifted, and the result keeps the shape of `x`.
+
+    >>> nm.roll(nm.asarray([1.0, 2.0, 3.0]), 1).tolist()
+    [3.0, 1.0, 2.0]
+    """
     x = as_array(x)
     if axis is None:
         return reshape(roll(reshape(x, -1), shift, 0), x.shape)

@@ -34,9 +34,19 @@ def _source_index(index: Expression, extent: int, mode: str) -> Expression:
 @public
 @planned
 def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: Any = 0) -> Array:
-    """A copy with (before, after) more elements along each axis.
+    """A copy with more elements before and after each axis.
 
-    `mode` is "constant", "edge", "empty", "reflect", "symmetric" or "wrap".
+    `pad_width` is one number for every side, a (before, after) pair for every axis, or a pair for
+    each. `mode` says what the new elements are: "constant" takes `constant_values`, in the same
+    forms; "edge" repeats the last element; "reflect" mirrors about it; "symmetric" mirrors and
+    repeats it; "wrap" continues from the other end; and "empty" leaves them unset. NumPy's other
+    modes raise ValueError.
+
+    >>> x = nm.asarray([1.0, 2.0, 3.0])
+    >>> nm.pad(x, (1, 2)).tolist()
+    [0.0, 1.0, 2.0, 3.0, 0.0, 0.0]
+    >>> nm.pad(x, (0, 2), mode="reflect").tolist()
+    [1.0, 2.0, 3.0, 2.0, 1.0]
     """
     x, widths = as_array(array), plain_array(pad_width)
     if mode not in _MODES:

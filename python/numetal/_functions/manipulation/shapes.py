@@ -29,19 +29,23 @@ public_values(broadcast_shapes=np.broadcast_shapes)
 
 @public
 def shape(a: Any) -> Shape:
-    """The extent of each axis."""
+    """The extent of each axis of an Array or of host data, as a tuple."""
     return a.shape if isinstance(a, Array | Expression) else np.shape(a)
 
 
 @public
 def ndim(a: Any) -> int:
-    """The number of axes."""
+    """The number of axes of an Array or of host data."""
     return len(shape(a))
 
 
 @public
 def size(a: Any, axis: Any = None) -> int:
-    """The number of elements, in all or along some axes."""
+    """The number of elements, in all or along the axes that `axis` names.
+
+    >>> nm.size(nm.zeros((2, 3, 4)), axis=(0, 2))
+    8
+    """
     extents = shape(a)
     axes = range(len(extents)) if axis is None else as_axes(axis, len(extents))
     return math.prod(extents[each] for each in axes)
@@ -77,7 +81,17 @@ def _strides_for(x: Array, target: Shape) -> Shape | None:
 @public
 @planned
 def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
-    """The same elements in another shape: a view if possible, unless `copy` says otherwise."""
+    """The same elements in another shape, as a view if the strides allow one and otherwise a copy.
+
+    One extent may be -1, to be worked out. `order` is "C", where the last axis varies fastest, or
+    "F", where the first does. `copy=True` always copies, and `copy=False` raises ValueError if it
+    would have to.
+
+    >>> nm.reshape(nm.arange(6), (-1, 2)).tolist()
+    [[0, 1], [2, 3], [4, 5]]
+    >>> nm.reshape(nm.arange(6), (3, 2), order="F").tolist()
+    [[0, 3], [1, 4], [2, 5]]
+    """
     x = as_array(x)
     target = _resolved(as_integers(shape), x.size)
     if order == "F":
@@ -98,7 +112,13 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
 @public
 @planned
 def ravel(a: Any, order: str = "C") -> Array:
-    """The elements in one contiguous run: a view if they are in one already."""
+    """The elements as a contiguous vector: a view if they are contiguous, and otherwise a copy.
+
+    `order` is "C" or "F". NumPy's "K" and "A" raise ValueError.
+
+    >>> nm.ravel(nm.asarray([[1, 2], [3, 4]])).tolist()
+    [1, 2, 3, 4]
+    """
     flat = reshape(a, -1, order)
     return flat if memory.is_contiguous(flat) else copy_of(flat)
 
@@ -111,7 +131,13 @@ def _with_axes(x: Array, axes: Any) -> Array:
 @public(aliases=("transpose",))
 @planned
 def permute_dims(x: Any, /, axes: Any = None) -> Array:
-    """A view with the axes in the given order; by default, reversed."""
+    """A view with the axes in another order; by default, reversed.
+
+    Axis i of the result is axis `axes[i]` of `x`.
+
+    >>> nm.permute_dims(nm.zeros((2, 3, 4)), (2, 0, 1)).shape
+    (4, 2, 3)
+    """
     x = as_array(x)
     order = range(x.ndim)[::-1] if axes is None else as_axes(axes, x.ndim)
     if len(order) != x.ndim:
@@ -122,7 +148,11 @@ def permute_dims(x: Any, /, axes: Any = None) -> Array:
 @public
 @planned
 def swapaxes(a: Any, axis1: int, axis2: int) -> Array:
-    """A view with two axes exchanged."""
+    """A view with two axes exchanged.
+
+    >>> nm.swapaxes(nm.zeros((2, 3, 4)), 0, -1).shape
+    (4, 3, 2)
+    """
     a = as_array(a)
     order = list(range(a.ndim))
     first, second = as_axis(axis1, a.ndim), as_axis(axis2, a.ndim)
@@ -141,7 +171,14 @@ def matrix_transpose(x: Any, /) -> Array:
 @public
 @planned
 def moveaxis(x: Any, source: Any, destination: Any) -> Array:
-    """A view with some axes in new places, and the rest in their old order."""
+    """A view with the axes `source` moved to the places `destination`.
+
+    Each is an integer, or a sequence of the same length as the other. The remaining axes keep their
+    order.
+
+    >>> nm.moveaxis(nm.zeros((2, 3, 4)), 0, -1).shape
+    (3, 4, 2)
+    """
     x = as_array(x)
     sources = as_axes(source, x.ndim, "source")
     places = as_axes(destination, x.ndim, "destination")
@@ -155,7 +192,13 @@ def moveaxis(x: Any, source: Any, destination: Any) -> Array:
 @public
 @planned
 def expand_dims(x: Any, /, axis: Any = 0) -> Array:
-    """A view with new axes of extent 1."""
+    """A view with new axes of extent 1.
+
+    `axis` is their place in the result: an integer or a tuple.
+
+    >>> nm.expand_dims(nm.zeros(3), (0, -1)).shape
+    (1, 3, 1)
+    """
     x = as_array(x)
     count = x.ndim + len(as_integers(axis))
     added = as_axes(axis, count)
@@ -165,7 +208,14 @@ def expand_dims(x: Any, /, axis: Any = 0) -> Array:
 @public
 @planned
 def squeeze(x: Any, /, axis: Any = None) -> Array:
-    """A view without the given axes of extent 1; by default, without any."""
+    """A view without the axes of extent 1, or without those of them that `axis` names.
+
+    Naming an axis of another extent raises ValueError.
+
+    >>> x = nm.zeros((1, 3, 1))
+    >>> nm.squeeze(x).shape, nm.squeeze(x, 0).shape
+    ((3,), (3, 1))
+    """
     x = as_array(x)
     units = [place for place, extent in enumerate(x.shape) if extent == 1]
     axis = unless_scalar(axis, x.ndim)
@@ -182,32 +232,58 @@ def _at_least(arrays: tuple[Any, ...], keys: list[tuple[Any, ...]]) -> Any:
 
 @public
 def atleast_1d(*arrays: Any) -> Any:
-    """Each array with at least one axis."""
+    """The array with at least one axis: itself, or a view of a 0-d array as a vector.
+
+    Several arrays give a tuple.
+    """
     return _at_least(arrays, [(None,)])
 
 
 @public
 def atleast_2d(*arrays: Any) -> Any:
-    """Each array with at least two axes. A vector becomes a row."""
+    """The array with at least two axes: itself, or a view with new axes in front.
+
+    Several arrays give a tuple.
+
+    >>> nm.atleast_2d(nm.zeros(3)).shape
+    (1, 3)
+    """
     return _at_least(arrays, [(None, None), (None,)])
 
 
 @public
 def atleast_3d(*arrays: Any) -> Any:
-    """Each array with at least three axes. A matrix gains a last one."""
+    """The array with at least three axes: itself, or a view with new axes of extent 1.
+
+    A vector gains a first and a last axis, and a matrix a last one. Several arrays give a tuple.
+
+    >>> [x.shape for x in nm.atleast_3d(nm.zeros(3), nm.zeros((2, 3)))]
+    [(1, 3, 1), (2, 3, 1)]
+    """
     return _at_least(arrays, [(None, None, None), (None, ..., None), (..., None)])
 
 
 @public
 @planned
 def broadcast_to(x: Any, /, shape: Any) -> Array:
-    """A read-only view that repeats x to fill `shape`."""
+    """A view that repeats `x` to fill `shape`, using no more memory.
+
+    A view that repeats elements cannot be written. Unlike in NumPy, one that repeats none, such as
+    a single row of the result, can be, and the write reaches `x`.
+
+    >>> nm.broadcast_to(nm.asarray([1, 2]), (2, 2)).tolist()
+    [[1, 2], [1, 2]]
+    """
     return broadcast(as_array(x), as_shape(shape))
 
 
 @public
 def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
-    """Views of the arrays in their common shape."""
+    """A tuple of views of the arrays, each broadcast to their common shape.
+
+    >>> [x.shape for x in nm.broadcast_arrays(nm.zeros((2, 1)), nm.zeros(3))]
+    [(2, 3), (2, 3)]
+    """
     operands = as_arrays(*arrays)
     target = common_shape(*[x.shape for x in operands])
     return tuple(broadcast_to(x, target) for x in operands)
@@ -216,7 +292,11 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
 @public
 @planned
 def flip(x: Any, /, axis: Any = None) -> Array:
-    """A view that runs backward along the given axes; by default, along all."""
+    """A view with the elements in reverse order along `axis`; by default, along every axis.
+
+    >>> nm.flip(nm.asarray([[1, 2], [3, 4]]), axis=1).tolist()
+    [[2, 1], [4, 3]]
+    """
     x = as_array(x)
     axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
     return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)],)]
@@ -236,7 +316,13 @@ def fliplr(m: Any) -> Array:
 
 @public
 def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
-    """A view turned by k quarters, from the first of `axes` toward the second."""
+    """A view turned by `k` quarter turns, from the first of `axes` toward the second.
+
+    By default that turns a matrix anticlockwise.
+
+    >>> nm.rot90(nm.asarray([[1, 2], [3, 4]])).tolist()
+    [[2, 4], [1, 3]]
+    """
     turned = as_array(m)[...]
     first, second = as_axes(axes, turned.ndim)
     (turns,) = as_counts(k)
@@ -248,7 +334,14 @@ def rot90(m: Any, k: int = 1, axes: tuple[int, int] = (0, 1)) -> Array:
 @public
 @planned
 def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Array:
-    """A view whose last axis runs along a diagonal of two axes."""
+    """A view of a diagonal of the matrices in the axes `axis1` and `axis2`.
+
+    Those two axes are removed, and the diagonal becomes the last one. `offset` counts diagonals
+    above the main one, or below it if negative. Unlike NumPy's, the view can be written.
+
+    >>> nm.diagonal(nm.arange(9).reshape(3, 3), 1).tolist()
+    [1, 5]
+    """
     matrices, offset = moveaxis(a, (axis1, axis2), (-2, -1)), as_integer(offset)
     corner = matrices[..., max(-offset, 0) :, max(offset, 0) :]
     shape = (*corner.shape[:-2], min(corner.shape[-2:]))

@@ -25,6 +25,8 @@ from numetal._runtime import memory
 
 @public(module="numetal.types")
 class UniqueAllResult(NamedTuple):
+    """What `unique_all` returns: the distinct values, and three int64 arrays about them."""
+
     values: Array
     indices: Array
     inverse_indices: Array
@@ -33,12 +35,16 @@ class UniqueAllResult(NamedTuple):
 
 @public(module="numetal.types")
 class UniqueCountsResult(NamedTuple):
+    """What `unique_counts` returns: the distinct values, and how often each occurs."""
+
     values: Array
     counts: Array
 
 
 @public(module="numetal.types")
 class UniqueInverseResult(NamedTuple):
+    """What `unique_inverse` returns: the distinct values, and each element's index among them."""
+
     values: Array
     inverse_indices: Array
 
@@ -95,8 +101,20 @@ def unique(
     equal_nan: bool = True,
     sorted: bool = True,
 ) -> Any:
-    """The distinct elements, or slices along `axis`, always sorted. On request it also returns
-    where each first occurs, the indices that rebuild `ar` from them, and how often each occurs."""
+    """The distinct elements in sorted order, or the distinct slices along `axis`.
+
+    Their number depends on the data, so the call waits for the device. Each flag adds an int64
+    array, in this order, and makes the result a tuple: `return_index` where each value first
+    occurs, `return_inverse` the indices that rebuild `ar` from the values, and `return_counts` how
+    often each occurs.
+
+    `equal_nan` counts all NaNs as one value, except within slices. The result is sorted even with
+    `sorted=False`.
+
+    >>> values, counts = nm.unique(nm.asarray([3.0, 1.0, 3.0]), return_counts=True)
+    >>> values.tolist(), counts.tolist()
+    ([1.0, 3.0], [1, 2])
+    """
     x = as_array(ar)
     if axis is not None:
         axis = as_axis(axis, x.ndim)
@@ -122,31 +140,54 @@ def unique(
 
 @public
 def unique_all(x: Any, /) -> UniqueAllResult:
-    """All that `unique` can return, with each NaN distinct."""
+    """The sorted distinct values, with their first indices, inverse indices and counts.
+
+    The result is a named tuple of what `unique` gives with all three flags, except that each NaN is
+    distinct. The call waits for the device.
+    """
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 
 @public
 def unique_counts(x: Any, /) -> UniqueCountsResult:
-    """The distinct values and how often each occurs, with each NaN distinct."""
+    """The sorted distinct values and how often each occurs, as a named tuple.
+
+    Each NaN is distinct, and the counts are int64. The call waits for the device.
+
+    >>> nm.unique_counts(nm.asarray([3.0, 1.0, 3.0])).counts.tolist()
+    [1, 2]
+    """
     return UniqueCountsResult(*unique(x, return_counts=True, equal_nan=False))
 
 
 @public
 def unique_inverse(x: Any, /) -> UniqueInverseResult:
-    """The distinct values and the indices that rebuild `x` from them, with each NaN distinct."""
+    """The sorted distinct values and the indices that rebuild `x` from them, as a named tuple.
+
+    Each NaN is distinct. The indices are int64, in the shape of `x`. The call waits for the device.
+    """
     return UniqueInverseResult(*unique(x, return_inverse=True, equal_nan=False))
 
 
 @public
 def unique_values(x: Any, /) -> Array:
-    """The distinct values, with each NaN distinct."""
+    """The sorted distinct values of the flattened array, with each NaN distinct.
+
+    Their number depends on the data, so the call waits for the device.
+    """
     return unique(x, equal_nan=False)
 
 
 @public
 def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
-    """Whether each element of `x1` equals some element of `x2`."""
+    """Whether each element of `x1` equals some element of `x2`.
+
+    The result is bool, in the shape of `x1`; `invert=True` negates it. NaN is never found.
+    `assume_unique` has no effect. The call sorts `x2`, and does not wait for the device.
+
+    >>> nm.isin(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([3.0, 1.0])).tolist()
+    [True, False, True]
+    """
     left, right, left_rest, right_rest = exact_pair(x1, x2)
     elements, candidates = as_arrays(left, right if right_rest is None else right[right_rest == 0])
     if candidates.size == 0:

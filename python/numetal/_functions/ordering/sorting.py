@@ -53,7 +53,16 @@ def sort(
     descending: bool = False,
     stable: bool | None = True,
 ) -> Array:
-    """A sorted copy, with NaN as the greatest value. It is stable whatever `kind` and `stable`."""
+    """A copy sorted along `axis`, or flattened and sorted if that is None.
+
+    NaN counts as the greatest value, so `descending=True` puts it first. The sort is always stable,
+    whatever `kind` and `stable` say. There is no `order=`, and the axis must be shorter than 2**32.
+
+    >>> nm.sort(nm.asarray([3.0, nm.nan, 1.0])).tolist()
+    [1.0, 3.0, nan]
+    >>> nm.sort(nm.asarray([3.0, nm.nan, 1.0]), descending=True).tolist()
+    [nan, 3.0, 1.0]
+    """
     return _along_axis(sort_rows, as_array(x), axis, kind, descending)
 
 
@@ -68,7 +77,13 @@ def argsort(
     descending: bool = False,
     stable: bool | None = True,
 ) -> Array:
-    """The indices that sort `x` along `axis`. Equal elements keep their order."""
+    """The int64 indices that would sort the array along `axis`.
+
+    Equal elements keep their order, even with `descending=True`. The arguments are those of `sort`.
+
+    >>> nm.argsort(nm.asarray([30.0, 10.0, 20.0])).tolist()
+    [1, 2, 0]
+    """
     x = as_array(x)
     return _along_axis(argsort_rows, x if x.ndim else ravel(x), axis, kind, descending)
 
@@ -76,7 +91,16 @@ def argsort(
 @public
 @planned
 def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
-    """Where each of `x2` would go in the sorted 1-D array `x1`: before or after its equals."""
+    """The index at which each of `x2` would be inserted to keep the vector `x1` sorted.
+
+    `side="left"` goes before any equal elements, and "right" after them. The result is int64, in
+    the shape of `x2`. If `x1` is not in ascending order, pass its `argsort` as `sorter`; that is
+    checked, which waits for the device.
+
+    >>> table = nm.asarray([1.0, 2.0, 2.0, 3.0])
+    >>> nm.searchsorted(table, nm.asarray([2.0, 9.0])).tolist()
+    [1, 4]
+    """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     pair, right = exact_pair(x1, x2), side == "right"

@@ -93,10 +93,12 @@ def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
 
 @public(module="numetal.random")
 class Generator:
-    """A seeded source of random Arrays. Make one with `default_rng`.
+    """A seeded source of random Arrays, which `default_rng` makes.
 
-    Each method takes `device=`, by default that of its Array arguments or else the current one.
-    With no `size` it returns a scalar: a 0-d Array that acts as a value.
+    A seed gives the same stream of random bits on every device, but not NumPy's stream. Floats are
+    float32. The methods that return an Array take `device=`, by default that of their Array
+    arguments or else the current one. `size` is the shape to draw; without it, they return a 0-d
+    Array that acts as a value.
     """
 
     def __init__(self, seed: Any = None) -> None:
@@ -122,7 +124,14 @@ class Generator:
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """Uniform in [0, 1)."""
+        """float32 values, uniform in [0, 1).
+
+        `dtype` must be float32. `out` receives the values, and its shape is the default `size`.
+
+        >>> x = nm.random.default_rng(0).random((2, 3))
+        >>> print(x.shape, x.dtype)
+        (2, 3) float32
+        """
         _require_float32(dtype)
         size = out.shape if size is None and out is not None else size
         draws = self.uniform(size=size, device=_device_of(device, out))
@@ -134,7 +143,16 @@ class Generator:
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, device: DeviceLike = None
     ) -> Array:
-        """Uniform in [low, high)."""
+        """float32 values, uniform in [low, high).
+
+        The limits may be arrays that broadcast to `size`, which by default is their shape. Then the
+        call waits for the device to check that they are finite, and where `high < low` it draws in
+        (high, low]. Scalar limits in that order raise ValueError.
+
+        >>> draws = nm.random.default_rng(0).uniform(-2, 2, size=5)
+        >>> all(-2 <= draw < 2 for draw in draws.tolist())
+        True
+        """
         device = _device_of(device, low, high)
         if not (np.isscalar(low) and np.isscalar(high)):
             return self._uniform_between_arrays(low, high, size, device)
@@ -166,7 +184,10 @@ class Generator:
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """Normal, with mean 0 and standard deviation 1."""
+        """float32 values from the normal distribution with mean 0 and standard deviation 1.
+
+        `dtype` must be float32. `out` receives the values, and its shape is the default `size`.
+        """
         _require_float32(dtype)
         size = out.shape if size is None and out is not None else size
         draws = self.normal(size=size, device=_device_of(device, out))
@@ -175,7 +196,14 @@ class Generator:
     def normal(
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *, device: DeviceLike = None
     ) -> Array:
-        """Normal, with mean `loc` and standard deviation `scale`."""
+        """float32 values from the normal distribution with mean `loc` and deviation `scale`.
+
+        Both may be arrays that broadcast to `size`, which by default is their shape. A negative
+        `scale` raises ValueError, so an Array of them waits for the device to check.
+
+        >>> nm.random.default_rng(0).normal(loc=10, scale=2, size=(2, 3)).shape
+        (2, 3)
+        """
         device = _device_of(device, loc, scale)
         if reductions.any(scale < 0) if isinstance(scale, Array) else np.any(np.less(scale, 0)):
             raise ValueError("scale must not be negative")
@@ -195,7 +223,15 @@ class Generator:
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """Uniform in [low, high), or in [0, low) without `high`. `endpoint` includes the end."""
+        """Integers, uniform in [low, high), or in [0, low) if there is no `high`.
+
+        `endpoint=True` includes the upper limit. `dtype` is any integer dtype, or bool. Unlike
+        NumPy's, the limits must be scalars.
+
+        >>> dice = nm.random.default_rng(0).integers(1, 6, size=100, endpoint=True)
+        >>> sorted(set(dice.tolist()))
+        [1, 2, 3, 4, 5, 6]
+        """
         dtype = as_dtype(dtype)
         if dtype.kind not in "biu":
             raise TypeError(f"integers needs an integer dtype, not {dtype}")
@@ -211,7 +247,7 @@ class Generator:
         return _sized(result, size)
 
     def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike = None) -> Array:
-        """A copy of `x` shuffled along `axis`; or of `arange(x)`, if it is an integer."""
+        """A copy of `x` shuffled along `axis`; or for an integer, `arange(x)` shuffled."""
         device = _device_of(device, x)
         if isinstance(x, int | np.integer):
             return argsort(
@@ -222,7 +258,7 @@ class Generator:
         return gather(x, self.permutation(x.shape[axis], device=device), axis)
 
     def shuffle(self, x: Array, axis: int = 0) -> None:
-        """Shuffle `x` in place along `axis`."""
+        """Shuffle the Array `x` in place along `axis`, moving whole slices."""
         if not isinstance(x, Array):
             raise TypeError(f"shuffle needs an Array, not {type(x).__name__}; use permutation")
         x[...] = self.permutation(x, axis)
@@ -238,7 +274,15 @@ class Generator:
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """A sample of the slices of `a` along `axis`, or of `arange(a)`, with probabilities `p`."""
+        """A random sample of the slices of `a` along `axis`; or for an integer, of `arange(a)`.
+
+        The shape `size` replaces that axis. With `replace=False`, nothing is chosen twice. `p`
+        gives each slice's probability, and must sum to 1; checking that waits for the device. The
+        sample is always in random order, so `shuffle` has no effect.
+
+        >>> nm.random.default_rng(0).choice(nm.asarray([0.5, 1.5, 2.5]), size=(2, 4)).shape
+        (2, 4)
+        """
         device, shape = _device_of(device, a, p), _shape(size)
         if (a.ndim if isinstance(a, Array) else np.ndim(a)) == 0:
             return _sized(self._choose(_population(a), shape, replace, p, device), size)
@@ -295,6 +339,14 @@ def _probabilities(p: Array, population: int) -> Array:
 
 @public(module="numetal.random")
 def default_rng(seed: Any = None) -> Generator:
-    """A Generator for `seed`: non-negative integers, a SeedSequence, or None for fresh entropy.
-    A Generator is returned as it is."""
+    """A Generator of random Arrays, started from `seed`.
+
+    The seed is a non-negative integer, a sequence of them, a `numpy.random.SeedSequence`, or None
+    for fresh entropy. A Generator is returned as it is. The numbers differ from NumPy's for the
+    same seed.
+
+    >>> first, second = nm.random.default_rng(7), nm.random.default_rng(7)
+    >>> first.random(3).tolist() == second.random(3).tolist()
+    True
+    """
     return seed if isinstance(seed, Generator) else Generator(seed)

@@ -17,7 +17,14 @@ from numetal._registry import public
 @public
 @planned
 def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
-    """x[i + 1] - x[i] along an axis, n times over, after joining `prepend` and `append` on."""
+    """The differences between neighbours along `axis`, `x[i + 1] - x[i]`, taken `n` times over.
+
+    Each time shortens the axis by one. `prepend` and `append`, arrays or scalars, are joined on
+    first. Bools give whether the neighbours differ. `n=0` returns `x` itself.
+
+    >>> nm.diff(nm.asarray([1.0, 4.0, 9.0]), prepend=0.0).tolist()
+    [1.0, 3.0, 5.0]
+    """
     x, n = as_array(x), as_integer(n)
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n}")

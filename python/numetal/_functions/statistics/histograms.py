@@ -79,10 +79,20 @@ def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[Array, Array]:
-    """The count, or total weight, in each bin, and the bins' edges.
+    """The number of elements in each bin, and the bins' edges.
 
-    `bins` is a number of equal bins over `range`, by default the data's own, or else their edges.
-    Each bin holds its lower edge, and the last one its upper edge too.
+    `bins` is a number of equal bins over `range`, or else their edges; NumPy's named rules raise
+    ValueError. Each bin holds its lower edge, and the last one its upper edge too. Elements outside
+    them all are left out. The default `range` is from the least element to the greatest, and
+    finding it waits for the device, as does an Array for `bins` or in `range`.
+
+    The counts are int64. With `weights`, of the shape of `a`, they are total weights in that dtype.
+    `density=True` scales them to floats that integrate to 1. Edges that NumPy would give in float64
+    are float32.
+
+    >>> counts, edges = nm.histogram(nm.asarray([0.5, 1.0, 2.0]), bins=2, range=(0, 2))
+    >>> counts.tolist(), edges.tolist()
+    ([1, 2], [0.0, 1.0, 2.0])
     """
     x, weights = _with_weights(a, weights)
     if x.dtype.kind == "c":
@@ -104,7 +114,15 @@ def _count_values(x: Array, bins: int, weights: Array | None) -> Array:
 
 @public
 def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
-    """How often each non-negative integer occurs, or its total weight as float32."""
+    """How often each integer, from 0 to the greatest, occurs in the vector `x`.
+
+    The counts are int64, and there are at least `minlength`. With `weights`, they are total weights
+    in float32. A negative element raises ValueError. The greatest element decides the length, so
+    the call waits for the device, unless `x` is uint8 and `minlength` is at least 256.
+
+    >>> nm.bincount(nm.asarray([1, 1, 3]), minlength=5).tolist()
+    [0, 2, 0, 1, 0]
+    """
     x, weights = _with_weights(x, weights)
     minlength = as_integer(minlength)
     require_int64(minlength, "minlength")

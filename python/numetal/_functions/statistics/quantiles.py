@@ -53,7 +53,14 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Array:
-    """The middle value, or the mean of the middle two. It is NaN if any value is."""
+    """The middle value along `axis`, or the mean of the middle two; by default, of all elements.
+
+    It is NaN if any value is. Integers give float32. The call sorts a copy, so `overwrite_input`
+    has no effect.
+
+    >>> float(nm.median(nm.asarray([4.0, 1.0, 3.0, 2.0])))
+    2.5
+    """
     columns, shape = _sorted_columns(as_array(a), axis, keepdims)
     length = len(columns)
     pair = lazy(columns[max(length - 1, 0) // 2 : length // 2 + 1])
@@ -114,9 +121,18 @@ def quantile(
     method: str = "linear",
     keepdims: bool = False,
 ) -> Array:
-    """The values at fractions `q` of the way through the sorted data. The axes of `q` come first.
+    """The values at fractions `q`, from 0 to 1, of the way through the data sorted along `axis`.
 
-    `method` is "linear", "lower", "higher", "nearest" or "midpoint".
+    The axes of `q` come first in the result. It is read on the host, so an Array of fractions waits
+    for the device. The result is NaN if any value is.
+
+    `method` says what to give between two elements. "lower", "higher" and "nearest" choose one, and
+    keep the dtype. "linear" and "midpoint" interpolate, and give float32, or float16 for float16
+    and a Python number `q`. NumPy's other methods and `weights=` are absent. The call sorts a copy,
+    so `overwrite_input` has no effect.
+
+    >>> nm.quantile(nm.asarray([0.0, 10.0, 20.0]), [0.25, 1]).tolist()
+    [5.0, 20.0]
     """
     return _quantiles(a, q, 1, axis, out, method, keepdims)
 
@@ -132,5 +148,11 @@ def percentile(
     method: str = "linear",
     keepdims: bool = False,
 ) -> Array:
-    """As `quantile`, with `q` from 0 to 100."""
+    """The values `q` percent of the way through the data sorted along `axis`.
+
+    It is `quantile` with `q` from 0 to 100, and has the same methods and dtypes.
+
+    >>> nm.percentile(nm.asarray([0.0, 10.0, 20.0]), [25, 100]).tolist()
+    [5.0, 20.0]
+    """
     return _quantiles(a, q, 100, axis, out, method, keepdims)

@@ -58,7 +58,19 @@ def sum(
     out: Array | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """The sum. Integers are added in 64 bits unless `dtype` is given, and float16 in float32."""
+    """The sum of the elements along `axis`; by default, of all of them.
+
+    `axis` is an integer or a tuple, and `keepdims=True` leaves those axes with extent 1. A sum of
+    everything is a 0-d Array, so nothing waits for the device until it is read.
+
+    Unless `dtype` is given, bools and signed integers give int64, unsigned integers give uint64,
+    and floats keep their dtype; float16 is added in float32. Floats are added in another order than
+    NumPy's, so the last bits may differ. There is no `where=` or `initial=`.
+
+    >>> x = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
+    >>> float(nm.sum(x)), nm.sum(x, axis=1).tolist()
+    (10.0, [3.0, 7.0])
+    """
     return _total("Sum", lazy(x), axis, dtype, out, keepdims)
 
 
@@ -72,7 +84,11 @@ def prod(
     out: Array | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """The product, with the same dtypes as `sum`."""
+    """The product of the elements along `axis`; by default, of all of them.
+
+    The arguments and dtypes are those of `sum`. Integers wrap around on overflow, and the product
+    of no elements is 1.
+    """
     return _total("Product", lazy(x), axis, dtype, out, keepdims)
 
 
@@ -86,14 +102,28 @@ def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, large
 @public(aliases=("amin",))
 @planned
 def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The least element, or NaN if there is one."""
+    """The least element along `axis`; by default, of all of them.
+
+    It keeps the dtype, and is NaN if any element is; `nanmin` skips those. An empty axis raises
+    ValueError. `axis` and `keepdims` are those of `sum`.
+
+    >>> float(nm.min(nm.asarray([3.0, 1.0, 2.0])))
+    1.0
+    """
     return _extreme(lazy(x), axis, out, keepdims, largest=False)
 
 
 @public(aliases=("amax",))
 @planned
 def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The greatest element, or NaN if there is one."""
+    """The greatest element along `axis`; by default, of all of them.
+
+    It keeps the dtype, and is NaN if any element is; `nanmax` skips those. An empty axis raises
+    ValueError. `axis` and `keepdims` are those of `sum`.
+
+    >>> nm.max(nm.asarray([[1.0, 5.0], [4.0, 2.0]]), axis=1, keepdims=True).tolist()
+    [[5.0], [4.0]]
+    """
     return _extreme(lazy(x), axis, out, keepdims, largest=True)
 
 
@@ -111,7 +141,11 @@ def _extreme_position(
 def argmin(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
-    """The position of the first NaN, or else of the first least element."""
+    """The index of the least element along `axis`, or in the flattened array.
+
+    It is int64. A tie gives the first, and NaN counts as the least. An empty axis raises
+    ValueError.
+    """
     return _extreme_position(lazy(x), axis, out, keepdims, largest=False)
 
 
@@ -120,28 +154,49 @@ def argmin(
 def argmax(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
-    """The position of the first NaN, or else of the first greatest element."""
+    """The index of the greatest element along `axis`, or in the flattened array.
+
+    It is int64. A tie gives the first, and NaN counts as the greatest. An empty axis raises
+    ValueError.
+
+    >>> int(nm.argmax(nm.asarray([1.0, 7.0, 7.0])))
+    1
+    """
     return _extreme_position(lazy(x), axis, out, keepdims, largest=True)
 
 
 @public
 @planned
 def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """Whether no element is zero."""
+    """Whether every element along `axis` is true, or not zero; by default, over the whole array.
+
+    NaN counts as true, and no elements give True. The result is an Array of bool: testing it with
+    `if` is what waits for the device.
+    """
     return _reduce(lazy(x), folds.extreme(BOOL, largest=False), axis, out, keepdims)
 
 
 @public
 @planned
 def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """Whether some element is not zero."""
+    """Whether some element along `axis` is true, or not zero; by default, over the whole array.
+
+    NaN counts as true, and no elements give False. The result is an Array of bool: testing it with
+    `if` is what waits for the device.
+
+    >>> bool(nm.any(nm.asarray([False, True])))
+    True
+    """
     return _reduce(lazy(x), folds.extreme(BOOL, largest=True), axis, out, keepdims)
 
 
 @public
 @planned
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
-    """How many elements are not zero."""
+    """How many elements along `axis` are not zero; by default, in the whole array.
+
+    The result is always an Array of int64, so the call does not wait for the device.
+    """
     return _reduce(lazy(x), folds.COUNT, axis, None, keepdims)
 
 
@@ -165,7 +220,15 @@ def mean(
     out: Array | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """The arithmetic mean. That of integers is float32."""
+    """The arithmetic mean along `axis`; by default, of all the elements.
+
+    Integers and bools give float32, where NumPy gives float64, and other dtypes are kept. `dtype`
+    must be a float or complex one. The mean of no elements is NaN, with no warning. `axis` and
+    `keepdims` are those of `sum`.
+
+    >>> nm.mean(nm.asarray([[1.0, 2.0], [3.0, 5.0]]), axis=1).tolist()
+    [1.5, 4.0]
+    """
     x = lazy(x)
     result = _inexact_dtype(x.dtype, dtype, out)
     total = info_of(result).register
@@ -206,7 +269,16 @@ def var(
     *,
     correction: float | None = None,
 ) -> Array:
-    """The variance, divided by the count less `ddof`, which the array API calls `correction`."""
+    """The variance along `axis`; by default, of all the elements.
+
+    The squared distances from the mean are summed, and divided by their count less `ddof`: pass 1
+    for the unbiased estimate from a sample. `correction` is the array API's name for `ddof`. The
+    result is float32, or float16 for float16. `axis` and `keepdims` are those of `sum`.
+
+    >>> x = nm.asarray([1.0, 3.0])
+    >>> float(nm.var(x)), float(nm.var(x, ddof=1))
+    (1.0, 2.0)
+    """
     x = lazy(x)
     fold = _spread(x, axis, dtype, out, ddof, correction, root=False)
     return _reduce(x, fold, axis, out, keepdims)
@@ -225,7 +297,10 @@ def std(
     *,
     correction: float | None = None,
 ) -> Array:
-    """The standard deviation: the square root of `var`."""
+    """The standard deviation along `axis`; by default, of all the elements.
+
+    It is the square root of `var`, and has the same arguments and dtypes.
+    """
     x = lazy(x)
     fold = _spread(x, axis, dtype, out, ddof, correction, root=True)
     return _reduce(x, fold, axis, out, keepdims)

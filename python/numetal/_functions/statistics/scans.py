@@ -48,7 +48,14 @@ def cumulative_sum(
     out: Array | None = None,
     include_initial: bool = False,
 ) -> Array:
-    """The running sum along `axis`, after a zero if `include_initial`. Its dtype is `sum`'s."""
+    """The running sum along `axis`, which only a vector may leave out.
+
+    `include_initial=True` puts a zero first, so that the axis is one longer. The dtypes are those
+    of `sum`.
+
+    >>> nm.cumulative_sum(nm.asarray([1.0, 2.0, 3.0]), include_initial=True).tolist()
+    [0.0, 1.0, 3.0, 6.0]
+    """
     return _cumulative("Sum", x, axis, dtype, out, include_initial)
 
 
@@ -63,7 +70,11 @@ def cumulative_prod(
     out: Array | None = None,
     include_initial: bool = False,
 ) -> Array:
-    """The running product along `axis`, after a one if `include_initial`."""
+    """The running product along `axis`, which only a vector may leave out.
+
+    `include_initial=True` puts a one first, so that the axis is one longer. The dtypes are those of
+    `sum`.
+    """
     return _cumulative("Product", x, axis, dtype, out, include_initial)
 
 
@@ -72,7 +83,14 @@ def cumulative_prod(
 def cumsum(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
-    """As `cumulative_sum`, but of the flattened array if there is no `axis`."""
+    """The running sum along `axis`, or of the flattened array.
+
+    The dtypes are those of `sum`. Floats are added in another order than NumPy's, so the last bits
+    may differ.
+
+    >>> nm.cumsum(nm.asarray([[1.0, 2.0], [3.0, 4.0]])).tolist()
+    [1.0, 3.0, 6.0, 10.0]
+    """
     return cumulative_sum(ravel(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
 
 
@@ -81,5 +99,8 @@ def cumsum(
 def cumprod(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
-    """As `cumulative_prod`, but of the flattened array if there is no `axis`."""
+    """The running product along `axis`, or of the flattened array.
+
+    The dtypes are those of `sum`.
+    """
     return cumulative_prod(ravel(x) if axis is None else x, axis=axis, dtype=dtype, out=out)

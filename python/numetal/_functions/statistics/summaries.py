@@ -34,7 +34,13 @@ def nansum(
     out: Array | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """The sum, with NaN counted as zero."""
+    """The sum along `axis`, with NaN counted as zero.
+
+    The arguments and dtypes are those of `sum`.
+
+    >>> float(nm.nansum(nm.asarray([1.0, nm.nan, 2.0])))
+    3.0
+    """
     return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
 
 
@@ -48,7 +54,10 @@ def nanmean(
     out: Array | None = None,
     keepdims: bool = False,
 ) -> Array:
-    """The mean of the elements that are not NaN."""
+    """The mean along `axis` of the elements that are not NaN.
+
+    If all are NaN, so is the result, with no warning. The arguments and dtypes are those of `mean`.
+    """
     x = lazy(x)
     result = widened(x.dtype, out) if dtype is None else as_dtype(dtype)
     if x.dtype.kind not in "fc" or result.kind not in "fc":
@@ -70,21 +79,30 @@ def _extreme(
 @public
 @planned
 def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The least element that is not NaN."""
+    """The least element along `axis` that is not NaN.
+
+    If all are NaN, so is the result, with no warning. The arguments are those of `min`.
+    """
     return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
 
 
 @public
 @planned
 def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The greatest element that is not NaN."""
+    """The greatest element along `axis` that is not NaN.
+
+    If all are NaN, so is the result, with no warning. The arguments are those of `max`.
+    """
     return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
 
 
 @public
 @planned
 def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The greatest element less the least."""
+    """The range of the values along `axis`: the greatest less the least.
+
+    It keeps the dtype, so a range too wide for a signed integer wraps around.
+    """
     x = lazy(x)
     x = x.astype(widened(x.dtype, out))
     span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
@@ -96,7 +114,15 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 @public
 @planned
 def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
-    """The weighted mean. `weights` has the shape of `x`, or of its axes `axis`."""
+    """The weighted mean along `axis`; by default, of all the elements.
+
+    `weights` has the shape of `x`, or of the axes that `axis` names; without it, this is `mean`.
+    Integers give float32. Weights that add up to zero give NaN or an infinity, where NumPy raises
+    ZeroDivisionError. There is no `returned=`.
+
+    >>> float(nm.average(nm.asarray([1.0, 5.0]), weights=nm.asarray([3.0, 1.0])))
+    2.0
+    """
     if weights is None:
         return reductions.mean(x, axis, keepdims=keepdims)
     x, weights = as_arrays(x, weights)
