@@ -5,16 +5,19 @@ import inspect
 import pydoc
 import re
 from pathlib import Path
+from types import SimpleNamespace
+from typing import Any, get_overloads
 
 import pytest
 
 import numetal as nm
 from numetal._arrays import methods
+from numetal._registry import exports_of
 
 PACKAGE = Path(nm.__file__).parent
 MODULES = {"__init__": nm, "linalg": nm.linalg, "random": nm.random, "types": nm.types}
 PROGRAM = """
-from typing import assert_type
+from typing import Any, assert_type
 import numpy as np
 import numetal as nm
 from numetal import Array
@@ -41,6 +44,19 @@ assert_type(nm.where(a > 0, a, 0), Array)
 assert_type(nm.linalg.norm(a), Array)
 assert_type(nm.random.default_rng(0).normal(size=3), Array)
 assert_type(nm.unique_counts(a), nm.types.UniqueCountsResult)
+assert_type(nm.random.default_rng(0).choice(a), Array)
+assert_type(nm.random.default_rng(0).integers(6), Array)
+assert_type(nm.linspace(0, 1, 5), Array)
+assert_type(nm.linspace(0, 1, retstep=True), tuple[Array, Any])
+assert_type(nm.unique(a, axis=0), Array)
+assert_type(nm.unique(a, True), tuple[Array, ...])
+assert_type(nm.unique(a, return_inverse=True), tuple[Array, ...])
+assert_type(nm.unique(a, return_counts=True), tuple[Array, ...])
+assert_type(nm.unique(a, return_counts=a.size > 1), Array | tuple[Array, ...])
+assert_type(nm.atleast_1d(a), Array)
+assert_type(nm.atleast_2d(a), Array)
+assert_type(nm.atleast_3d(a), Array)
+assert_type(nm.atleast_2d(a, a), tuple[Array, ...])
 assert_type(divmod(a, 2), tuple[Array, Array])
 assert_type(a.shape, tuple[int, ...])
 assert_type(nm.pi, float)
@@ -70,6 +86,30 @@ def test_mypy_sees_arrays_and_refuses_wrong_calls(tmp_path, monkeypatch):
     report, *_ = mypy.run(["--follow-imports=silent", "program.py"])
     refused = {n for n, line in enumerate(PROGRAM.splitlines(), 1) if line.endswith("# refused")}
     assert set(map(int, re.findall(r"program.py:(\d+): error", report))) == refused, report
+
+
+def public_functions():
+    """Each function and method, with the module that defines it."""
+    for module in MODULES.values():
+        for value, defined_in in exports_of(module.__name__).values():
+            members = [value]
+            if isinstance(value, type):
+                members = [each for name, each in inspect.getmembers(value) if name[0] != "_"]
+            for member in members if defined_in else ():
+                if inspect.isfunction(function := inspect.unwrap(member)):
+                    yield function, defined_in
+
+
+def test_no_public_function_returns_any():
+    returned = {}
+    for function, defined_in in public_functions():
+        # Overloads are filed under the defining module, which `@public` has since replaced.
+        key = SimpleNamespace(__module__=defined_in, __qualname__=function.__qualname__)
+        forms = get_overloads(key) or [function]
+        returned[function.__qualname__] = [each.__annotations__.get("return", Any) for each in forms]
+    assert {"sum", "sqrt", "norm", "Generator.choice", "Array.reshape"} <= set(returned)
+    untyped = {name for name, types in returned.items() if Any in types or "Any" in types}
+    assert untyped == {"Array.item", "Array.tolist"}  # Python's values, of a type set by the dtype.
 
 
 @pytest.mark.parametrize("name", MODULES)

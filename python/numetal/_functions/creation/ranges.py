@@ -1,7 +1,7 @@
 """Arrays whose values follow from their indices."""
 
 import math
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -92,6 +92,39 @@ def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression
     return values, step if intervals > 0 else math.nan
 
 
+@overload
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: Literal[False] = False,
+    dtype: Any = None,
+    *,
+    device: DeviceLike = None,
+) -> Array: ...
+@overload
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    retstep: Literal[True],
+    dtype: Any = None,
+    device: DeviceLike = None,
+) -> tuple[Array, Any]: ...
+@overload
+def linspace(
+    start: Any,
+    stop: Any,
+    num: int = 50,
+    endpoint: bool = True,
+    retstep: bool = False,
+    dtype: Any = None,
+    *,
+    device: DeviceLike = None,
+) -> Array | tuple[Array, Any]: ...
 @public
 def linspace(
     start: Any,

@@ -1,7 +1,7 @@
 """Other views of the same elements. Only a reshape that no strides can express copies."""
 
 import math
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -230,6 +230,12 @@ def _at_least(arrays: tuple[Any, ...], keys: list[tuple[Any, ...]]) -> Any:
     return results[0] if len(results) == 1 else results
 
 
+@overload
+def atleast_1d(array: Any, /) -> Array: ...
+@overload
+def atleast_1d(first: Any, second: Any, /, *others: Any) -> tuple[Array, ...]: ...
+@overload
+def atleast_1d(*arrays: Any) -> Array | tuple[Array, ...]: ...
 @public
 def atleast_1d(*arrays: Any) -> Any:
     """The array with at least one axis: itself, or a view of a 0-d array as a vector.
@@ -239,6 +245,12 @@ def atleast_1d(*arrays: Any) -> Any:
     return _at_least(arrays, [(None,)])
 
 
+@overload
+def atleast_2d(array: Any, /) -> Array: ...
+@overload
+def atleast_2d(first: Any, second: Any, /, *others: Any) -> tuple[Array, ...]: ...
+@overload
+def atleast_2d(*arrays: Any) -> Array | tuple[Array, ...]: ...
 @public
 def atleast_2d(*arrays: Any) -> Any:
     """The array with at least two axes: itself, or a view with new axes in front.
@@ -251,6 +263,12 @@ def atleast_2d(*arrays: Any) -> Any:
     return _at_least(arrays, [(None, None), (None,)])
 
 
+@overload
+def atleast_3d(array: Any, /) -> Array: ...
+@overload
+def atleast_3d(first: Any, second: Any, /, *others: Any) -> tuple[Array, ...]: ...
+@overload
+def atleast_3d(*arrays: Any) -> Array | tuple[Array, ...]: ...
 @public
 def atleast_3d(*arrays: Any) -> Any:
     """The array with at least three axes: itself, or a view with new axes of extent 1.
