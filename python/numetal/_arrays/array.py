@@ -96,7 +96,8 @@ class Array(ArrayMethods, _core.ArrayBase):
         return memory.snapshot(self).tobytes()
 
     def __bytes__(self) -> bytes:
-        # Python would otherwise take each element for one byte. To it, an integer is a length.
+        # Without this, bytes(a) would take each element for one byte. A 0-d integer gives that
+        # many zero bytes, as bytes(3) does.
         is_length = not self.ndim and self.dtype.kind in "iu"
         return bytes(int(self)) if is_length else self.tobytes()
 
@@ -152,7 +153,7 @@ class Array(ArrayMethods, _core.ArrayBase):
 
     @classmethod
     def __unpickle__(cls, version: int, *state: Any) -> "Array":
-        """Pickles name this method."""
+        """Stored pickles refer to this method, so its name must not change."""
         return pickling.restore(version, *state)
 
     def _item_at(self, flat: int) -> Any:

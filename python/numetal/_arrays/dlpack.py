@@ -7,7 +7,7 @@ from numetal._runtime import memory
 if TYPE_CHECKING:
     from numetal._arrays.array import Array
 
-_DLPACK_CPU = (1, 0)
+_DLPACK_CPU = (1, 0)  # DLPack's device type kDLCPU, and device number 0.
 
 
 def export_capsule(

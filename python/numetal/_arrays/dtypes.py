@@ -20,10 +20,12 @@ class DtypeInfo(NamedTuple):
     msl: str  # Its type in a kernel.
     register: np.dtype  # The dtype of at least 32 bits that holds each of its values.
     accumulator: np.dtype  # What it is summed in. Integers are unsigned there, so that they wrap.
-    real: np.dtype  # That of its real part.
+    real: np.dtype  # The dtype of its real part.
     sort_key: str  # How sort/order.metal turns its bits into a key.
-    header: str  # Which defines its functions in the `nm` namespace.
-    capability: str | None = None  # What a GPU needs to compute in it. See dialects.py.
+    header: str  # The file in metal/kernels that defines its functions in the `nm` namespace.
+    capability: str | None = (
+        None  # What a GPU needs to compute in it. See _expressions/dialects.py.
+    )
 
 
 INTEGER_MATH = "elementwise/integer_math.metal"
@@ -68,7 +70,7 @@ def msl_type(dtype: np.dtype) -> str:
 
 
 def stored_type(dtype: np.dtype) -> str:
-    """The MSL name of a dtype in memory. types.metal says why a bool's is not `bool`."""
+    """The MSL name of a dtype in memory. common/types.metal says why a bool's is not `bool`."""
     return "bool_byte" if dtype == BOOL else msl_type(dtype)
 
 

@@ -1,4 +1,4 @@
-# What _functions/methods.py installs. tests/test_types.py holds the two together.
+# What _functions/methods.py installs. tests/test_types.py checks that the two agree.
 from typing import Any, Self
 
 from numetal._arrays.array import Array

@@ -30,7 +30,8 @@ def restore(version: int, *state: Any) -> "Array":
     data, device_id, storage = state
     device = find_device(device_id)
     if _core.in_forked_child():
-        # An error here would kill a pool's worker and hang its parent, so it waits for first use.
+        # A forked child cannot use devices. Raising here would kill a pool's worker and hang its
+        # parent, so the error is put off until the array is used.
         array = memory.unusable(device or opened_devices()[0], data.shape, data.dtype)
     elif device is None:
         array = memory.upload(resolve_device(), data)

@@ -24,7 +24,9 @@ def represent(array: "Array") -> str:
 
 def _elements(array: "Array", **options: Any) -> str:
     if _core.in_forked_child():
-        return "..."  # A pool's worker prints a result that it cannot send, and must not die.
+        # A forked child cannot read the device. A pool's worker calls repr() to report a result
+        # that it cannot pickle, and would die if that raised too.
+        return "..."
     settings = np.get_printoptions()
     if array.size <= settings["threshold"]:
         return np.array2string(memory.snapshot(array), **options)

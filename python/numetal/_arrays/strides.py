@@ -15,7 +15,8 @@ from numetal._runtime.host_data import refuse_masked
 
 Shape = tuple[int, ...]
 
-# Below this, with room for a thread to step past the end, offsets are computed in 32 bits.
+# Offsets below this are computed in 32 bits. It is int32's limit, less a margin for the threads that
+# step past the end of an array. The margin is an estimate.
 INT32_REACH = 2**31 - 2**20
 
 
@@ -33,7 +34,7 @@ def as_integers(value: Any) -> Shape:
 
 
 def as_counts(value: Any) -> Shape:
-    """As `as_integers`, where NumPy takes bools for 0 and 1."""
+    """As `as_integers`, for the arguments in which NumPy also takes bools as 0 and 1."""
     refuse_masked(value)
     if isinstance(value, Array | np.ndarray | np.generic) and value.dtype.kind in "biu":
         value = value.tolist()

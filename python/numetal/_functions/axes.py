@@ -11,7 +11,7 @@ from numetal._runtime.host_data import refuse_masked
 
 
 def as_axis(axis: Any, ndim: int, name: str | None = None) -> int:
-    """`name` is the argument's, for a function that has several."""
+    """`name` tells an error which argument it was, in a function that takes several axes."""
     if type(axis) is not int:
         refuse_masked(axis)
         try:
@@ -35,7 +35,7 @@ def as_axes(
     return axes
 
 
-def unless_scalar(axis: Any, ndim: int) -> Any:
-    """None for axis 0 or -1 of a 0-d array, which NumPy allows in `squeeze`, `take` and the
-    reductions that are ufuncs'."""
+def none_if_0d(axis: Any, ndim: int) -> Any:
+    """`axis`, but None for axis 0 or -1 of a 0-d array. NumPy allows those in `squeeze`, `take`
+    and reductions such as `sum`."""
     return None if not ndim and isinstance(axis, int | np.integer) and axis in (0, -1) else axis

@@ -31,7 +31,7 @@ from numetal._runtime.device import Device, resolve_device
 Function = Callable[..., Any]
 
 # These launch the same kernel whatever a scalar's value, so one plan serves a scalar that varies.
-_ANY_SCALAR = {"add", "subtract", "multiply", "divide", "less", "greater"}
+_SCALAR_INDEPENDENT = {"add", "subtract", "multiply", "divide", "less", "greater"}
 
 
 def _refuse_matrix_product(function: Function, array: Any, other: object) -> None:
@@ -60,7 +60,7 @@ def _binary(function: Function) -> Function:
         _refuse_matrix_product(function, self, other)
         return function(self, other) if _is_operand(other) else NotImplemented
 
-    return planned(method, function.__name__ in _ANY_SCALAR)
+    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
 
 
 def _reflected(function: Function) -> Function:
@@ -68,7 +68,7 @@ def _reflected(function: Function) -> Function:
         _refuse_matrix_product(function, self, other)
         return function(other, self) if _is_operand(other) else NotImplemented
 
-    return planned(method, function.__name__ in _ANY_SCALAR)
+    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
 
 
 def _in_place(function: Function) -> Function:
@@ -77,7 +77,7 @@ def _in_place(function: Function) -> Function:
             return self.updated(function, other)
         return function(self, other, out=None if memory.is_scalar(self) else self)
 
-    return planned(method, function.__name__ in _ANY_SCALAR)
+    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
 
 
 class SharedMethods:

@@ -23,8 +23,8 @@ def _on_host(value: Any) -> Any:
     return np.array(value) if isinstance(value, Array) else value
 
 
-def _pairs_with_objects(name: str, args: tuple[Any, ...]) -> bool:
-    """Matplotlib's `bar` lines numbers up with its style options, which no device can hold."""
+def _broadcasts_objects(name: str, args: tuple[Any, ...]) -> bool:
+    """Matplotlib's `bar` broadcasts its data against Python objects, which no device can hold."""
     return name == "broadcast_arrays" and any(
         not isinstance(value, Array) and np.asarray(value).dtype.hasobject for value in args
     )
@@ -56,7 +56,7 @@ def array_function(
     if not all(hasattr(kind, "__array_namespace__") for kind in types):
         return NotImplemented
     module, name = function.__module__, function.__name__
-    if module == "numpy" and (name in _EXPORTERS or _pairs_with_objects(name, args)):
+    if module == "numpy" and (name in _EXPORTERS or _broadcasts_objects(name, args)):
         return function(*map(_on_host, args), **{k: _on_host(v) for k, v in kwargs.items()})
     export = exports_of(_NAMESPACES.get(module, "")).get(name)
     if export is None:

@@ -23,7 +23,7 @@ from numetal._runtime import memory
 from numetal._runtime.device import DeviceLike, resolve_device, traits_of
 from numetal._runtime.host_data import refuse_masked
 
-_MOST_AXES = 64
+_MAX_AXES = 64  # NumPy's limit.
 
 
 @public(aliases=("asanyarray",))
@@ -73,8 +73,8 @@ def array(
     >>> nm.array([1, 2, 3], ndmin=2).shape
     (1, 3)
     """
-    if as_integer(ndmin) > _MOST_AXES:
-        raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MOST_AXES} axes")
+    if as_integer(ndmin) > _MAX_AXES:
+        raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MAX_AXES} axes")
     result = asarray(obj, dtype, device=device, copy=copy, storage=storage)
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
@@ -213,7 +213,7 @@ def full(
     return result
 
 
-def _like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
+def _arguments_like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
     if isinstance(x, Array | Expression):
         device = x.device if device is None else device
     else:
@@ -231,7 +231,7 @@ def empty_like(
     x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
 ) -> Array:
     """A new array whose elements are not set, by default with `x`'s shape, dtype and device."""
-    return empty(**_like(x, dtype, shape, device))
+    return empty(**_arguments_like(x, dtype, shape, device))
 
 
 @public
@@ -247,7 +247,7 @@ def zeros_like(
     """
     if isinstance(x, Expression):
         return full_like(x, 0, dtype, shape=shape, device=device)
-    return zeros(**_like(x, dtype, shape, device))
+    return zeros(**_arguments_like(x, dtype, shape, device))
 
 
 @public
@@ -266,7 +266,7 @@ def full_like(
 
     The value is converted to that dtype, so 0.5 in an array of integers is 0.
     """
-    model = _like(x, dtype, shape, device)
+    model = _arguments_like(x, dtype, shape, device)
     if isinstance(x, Expression) and shape is None and np.isscalar(fill_value):
         value = Constant(np.array(fill_value, as_dtype(model["dtype"])))
         return as_result(filled_like(x, value))

@@ -23,15 +23,15 @@ from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import refuse_masked
 
 
-def _number(value: Any) -> Any:
-    """A scalar of any library as Python's."""
+def _python_scalar(value: Any) -> Any:
+    """A 0-d array or a NumPy scalar as a Python number."""
     refuse_masked(value)
     if shapes.ndim(value):
         raise TypeError(f"a range's limits are scalars, not of shape {shapes.shape(value)}")
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
 
 
-def _length(start: float, stop: float, step: float) -> int:
+def _arange_length(start: float, stop: float, step: float) -> int:
     if not step:
         raise ZeroDivisionError("arange's step must not be zero")
     if all(isinstance(number, int) for number in (start, stop, step)):
@@ -39,7 +39,7 @@ def _length(start: float, stop: float, step: float) -> int:
     steps = (stop - start) / step
     if not math.isfinite(steps):
         raise ValueError(f"arange cannot count from {start} to {stop} in steps of {step}")
-    # The quotient is zero for a step that dwarfs the distance, yet the start is still short of it.
+    # With a huge step the quotient underflows to zero, but the range still holds `start`.
     return max(math.ceil(steps), 1) if (start < stop if step > 0 else start > stop) else 0
 
 
@@ -60,9 +60,9 @@ def arange(
     [10, 7, 4, 1]
     """
     bounds = (0, start) if stop is None else (start, stop)
-    start, stop, step = map(_number, (*bounds, 1 if step is None else step))
+    start, stop, step = map(_python_scalar, (*bounds, 1 if step is None else step))
     whole = all(isinstance(number, int) for number in (start, stop, step))
-    count, chosen = _length(start, stop, step), dtype is not None
+    count, chosen = _arange_length(start, stop, step), dtype is not None
     dtype = as_dtype(dtype) if chosen else INT64 if whole else DEFAULT_FLOAT
     step = step if count > 1 else 0
     index = index_along(as_shape(count), 0)
@@ -78,7 +78,7 @@ def arange(
 
 
 def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression, Any]:
-    start, stop, num = _number(start), _number(stop), as_integer(num)
+    start, stop, num = _python_scalar(start), _python_scalar(stop), as_integer(num)
     if num < 0:
         raise ValueError(f"the number of samples, {num}, must not be negative")
     intervals = num - 1 if endpoint else num
@@ -177,7 +177,7 @@ def logspace(
         and 0 < abs(base) < math.inf
         and abs(math.log2(abs(base))) > 126
     ):
-        # float32 cannot hold the base, but may hold its powers.
+        # The base is outside float32's normal exponents, but its powers may be inside them.
         values = (1.0 if base > 0 else -1.0) ** powers * 2.0 ** (powers * math.log2(abs(base)))
     else:
         values = base**powers
@@ -266,7 +266,7 @@ def _triangle(x: Any, k: int, lower: bool) -> Array:
     require_numeric(values.dtype)
     if not values.ndim:
         raise ValueError("a triangle needs an array with at least one axis")
-    rows, columns = (values.shape * 2)[-2:]  # A vector is every row of a square.
+    rows, columns = (values.shape * 2)[-2:]  # A vector is repeated as the rows of a square.
     below = _on_or_below(rows, columns, k)
     zero = typed(0, values.dtype)
     return evaluate(select(below, values, zero) if lower else select(below, zero, values))

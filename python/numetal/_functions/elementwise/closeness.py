@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, UINT32, UINT64, promoted_dtype
+from numetal._arrays.dtypes import DEFAULT_FLOAT, UINT32, UINT64, promoted_dtype
 from numetal._core import planned
 from numetal._expressions.exact import Pair, exact_pair
 from numetal._expressions.nodes import Expression, cast, select
@@ -35,15 +35,17 @@ def _is_integer(x: Any) -> bool:
 def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
     """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
     with np.errstate(over="ignore"):
-        rests = [np.asarray(0 if r is None else r, FLOAT32) for r in (pair.rest, pair.right_rest)]
+        rests = [
+            np.asarray(0 if r is None else r, DEFAULT_FLOAT) for r in (pair.rest, pair.right_rest)
+        ]
     operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
     x, y, rest, right_rest, relative, absolute = operands
     unsigned = UINT64 if 8 in (x.dtype.itemsize, y.dtype.itemsize) else UINT32
     wrapped = cast(x, unsigned) - cast(y, unsigned)
-    exact = select(x >= y, cast(wrapped, FLOAT32), -cast(-wrapped, FLOAT32))
-    # With opposite signs nothing cancels, and the gap may need 65 bits.
-    gap = select((x < 0) == (y < 0), exact, cast(x, FLOAT32) - cast(y, FLOAT32)) + rest
-    tolerance = absolute + relative * abs(cast(y, FLOAT32) + right_rest)
+    exact = select(x >= y, cast(wrapped, DEFAULT_FLOAT), -cast(-wrapped, DEFAULT_FLOAT))
+    # With opposite signs the difference may need 65 bits, but nothing cancels: use floats.
+    gap = select((x < 0) == (y < 0), exact, cast(x, DEFAULT_FLOAT) - cast(y, DEFAULT_FLOAT)) + rest
+    tolerance = absolute + relative * abs(cast(y, DEFAULT_FLOAT) + right_rest)
     return (abs(gap) <= tolerance) & apply("isfinite", rest)
 
 

@@ -15,7 +15,7 @@ from numetal._runtime import memory
 
 
 def _part(x: Any, member: str) -> Any:
-    """Half of each complex number: a view, unless it is being traced."""
+    """The "re" or "im" part of each complex number: a view, unless it is being traced."""
     if isinstance(x, Expression):
         return complex_part(x, member)
     dtype = info_of(x.dtype).real

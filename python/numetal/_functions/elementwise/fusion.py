@@ -12,7 +12,7 @@ from numetal._core import planned
 from numetal._expressions.evaluation import store
 from numetal._expressions.nodes import Expression, Load, shared_device
 from numetal._expressions.operands import as_array
-from numetal._functions.elementwise.surroundings import surroundings
+from numetal._functions.elementwise.captures import captured_values
 from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
@@ -42,8 +42,8 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """
 
     @planned
-    def run(outside: list[Any], /, *args: Any, **kwargs: Any) -> Any:
-        """`outside` is here to be part of the launch plan's key."""
+    def run(captured: list[Any], /, *args: Any, **kwargs: Any) -> Any:
+        """`captured` is unused: as an argument, it becomes part of the launch plan's key."""
         given = _flattened([*args, *kwargs.values()])
         if any(isinstance(value, Expression) for value in given):
             return function(*args, **kwargs)  # Part of another fused function.
@@ -57,7 +57,7 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
 
     @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
-        return run(surroundings(function), *args, **kwargs)
+        return run(captured_values(function), *args, **kwargs)
 
     return fused
 
@@ -69,7 +69,7 @@ def _flattened(value: Any) -> list[Any]:
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """The same nest of tuples, lists and dicts, with each other value changed."""
+    """The same nest of tuples, lists and dicts, with `change` applied to each leaf."""
     if isinstance(value, dict):
         return {key: _mapped(item, change) for key, item in value.items()}
     if isinstance(value, tuple | list):

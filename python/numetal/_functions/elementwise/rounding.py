@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32
+from numetal._arrays.dtypes import DEFAULT_FLOAT
 from numetal._arrays.strides import as_integer
 from numetal._core import planned
 from numetal._expressions.nodes import Expression, cast
@@ -27,7 +27,7 @@ def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
     """
     value, decimals = lazy(x), as_integer(decimals)
     if value.dtype.kind in "iu":
-        # Every integer is nearer to 0 than to 10**20.
+        # Any 64-bit integer rounds to 0 at 10**20, so a larger unit changes nothing.
         result = value if decimals >= 0 else _round_integer(value, 10 ** min(-decimals, 20))
     elif decimals == 0:
         result = apply("rint", value)
@@ -40,7 +40,8 @@ def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
 
 def _round_integer(value: Expression, unit: int) -> Expression:
     if unit > np.iinfo(value.dtype).max:
-        return cast(apply("rint", cast(value, FLOAT32) / float(unit)) * float(unit), value.dtype)
+        units = apply("rint", cast(value, DEFAULT_FLOAT) / float(unit))
+        return cast(units * float(unit), value.dtype)
     below, rest = divmod(value, unit)
     rounds_up = (rest > unit // 2) | ((rest == unit // 2) & ((below & 1) == 1))
     return (below + rounds_up) * unit

@@ -41,7 +41,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     test, chosen, otherwise = as_operands(condition, x1, x2)
     dtype = promoted_dtype(chosen, otherwise)
     result = select(typed(test, BOOL), typed(chosen, dtype), typed(otherwise, dtype))
-    # Unlike a ufunc, it never gives a scalar.
+    # Not `finish`: NumPy's `where` gives a 0-d array where a ufunc would give a scalar.
     return result if is_traced((condition, x1, x2)) else evaluate(result)
 
 

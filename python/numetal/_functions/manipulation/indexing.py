@@ -1,4 +1,4 @@
-"""Indexing as NumPy's, to read and to assign."""
+"""Reading and assigning by index, with NumPy's rules."""
 
 from typing import Any
 
@@ -17,7 +17,7 @@ from numetal._expressions.nodes import Constant, Expression, Load, index_dtype, 
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
-from numetal._functions.axes import as_axis, unless_scalar
+from numetal._functions.axes import as_axis, none_if_0d
 from numetal._functions.manipulation.keys import device_indices, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
 from numetal._registry import public
@@ -46,7 +46,7 @@ def read(x: Array, key: Any) -> Array:
 def write(x: Array, key: Any, value: Any) -> None:
     is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
     if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
-        # One pass, and no wait to count the mask.
+        # Written elementwise, which avoids waiting for the count of the mask's true elements.
         words = as_words(x, word)
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
         stored = Constant(np.asarray(value, x.dtype).view(word))
@@ -58,13 +58,13 @@ def write(x: Array, key: Any, value: Any) -> None:
     view, selection, distinct, *_ = parse(x, key)
     if selection is not None:
         scatter(selection, values_for(selection, value), distinct)
-    elif isinstance(values := _fitted(_value_for(view, value), view.ndim), Array):
+    elif isinstance(values := _without_extra_axes(_value_for(view, value), view.ndim), Array):
         assign(view, values)
     else:
         _fill(view, values)
 
 
-def _fitted(values: Any, rank: int) -> Any:
+def _without_extra_axes(values: Any, rank: int) -> Any:
     """NumPy drops the leading axes of extent 1 that the destination lacks."""
     extra = values.ndim - rank
     if extra > 0 and values.shape[:extra] == (1,) * extra:
@@ -75,7 +75,7 @@ def _fitted(values: Any, rank: int) -> Any:
 def values_for(selection: Selection, value: Any) -> Array:
     target = selection.source
     require_writable(target)
-    values = _fitted(_value_for(target, value), len(selection.shape))
+    values = _without_extra_axes(_value_for(target, value), len(selection.shape))
     if isinstance(values, Array):
         values = converted(values, target.dtype)
     else:
@@ -121,7 +121,7 @@ def take(
     """
     if mode not in ("raise", "wrap", "clip"):
         raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    x, axis = _source(x, indices, unless_scalar(axis, ndim(x)))
+    x, axis = _source(x, indices, none_if_0d(axis, ndim(x)))
     indices, extent = _as_indices(indices), x.shape[axis]
     if indices.dtype.kind not in "biu":
         raise TypeError(f"indices must be integers, not {indices.dtype}")
@@ -137,7 +137,7 @@ def take(
     return deliver(gather(x, places, axis), out)
 
 
-def _along_axis(x: Array, indices: Any, axis: int) -> Selection:
+def _selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
     indices = _as_indices(indices)
     if indices.dtype.kind not in "iu":
         raise IndexError(f"indices must be integers, not {indices.dtype}")
@@ -165,7 +165,7 @@ def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
     [[2.0], [3.0]]
     """
     x, axis = _source(x, indices, axis)
-    return gather_selection(_along_axis(x, indices, axis))
+    return gather_selection(_selection_along_axis(x, indices, axis))
 
 
 @public
@@ -185,9 +185,9 @@ def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> N
         raise TypeError(f"put_along_axis writes to an Array, not to {type(arr).__name__}")
     require_writable(arr)
     target, axis = _source(arr, indices, axis)
-    selection = _along_axis(target, indices, axis)
+    selection = _selection_along_axis(target, indices, axis)
     scatter(selection, values_for(selection, values), distinct=False)
-    if not memory.same_buffer(target, arr):  # No strides could flatten it.
+    if not memory.same_buffer(target, arr):  # Flattening made a copy, so write it back.
         assign(arr, reshape(target, arr.shape))
 
 
@@ -206,7 +206,7 @@ def _value_for(target: Array, value: Any) -> Array | np.ndarray:
 
 
 def _fill(target: Array, value: np.ndarray) -> None:
-    """Broadcast host data of the target's dtype. One word travels in the launch itself."""
+    """Broadcast host data of the target's dtype. A one-word scalar is a kernel argument."""
     word = word_dtype(target)
     if value.ndim == 0 and word.itemsize == target.itemsize:
         assign(as_words(target, word), Constant(value.view(word)))

@@ -35,8 +35,9 @@ from numetal._functions.ordering.sorting import searchsorted
 from numetal._functions.statistics.scans import cumsum
 from numetal._registry import public
 
-# Each view takes hundreds of bytes, so a list of more would only exhaust memory slowly.
-_MOST_SECTIONS = 2**31
+# A view takes hundreds of bytes, so this many need hundreds of gigabytes. More are refused at once,
+# rather than after memory has run out.
+_MAX_SECTIONS = 2**31
 
 
 @public(aliases=("concatenate",))
@@ -165,7 +166,7 @@ def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array
         cuts = as_counts(indices_or_sections)
     else:
         sections = _sections(indices_or_sections)
-        if sections > _MOST_SECTIONS:
+        if sections > _MAX_SECTIONS:
             raise MemoryError(f"a list of {sections} arrays does not fit in memory; ask for fewer")
         each, longer = divmod(x.shape[axis], sections)
         cuts = tuple(n * each + min(n, longer) for n in range(1, sections))

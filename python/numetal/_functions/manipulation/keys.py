@@ -17,7 +17,9 @@ from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array, refuse_masked
 
 _VALID = "integers, slices, ..., None, and arrays of integers or booleans"
-_SHORT_LIST = 256
+# Host indices up to this many are checked for repeats in Python, which can spare an assignment the
+# kernel that finds the last write to each element. It trades that loop against a launch; untuned.
+_MAX_INSPECTED_INDICES = 256
 
 
 class Key(NamedTuple):
@@ -65,7 +67,7 @@ def _axes_taken(entry: Any) -> int:
 
 
 def device_indices(x: Array, indices: Array | np.ndarray, extent: int, axis: int) -> Array:
-    """Integer indices on x's device, checked where they are."""
+    """Integer indices on x's device. Host indices are checked before they are uploaded."""
     if isinstance(indices, Array):
         shared_device(x, indices)
         check_range(indices, extent, axis)
@@ -85,8 +87,8 @@ def _mask_indices(x: Array, mask: Array | np.ndarray, axis: int) -> tuple[Array,
 
 
 def _known_distinct(indices: Array | np.ndarray, extent: int) -> bool:
-    """A short list on the host is quicker to inspect than its conflicts are to settle."""
-    if isinstance(indices, Array) or indices.size > _SHORT_LIST:
+    """Whether the indices are few, on the host, and name no element twice."""
+    if isinstance(indices, Array) or indices.size > _MAX_INSPECTED_INDICES:
         return False
     return len({index % extent for index in indices.ravel().tolist()}) == indices.size
 

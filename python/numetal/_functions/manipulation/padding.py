@@ -20,7 +20,7 @@ _MODES = ("constant", "edge", "empty", "reflect", "symmetric", "wrap")
 
 
 def _source_index(index: Expression, extent: int, mode: str) -> Expression:
-    """Which element stands at an index outside the array."""
+    """For an index outside the array, the index of the element that is copied there."""
     if mode == "edge" or extent == 1:
         return index.clip(0, extent - 1)
     if mode == "wrap":

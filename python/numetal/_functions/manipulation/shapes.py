@@ -20,7 +20,7 @@ from numetal._core import planned
 from numetal._expressions.copies import copy_of
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_array, as_arrays
-from numetal._functions.axes import as_axes, as_axis, unless_scalar
+from numetal._functions.axes import as_axes, as_axis, none_if_0d
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 
@@ -51,7 +51,7 @@ def size(a: Any, axis: Any = None) -> int:
     return math.prod(extents[each] for each in axes)
 
 
-def _resolved(requested: Shape, count: int) -> Shape:
+def _resolved_shape(requested: Shape, count: int) -> Shape:
     """`requested` with its -1 worked out."""
     if requested.count(-1) > 1:
         raise ValueError("can only specify one unknown dimension")
@@ -93,7 +93,7 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
     [[0, 3], [1, 4], [2, 5]]
     """
     x = as_array(x)
-    target = _resolved(as_integers(shape), x.size)
+    target = _resolved_shape(as_integers(shape), x.size)
     if order == "F":
         return reshape(x.T, target[::-1], copy=copy).T
     if order != "C":
@@ -218,7 +218,7 @@ def squeeze(x: Any, /, axis: Any = None) -> Array:
     """
     x = as_array(x)
     units = [place for place, extent in enumerate(x.shape) if extent == 1]
-    axis = unless_scalar(axis, x.ndim)
+    axis = none_if_0d(axis, x.ndim)
     dropped = units if axis is None else as_axes(axis, x.ndim)
     if not set(dropped) <= set(units):
         raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its extent is not 1")

@@ -59,7 +59,7 @@ class _Groups:
         later, earlier = lazy(self._sorted[1:]), lazy(self._sorted[:-1])
         differs = ~same_number(later, earlier)
         if equal_nan and items.dtype.kind in "fc":
-            differs = differs & (earlier == earlier)  # Only NaNs follow a NaN.
+            differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
         self._is_first = full(len(items), True, dtype=BOOL, device=items.device)
         self._is_first[1:] = reductions.any(differs, axis=tuple(range(1, items.ndim)))
         self._firsts = flatnonzero(self._is_first)

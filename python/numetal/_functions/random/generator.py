@@ -31,15 +31,16 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device, DeviceLike, resolve_device
 from numetal._runtime.host_data import refuse_masked
 
+# How far `p` may sum from 1. NumPy's rule: the square root of the dtype's epsilon.
 _PROBABILITY_TOLERANCE = math.sqrt(np.finfo(np.float32).eps)
-_counting = threading.Lock()
+_COUNTER_LOCK = threading.Lock()
 
 
 def _shape(size: Any) -> Shape:
     return () if size is None else as_shape(size)
 
 
-def _sized(draws: Array, size: Any) -> Array:
+def _scalar_unless_sized(draws: Array, size: Any) -> Array:
     """As in NumPy, no size gives a scalar and `size=()` an array."""
     return memory.as_scalar_if_0d(draws) if size is None else asarray(draws)
 
@@ -78,9 +79,9 @@ def _are_finite(start: Array, end: Array) -> Array:
 
 
 @planned
-def _stretched(units: Array, start: Array, end: Array, least: Array) -> Array:
-    """Draws from [0, 1) moved to [start, end). Where that rises, none is below `least`."""
-    # A width that overflows is taken in two halves.
+def _scaled_to_range(units: Array, start: Array, end: Array, least: Array) -> Array:
+    """Draws from [0, 1) scaled to [start, end). Where start <= end, none is below `least`."""
+    # Where end - start overflows, work at half the scale and double the result.
     share = where(ufuncs.isinf(lazy(end) - start), 0.5, 1.0)
     offsets = evaluate(lazy((end * share - start * share) * units))
     draws = start * share + offsets
@@ -109,7 +110,7 @@ class Generator:
         self._calls = 0
 
     def _next_counter(self) -> Counter:
-        with _counting:
+        with _COUNTER_LOCK:
             call, self._calls = self._calls, self._calls + 1
         return Counter(self._key, call)
 
@@ -136,7 +137,7 @@ class Generator:
         size = out.shape if size is None and out is not None else size
         draws = self.uniform(size=size, device=_device_of(device, out))
         if out is not None and out.itemsize == 2:
-            # Rounding to so few digits would reach 1.
+            # Stay below 1 after rounding to bfloat16's 8 significant bits, or float16's 11.
             draws = ufuncs.minimum(draws, 1 - 2.0 ** (-8 if is_bfloat16(out.dtype) else -11))
         return draws if out is None else deliver(draws, out)
 
@@ -167,14 +168,16 @@ class Generator:
             return self._uniform_between_arrays(low, high, size, device)
         least = np.minimum(_rounded_up(low), most)
         draws = self._floats("uniform", _shape(size), device, start, width, least, most)
-        return _sized(draws, size)
+        return _scalar_unless_sized(draws, size)
 
     def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
         shape, (start, end) = _parameters(size, device, low, high)
         if not _are_finite(start, end):
             raise OverflowError("low and high must be finite in float32")
         least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
-        return _sized(_stretched(self.uniform(size=shape, device=device), start, end, least), size)
+        return _scalar_unless_sized(
+            _scaled_to_range(self.uniform(size=shape, device=device), start, end, least), size
+        )
 
     def standard_normal(
         self,
@@ -209,9 +212,9 @@ class Generator:
             raise ValueError("scale must not be negative")
         if not (np.isscalar(loc) and np.isscalar(scale)):
             shape, (loc, scale) = _parameters(size, device, loc, scale)
-            return _sized(loc + scale * self.normal(size=shape, device=device), size)
+            return _scalar_unless_sized(loc + scale * self.normal(size=shape, device=device), size)
         scaling = np.array([loc, scale, 0, 0], FLOAT32)
-        return _sized(self._floats("normal", _shape(size), device, *scaling), size)
+        return _scalar_unless_sized(self._floats("normal", _shape(size), device, *scaling), size)
 
     def integers(
         self,
@@ -244,7 +247,7 @@ class Generator:
         if result.size and (first < least or last > most):
             raise ValueError(f"the range from {first} to {last} is out of bounds for {dtype}")
         draw_integers(self._next_counter(), result, first, last)
-        return _sized(result, size)
+        return _scalar_unless_sized(result, size)
 
     def permutation(self, x: Any, axis: int = 0, *, device: DeviceLike = None) -> Array:
         """A copy of `x` shuffled along `axis`; or for an integer, `arange(x)` shuffled."""
@@ -285,10 +288,14 @@ class Generator:
         """
         device, shape = _device_of(device, a, p), _shape(size)
         if (a.ndim if isinstance(a, Array) else np.ndim(a)) == 0:
-            return _sized(self._choose(_population(a), shape, replace, p, device), size)
+            return _scalar_unless_sized(
+                self._choose(_population(a), shape, replace, p, device), size
+            )
         a = asarray(a, device=device)
         axis = as_axis(axis, a.ndim)
-        return _sized(gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis), size)
+        return _scalar_unless_sized(
+            gather(a, self._choose(a.shape[axis], shape, replace, p, device), axis), size
+        )
 
     def _choose(
         self, population: int, shape: Shape, replace: bool, p: Any, device: Device
@@ -312,7 +319,8 @@ class Generator:
         if p is None:
             order = self.permutation(population, device=device)
         else:
-            # The order in which events with rates p first happen. A rate of 0 gives inf or NaN.
+            # Sorting exponential draws divided by p gives a weighted sample without replacement.
+            # Where p is 0 the key is inf or NaN, which sorts last.
             waits = -ufuncs.log1p(-self.random(population, device=device))
             order = argsort(ufuncs.log(waits) - ufuncs.log(p))
         return reshape(order[:wanted].copy(), shape)

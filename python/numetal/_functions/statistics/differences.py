@@ -35,7 +35,7 @@ def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any
         edge = (*x.shape[:axis], 1, *x.shape[axis + 1 :])
         parts = [as_array(part, x.device) for part in (prepend, x, append) if part is not None]
         x = concat([part if part.ndim else broadcast_to(part, edge) for part in parts], axis)
-    for _ in range(min(n, x.shape[axis] + 1)):  # By then it is empty.
+    for _ in range(min(n, x.shape[axis] + 1)):  # Further rounds would leave it empty.
         later, earlier = along(x, axis, 1, None), along(x, axis, None, -1)
         x = later != earlier if x.dtype == BOOL else later - earlier
     return x

@@ -151,6 +151,7 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
             "bincount cannot count negative values; subtract the minimum first, as in "
             "x.astype(nm.int64) - x.min()"
         )
-    if 8 * greatest >= traits_of(x.device).max_buffer_bytes or greatest >= 2**32 - 1:
+    # The int64 counts must fit in one buffer, and the number of bins in 32 bits.
+    if INT64.itemsize * greatest >= traits_of(x.device).max_buffer_bytes or greatest >= 2**32 - 1:
         raise ValueError(f"a value of {greatest} needs too many bins; use nm.unique_counts")
     return _count_values(unsigned, max(greatest + 1, minlength), weights)

@@ -7,7 +7,7 @@ import numpy as np
 
 from numetal._algorithms.literal import literal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT, FLOAT32, require_numeric
+from numetal._arrays.dtypes import DEFAULT_FLOAT, inexact, info_of, require_numeric
 from numetal._arrays.strides import Shape
 from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
@@ -36,8 +36,8 @@ def _sorted_columns(x: Array, axis: Axes, keepdims: bool) -> tuple[Array, Shape]
     return sort(reshape(permute_dims(x, kept + axes), (math.prod(shape), length))).T, shape
 
 
-def _unless_nan(values: Any, columns: Array) -> Any:
-    """NaN for each column that has one, which is then its last element."""
+def _propagate_nan(values: Any, columns: Array) -> Any:
+    """`values`, but NaN for each column that holds a NaN. Sorting has put that last."""
     if columns.dtype.kind not in "fc" or len(columns) == 0:
         return lazy(values)
     last = lazy(columns[-1])
@@ -65,17 +65,18 @@ def median(
     length = len(columns)
     pair = lazy(columns[max(length - 1, 0) // 2 : length // 2 + 1])
     middle = mean(cast(pair, widened(pair.dtype, out)), axis=0)
-    return deliver(reshape(evaluate(_unless_nan(middle, columns)), shape), out)
+    return deliver(reshape(evaluate(_propagate_nan(middle, columns)), shape), out)
 
 
 def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
+    wide = info_of(inexact(columns.dtype)).register
     below, above = (
-        cast(lazy(gather(columns, literal(columns.device, rounded.astype(np.int64)), 0)), FLOAT32)
+        cast(lazy(gather(columns, literal(columns.device, rounded.astype(np.int64)), 0)), wide)
         for rounded in (np.floor(places), np.minimum(np.floor(places) + 1, len(columns) - 1))
     )
     # Measured from the nearer neighbour, so that the result is exact at both.
     offsets = places % 1
-    offsets = np.where(offsets < 0.5, offsets, offsets - 1).astype(FLOAT32)
+    offsets = np.where(offsets < 0.5, offsets, offsets - 1).astype(wide)
     offset = lazy(literal(columns.device, offsets[:, None]))
     return cast(lazy(where(offset < 0, above, below)) + (above - below) * offset, dtype)
 
@@ -106,7 +107,7 @@ def _quantiles(
             columns, places, widened(x.dtype, out) if keeps_dtype else DEFAULT_FLOAT
         )
     return deliver(
-        reshape(evaluate(_unless_nan(values, columns)), np.shape(fractions) + shape), out
+        reshape(evaluate(_propagate_nan(values, columns)), np.shape(fractions) + shape), out
     )
 
 

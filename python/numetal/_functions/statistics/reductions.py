@@ -21,7 +21,7 @@ from numetal._core import planned
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import lazy
 from numetal._expressions.outputs import deliver
-from numetal._functions.axes import as_axes, as_axis, unless_scalar
+from numetal._functions.axes import as_axes, as_axis, none_if_0d
 from numetal._functions.statistics.widening import deliver_total, widened
 from numetal._registry import public
 from numetal._runtime.host_data import refuse_masked
@@ -38,7 +38,7 @@ def _count(x: Expression, axis: Axes) -> int:
 
 
 def _reduce(x: Expression, fold: Fold, axis: Axes, out: Array | None, keepdims: bool) -> Array:
-    axes = reduced_axes(unless_scalar(axis, x.ndim), x.ndim)
+    axes = reduced_axes(none_if_0d(axis, x.ndim), x.ndim)
     return deliver(reduce(x, fold, axes, keepdims), out)
 
 
@@ -93,7 +93,7 @@ def prod(
 
 
 def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, largest: bool) -> Array:
-    if _count(x, unless_scalar(axis, x.ndim)) == 0:
+    if _count(x, none_if_0d(axis, x.ndim)) == 0:
         name = "maximum" if largest else "minimum"
         raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
     return _reduce(x, folds.extreme(x.dtype, largest=largest), axis, out, keepdims)
@@ -130,7 +130,7 @@ def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 def _extreme_position(
     x: Expression, axis: int | None, out: Array | None, keepdims: bool, largest: bool
 ) -> Array:
-    axis = None if unless_scalar(axis, x.ndim) is None else as_axis(axis, x.ndim)
+    axis = None if none_if_0d(axis, x.ndim) is None else as_axis(axis, x.ndim)
     if _count(x, axis) == 0:
         raise ValueError(f"attempt to get {'argmax' if largest else 'argmin'} of an empty sequence")
     return _reduce(x, folds.extreme_position(x.dtype, largest=largest), axis, out, keepdims)
@@ -236,7 +236,7 @@ def mean(
     return _reduce(x, fold, axis, out, keepdims)
 
 
-def _spread(
+def _variance_fold(
     x: Expression,
     axis: Axes,
     dtype: Any,
@@ -280,7 +280,7 @@ def var(
     (1.0, 2.0)
     """
     x = lazy(x)
-    fold = _spread(x, axis, dtype, out, ddof, correction, root=False)
+    fold = _variance_fold(x, axis, dtype, out, ddof, correction, root=False)
     return _reduce(x, fold, axis, out, keepdims)
 
 
@@ -302,5 +302,5 @@ def std(
     It is the square root of `var`, and has the same arguments and dtypes.
     """
     x = lazy(x)
-    fold = _spread(x, axis, dtype, out, ddof, correction, root=True)
+    fold = _variance_fold(x, axis, dtype, out, ddof, correction, root=True)
     return _reduce(x, fold, axis, out, keepdims)

@@ -12,7 +12,7 @@ import numpy as np
 
 from numetal._algorithms.folds import Fold, arithmetic
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT16, FLOAT32
+from numetal._arrays.dtypes import BOOL, DEFAULT_FLOAT, FLOAT16, info_of
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Load, cast, select
 from numetal._expressions.outputs import deliver
@@ -25,13 +25,14 @@ def _holds_floats(out: Any) -> bool:
 
 def widened(dtype: np.dtype, out: Any) -> np.dtype:
     """The dtype in which to hand `out` a result that would otherwise have `dtype`."""
-    return FLOAT32 if dtype == FLOAT16 and _holds_floats(out) and out.dtype != FLOAT16 else dtype
+    widens = dtype == FLOAT16 and _holds_floats(out) and out.dtype != FLOAT16
+    return info_of(dtype).register if widens else dtype
 
 
 def deliver_total(
     name: str, source: np.dtype, dtype: Any, out: Any, compute: Callable[[Fold], Array]
 ) -> Array:
-    """Has `compute` take the Sum or Product of elements of dtype `source`, for `out`."""
+    """Delivers the Sum or Product of `source` elements, which `compute` makes from a Fold."""
     if dtype is not None or not isinstance(out, Array | np.ndarray):
         return deliver(compute(arithmetic(name, source, dtype)), out)
     if source.kind in "fc" or source == out.dtype == BOOL:
@@ -41,8 +42,10 @@ def deliver_total(
     if not (may_wrap and _holds_floats(out)):
         return deliver(exact, out)
 
-    # The integer total keeps every digit, unless it is out by a multiple of 2**64.
-    rounded, estimate = cast(Load(exact), FLOAT32), compute(arithmetic(name, source, FLOAT32))
+    # The integer total is exact unless it wrapped around, which puts it out by a multiple of 2**64.
+    # A second total, in floats, detects that and takes its place.
+    rounded = cast(Load(exact), DEFAULT_FLOAT)
+    estimate = compute(arithmetic(name, source, DEFAULT_FLOAT))
     has_wrapped = abs(Load(estimate) - rounded) > 2.0**63
     if isinstance(out, Array):
         return deliver(evaluate(select(has_wrapped, Load(estimate), rounded)), out)

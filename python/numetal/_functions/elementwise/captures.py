@@ -9,9 +9,11 @@ from typing import Any
 
 import numpy as np
 
-_FIXED_PACKAGES = {"builtins", "math", "numetal", "numpy"}
+# Their functions are taken never to change, so what they read is not followed.
+_UNWATCHED_PACKAGES = {"builtins", "math", "numetal", "numpy"}
 
 
+# The size only bounds how many code objects the cache keeps alive. It is untuned.
 @functools.lru_cache(maxsize=256)
 def _names(code: CodeType) -> tuple[str, ...]:
     nested = [_names(constant) for constant in code.co_consts if isinstance(constant, CodeType)]
@@ -27,21 +29,21 @@ def _variables(function: FunctionType) -> list[Any]:
     return [*values, function.__defaults__]
 
 
-def _is_fixed(value: Any) -> bool:
+def _is_unwatched(value: Any) -> bool:
     if isinstance(value, ModuleType | np.ufunc):
         return True
     package = (getattr(value, "__module__", None) or "").partition(".")[0]
-    return callable(value) and package in _FIXED_PACKAGES
+    return callable(value) and package in _UNWATCHED_PACKAGES
 
 
-def surroundings(function: Callable[..., Any]) -> list[Any]:
+def captured_values(function: Callable[..., Any]) -> list[Any]:
     """The values of its globals, enclosed variables and defaults, and of those of the functions
     among them. A module's or a class's attributes are not followed."""
     values: list[Any] = []
     pending, seen = [function], set()
     while pending:
         value = pending.pop()
-        if _is_fixed(value):
+        if _is_unwatched(value):
             continue
         if isinstance(value, FunctionType):
             value = inspect.unwrap(value)
