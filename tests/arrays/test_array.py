@@ -21,6 +21,13 @@ def test_asarray_is_a_live_view_and_array_is_a_snapshot(device):
     assert not nm.broadcast_to(a, (2, 3)).numpy().flags.writeable
 
 
+@pytest.mark.parametrize("storage", ["shared", "private"])
+@pytest.mark.parametrize("writable", [(), "", None, 0, (0,), "yes", 2], ids=repr)
+def test_numpy_takes_the_truth_of_writable(storage, writable):
+    a = nm.asarray([1, 2], storage=storage)
+    assert a.numpy(writable=writable).flags.writeable is bool(writable)
+
+
 def test_private_storage_gives_copies_only():
     a = nm.asarray([1, 2], storage="private")
     np.asarray(a)[0] = a.numpy()[1] = 9

@@ -55,6 +55,7 @@ class Array(ArrayMethods, _core.ArrayBase):
         >>> a.tolist()
         [5.0, 0.0, 0.0]
         """
+        writable = bool(writable)
         if self.storage == "private":
             copy = memory.snapshot(self)
             copy.flags.writeable = writable
