@@ -106,7 +106,9 @@ def test_no_public_function_returns_any():
         # Overloads are filed under the defining module, which `@public` has since replaced.
         key = SimpleNamespace(__module__=defined_in, __qualname__=function.__qualname__)
         forms = get_overloads(key) or [function]
-        returned[function.__qualname__] = [each.__annotations__.get("return", Any) for each in forms]
+        returned[function.__qualname__] = [
+            each.__annotations__.get("return", Any) for each in forms
+        ]
     assert {"sum", "sqrt", "norm", "Generator.choice", "Array.reshape"} <= set(returned)
     untyped = {name for name, types in returned.items() if Any in types or "Any" in types}
     assert untyped == {"Array.item", "Array.tolist"}  # Python's values, of a type set by the dtype.

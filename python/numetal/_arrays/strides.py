@@ -15,8 +15,8 @@ from numetal._runtime.host_data import refuse_masked
 
 Shape = tuple[int, ...]
 
-# Offsets below this are computed in 32 bits. It is int32's limit, less a margin for the threads that
-# step past the end of an array. The margin is an estimate.
+# Offsets below this are computed in 32 bits. It is int32's limit, less a margin for the threads
+# that step past the end of an array. The margin is an estimate.
 INT32_REACH = 2**31 - 2**20
 
 
