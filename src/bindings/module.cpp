@@ -69,7 +69,7 @@ PYBIND11_MODULE(_core, module) {
   bind_textures(module);
   bind_kernels(module);
   bind_launcher(module);
-  bind_matrices(module);
+  bind_library_calls(module);
   bind_planned(module);
   bind_checker(module);
 }

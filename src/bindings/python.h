@@ -95,7 +95,7 @@ void bind_arrays(py::module_& module);
 void bind_textures(py::module_& module);
 void bind_kernels(py::module_& module);
 void bind_launcher(py::module_& module);
-void bind_matrices(py::module_& module);
+void bind_library_calls(py::module_& module);
 void bind_planned(py::module_& module);
 void bind_checker(py::module_& module);
 

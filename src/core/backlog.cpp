@@ -83,12 +83,8 @@ void RecordedCommands::synchronize(Texture& texture) {
   commands_.push_back([&texture](auto& target) { target.synchronize(texture); });
 }
 
-void RecordedCommands::encode(const driver::MatrixProduct& product) {
-  commands_.push_back([=](auto& target) { target.encode(product); });
-}
-
-void RecordedCommands::encode(const driver::MatrixSum& sum) {
-  commands_.push_back([=](auto& target) { target.encode(sum); });
+void RecordedCommands::encode(const driver::LibraryCall& call) {
+  commands_.push_back([=](auto& target) { target.encode(call); });
 }
 
 void RecordedCommands::commit() {

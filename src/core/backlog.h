@@ -32,8 +32,7 @@ class RecordedCommands final : public driver::CommandBuffer {
   void did_modify_range(driver::Buffer& buffer, size_t offset, size_t length) override;
   void synchronize(driver::Buffer& buffer, size_t length) override;
   void synchronize(driver::Texture& texture) override;
-  void encode(const driver::MatrixProduct& product) override;
-  void encode(const driver::MatrixSum& sum) override;
+  void encode(const driver::LibraryCall& call) override;
 
   void commit() override;
   bool wait(std::chrono::microseconds timeout) override;

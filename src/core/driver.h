@@ -187,17 +187,25 @@ struct Matrices {
   bool transposed = false;
 };
 
-struct MatrixProduct {
-  Scalar scalar = Scalar::float32;
-  size_t batch = 1;
-  Matrices left, right, result;
+// What a platform's library (MPS, cuBLAS) may be asked for, and the inputs of each, in order.
+// A new operation needs an entry here, one in bindings/library_calls.cpp, and a driver that
+// supports it. The other drivers refuse it without any change.
+enum class LibraryOperation {
+  // left, right. Each of the `batch` results is left times right.
+  matmul,
+  // scales, bias, then the terms. The result is the sum of scales[i] * terms[i], with bias added to
+  // each row. Scales and bias are one row each, and may be absent. Scales are float32. No batch.
+  matrix_sum,
 };
 
-struct MatrixSum {
+struct LibraryCall {
+  LibraryOperation operation;
   Scalar scalar = Scalar::float32;
-  std::vector<Matrices> terms;
-  Matrices scales, bias;  // One row each, or no buffer. Scales are float32.
-  Matrices result;
+  size_t batch = 1;
+  // The inputs, then the result, which alone is written. An absent input has no buffer.
+  std::vector<Matrices> operands = {};
+
+  const Matrices& result() const { return operands.back(); }
 };
 
 class CommandBuffer {
@@ -220,8 +228,7 @@ class CommandBuffer {
   virtual void synchronize(Texture& texture) = 0;
 
   // Only what the device supports().
-  virtual void encode(const MatrixProduct&) { throw DeviceError("no matrix library"); }
-  virtual void encode(const MatrixSum&) { throw DeviceError("no matrix library"); }
+  virtual void encode(const LibraryCall&) { throw DeviceError("no platform library"); }
 
   // Neither blocks nor throws: a failure shows in error().
   virtual void commit() = 0;
@@ -260,10 +267,10 @@ class Device {
   // Whether kernels can compute with 64-bit integers. The first call may compile and run one.
   virtual bool supports_int64() { return true; }
 
-  // Whether the platform's library takes these operands, and is known to get them right.
-  virtual bool supports(const MatrixProduct&) { return false; }
-  virtual bool supports(const MatrixSum&) { return false; }
-  // Once, after supports() found that library unusable: the cause and the remedy. Or nothing.
+  // Whether the platform's library has this operation, takes these operands, and is known to get
+  // them right.
+  virtual bool supports(const LibraryCall&) { return false; }
+  // If supports() found that library unusable, returns the cause and the remedy once. Else empty.
   virtual std::string take_warning() { return {}; }
 
   // After a command buffer has failed: whether the device will refuse all further work.

@@ -14,8 +14,6 @@ using Kind = driver::Argument::Kind;
 using State = BackgroundPipeline::State;
 
 constexpr uint32_t kDefaultGroupSize = 256, kDefaultGroupWidth = 32, kDefaultGroupDepth = 64;
-// An M1's published rates give about 20. As in _algorithms/matmul_pieces.py.
-constexpr uint64_t kMultiplicationsPerByte = 32;
 
 // Turns checked bindings into a driver's arguments, and lists what they read and write.
 class Lowering {
@@ -215,36 +213,6 @@ std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) 
   return command.finish(work);
 }
 
-uint64_t bytes_of(const driver::Matrices& matrices) { return matrices.rows * matrices.row_bytes; }
-
-Work work_of(const driver::MatrixProduct& product) {
-  const driver::Matrices &left = product.left, &result = product.result;
-  const uint64_t bytes =
-      product.batch * (bytes_of(left) + bytes_of(product.right) + bytes_of(result));
-  const uint64_t multiplications = product.batch * left.rows * left.columns * result.columns;
-  return {"kernel", "matmul (platform library)", bytes, result.rows * result.columns,
-          bytes + multiplications / kMultiplicationsPerByte};
-}
-
-Work work_of(const driver::MatrixSum& sum) {
-  return {"kernel", "matrix_sum (platform library)", (sum.terms.size() + 1) * bytes_of(sum.result),
-          sum.result.rows * sum.result.columns};
-}
-
-template <class Operation>
-bool launch_matrices(const Operation& operation, std::span<Buffer* const> buffers) {
-  Device& device = buffers.back()->device;
-  if (buffers.back()->read_only || !device.driver->supports(operation)) return false;
-  std::vector<Use> uses;
-  for (Buffer* buffer : buffers) uses.emplace_back(*buffer, buffer == buffers.back());
-  Command command(device, uses);
-  if (command.contested()) return false;
-  command.encoder().encode(operation);
-  device.counters.dispatches += 1;
-  command.finish(work_of(operation));
-  return true;
-}
-
 }  // namespace
 
 Size3 default_group_size(Size3 grid, uint32_t limit) {
@@ -268,14 +236,23 @@ Completion launch(Launch launch) {
   }
 }
 
-bool launch(const driver::MatrixProduct& product, std::span<Buffer* const> buffers) {
-  return launch_matrices(product, buffers);
-}
-
-bool launch(const driver::MatrixSum& sum, std::span<Buffer* const> buffers) {
-  // A sum that is too long goes to the library's own kernels, which run in pieces.
-  return work_of(sum).cost <= buffers.back()->device.stream.cost_limit() &&
-         launch_matrices(sum, buffers);
+bool launch(driver::LibraryCall call, std::span<Buffer* const> buffers, const Work& work) {
+  Buffer& result = *buffers.back();
+  Device& device = result.device;
+  std::vector<Use> uses;
+  uses.reserve(buffers.size());
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    if (!buffers[i]) continue;
+    call.operands[i].buffer = buffers[i]->memory.get();
+    uses.emplace_back(*buffers[i], buffers[i] == &result);
+  }
+  if (result.read_only || !device.driver->supports(call)) return false;
+  Command command(device, uses);
+  if (command.contested()) return false;
+  command.encoder().encode(call);
+  device.counters.dispatches += 1;
+  command.finish(work);
+  return true;
 }
 
 }  // namespace numetal

@@ -1,4 +1,4 @@
-// Queues kernels and the platform's matrix routines.
+// Queues kernels and calls of the platform's library.
 #pragma once
 
 #include "core/binding.h"
@@ -10,9 +10,8 @@ Size3 default_group_size(Size3 grid, uint32_t limit);
 // Checks the launch, makes its resources coherent, and encodes it.
 Completion launch(Launch launch);
 
-// Each returns false, having done nothing, where the platform's library does not take the work.
-// `buffers` are those that the operation names, with the result's last.
-bool launch(const driver::MatrixProduct& product, std::span<Buffer* const> buffers);
-bool launch(const driver::MatrixSum& sum, std::span<Buffer* const> buffers);
+// Queues a call of the platform's library. `buffers` has the buffer of each operand, or null for an
+// absent one. Returns false, having done nothing, if the library does not take the call.
+bool launch(driver::LibraryCall call, std::span<Buffer* const> buffers, const Work& work);
 
 }  // namespace numetal

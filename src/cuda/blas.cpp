@@ -70,20 +70,22 @@ std::string Blas::start() {
   return status == 0 ? "" : std::string("does not start: ") + status_text_(status);
 }
 
-bool Blas::takes(const driver::MatrixProduct& product) {
-  if (product.scalar != Scalar::float32 && product.scalar != Scalar::float16) return false;
-  const size_t item = item_bytes(product.scalar);
-  for (const driver::Matrices* m : {&product.left, &product.right, &product.result}) {
-    if (m->row_bytes < m->columns * item) return false;
-    if (m->offset % item || m->row_bytes % item || m->matrix_bytes % item) return false;
+bool Blas::supports(const driver::LibraryCall& call) {
+  if (call.operation != driver::LibraryOperation::matmul) return false;
+  if (call.scalar != Scalar::float32 && call.scalar != Scalar::float16) return false;
+  const size_t item = item_bytes(call.scalar);
+  for (const driver::Matrices& m : call.operands) {
+    if (m.row_bytes < m.columns * item) return false;
+    if (m.offset % item || m.row_bytes % item || m.matrix_bytes % item) return false;
   }
-  return !product.result.transposed;
+  return !call.result().transposed;
 }
 
-void Blas::multiply(const driver::MatrixProduct& product) const {
-  const auto& [scalar, batch, left, right, result] = product;
-  const size_t item = item_bytes(scalar);
-  const int type = scalar == Scalar::float16 ? kFloat16 : kFloat32;
+void Blas::encode(const driver::LibraryCall& call) const {
+  const driver::Matrices &left = call.operands[0], &right = call.operands[1],
+                         &result = call.result();
+  const size_t item = item_bytes(call.scalar);
+  const int type = call.scalar == Scalar::float16 ? kFloat16 : kFloat32;
   const size_t inner = left.transposed ? left.rows : left.columns;
   const float one = 1, zero = 0;
   // cuBLAS is column-major, so it sees each matrix transposed, and (LR)' is R'L'.
@@ -91,7 +93,7 @@ void Blas::multiply(const driver::MatrixProduct& product) const {
       gemm_(handle_, right.transposed, left.transposed, result.columns, result.rows, inner, &one,
             address(right), type, right.row_bytes / item, right.matrix_bytes / item, address(left),
             type, left.row_bytes / item, left.matrix_bytes / item, &zero, address(result), type,
-            result.row_bytes / item, result.matrix_bytes / item, batch, kComputeInFloat32,
+            result.row_bytes / item, result.matrix_bytes / item, call.batch, kComputeInFloat32,
             kDefaultAlgorithm);
   if (status == 0) return;
   context_.check_not_lost("multiply matrices");

@@ -18,10 +18,10 @@ class Blas {
   // The newest that starts on this GPU. If none does, null, and `reason` says why.
   static std::unique_ptr<Blas> open(Context& context, int architecture, const WheelFolders& wheels,
                                     std::string& reason);
-  static bool takes(const driver::MatrixProduct& product);
+  static bool supports(const driver::LibraryCall& call);
 
-  // The context must be current.
-  void multiply(const driver::MatrixProduct& product) const;
+  // Only what it supports(). The context must be current.
+  void encode(const driver::LibraryCall& call) const;
 
  private:
   using Handle = struct OpaqueHandle*;

@@ -80,9 +80,9 @@ void CommandBuffer::synchronize(driver::Buffer& buffer, size_t length) {
         "download a buffer");
 }
 
-void CommandBuffer::encode(const driver::MatrixProduct& product) {
+void CommandBuffer::encode(const driver::LibraryCall& call) {
   const Context::Scope scope(context_);
-  blas_->multiply(product);
+  blas_->encode(call);
 }
 
 void CommandBuffer::commit() {

@@ -11,7 +11,7 @@ namespace numetal::cuda {
 
 class CommandBuffer final : public driver::CommandBuffer {
  public:
-  // `blas` is read only for a product that the device supports, and is set by then.
+  // `blas` is read only for a call that the device supports, and is set by then.
   CommandBuffer(Context& context, const std::unique_ptr<Blas>& blas);
   ~CommandBuffer() override;
 
@@ -24,8 +24,7 @@ class CommandBuffer final : public driver::CommandBuffer {
   void did_modify_range(driver::Buffer& buffer, size_t offset, size_t length) override;
   void synchronize(driver::Buffer& buffer, size_t length) override;
   void synchronize(driver::Texture&) override { throw DeviceError("the texture is private"); }
-  using driver::CommandBuffer::encode;
-  void encode(const driver::MatrixProduct& product) override;
+  void encode(const driver::LibraryCall& call) override;
 
   void commit() override;
   bool wait(std::chrono::microseconds timeout) override;

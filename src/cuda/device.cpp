@@ -66,9 +66,8 @@ class Device final : public driver::Device {
     return std::make_unique<Pipeline>(context(), image);
   }
 
-  using driver::Device::supports;
-  bool supports(const driver::MatrixProduct& product) override {
-    if (!Blas::takes(product)) return false;
+  bool supports(const driver::LibraryCall& call) override {
+    if (!Blas::supports(call)) return false;
     Context& started = context();
     const std::lock_guard lock(blas_mutex_);
     if (!blas_sought_) open_blas(started);

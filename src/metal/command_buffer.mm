@@ -140,20 +140,14 @@ class CommandBuffer final : public driver::CommandBuffer {
     record([&] { [blit() synchronizeResource:texture_of(&texture)]; });
   }
 
-  void encode(const driver::MatrixProduct& product) override {
+  void encode(const driver::LibraryCall& call) override {
     record([&] {
-      // MPS adds beta times the result's old contents, and zero times a NaN is a NaN.
-      const NSRange result{product.result.offset, result_bytes(product)};
-      [blit() fillBuffer:buffer_of(product.result.buffer) range:result value:0];
+      if (const size_t length = bytes_to_clear(call)) {
+        const NSRange range{call.result().offset, length};
+        [blit() fillBuffer:buffer_of(call.result().buffer) range:range value:0];
+      }
       end_encoding();  // MPS opens an encoder of its own.
-      matrices_.encode(commands_, product);
-    });
-  }
-
-  void encode(const driver::MatrixSum& sum) override {
-    record([&] {
-      end_encoding();
-      matrices_.encode(commands_, sum);
+      matrices_.encode(commands_, call);
     });
   }
 

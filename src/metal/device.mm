@@ -48,11 +48,8 @@ class Device final : public driver::Device {
 
   bool supports_int64() override { return int64_probe_.passes(); }
 
-  bool supports(const driver::MatrixProduct& product) override {
-    return enter([&] { return matrices_.supports(product); });
-  }
-  bool supports(const driver::MatrixSum& sum) override {
-    return enter([&] { return matrices_.supports(sum); });
+  bool supports(const driver::LibraryCall& call) override {
+    return enter([&] { return matrices_.supports(call); });
   }
 
   void start_capture(const std::string& path) override {

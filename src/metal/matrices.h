@@ -11,7 +11,8 @@
 
 namespace numetal::metal {
 
-size_t result_bytes(const driver::MatrixProduct& product);
+// How many bytes of the result must be zeroed before the call is encoded.
+size_t bytes_to_clear(const driver::LibraryCall& call);
 
 // One GPU's MPS kernels.
 class MatrixKernels {
@@ -19,22 +20,21 @@ class MatrixKernels {
   explicit MatrixKernels(const Gpu& gpu) : gpu_(gpu) {}
 
   void describe_limits(driver::Traits& traits) const;
-  // MPS aborts on operands that it does not take, and gets some others silently wrong. So these
-  // accept only what it is known to do well.
-  bool supports(const driver::MatrixProduct& product) const;
-  bool supports(const driver::MatrixSum& sum) const;
+  // MPS aborts on operands that it does not take, and gets some others silently wrong. So this
+  // accepts only what it is known to do well.
+  bool supports(const driver::LibraryCall& call) const;
 
   // No encoder may be open. Used by one thread at a time, as the open command buffer is.
-  void encode(id<MTLCommandBuffer> commands, const driver::MatrixProduct& product);
-  void encode(id<MTLCommandBuffer> commands, const driver::MatrixSum& sum);
+  void encode(id<MTLCommandBuffer> commands, const driver::LibraryCall& call);
 
  private:
-  enum class Operation { product, sum };
   // Rows, columns, the depth or the count of terms, and which operands are transposed.
-  using Key = std::tuple<Operation, size_t, size_t, size_t, bool, bool>;
+  using Key = std::tuple<driver::LibraryOperation, size_t, size_t, size_t, bool, bool>;
 
   template <class Make>
-  id kept_or_made(const Key& key, Make make);
+  id cached_kernel(const Key& key, Make make);
+  void encode_product(id<MTLCommandBuffer> commands, const driver::LibraryCall& call);
+  void encode_sum(id<MTLCommandBuffer> commands, const driver::LibraryCall& call);
 
   const Gpu& gpu_;
   std::list<std::pair<Key, id>> recent_;  // The most recently used comes first.

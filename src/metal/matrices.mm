@@ -11,6 +11,8 @@
 namespace numetal::metal {
 namespace {
 
+using driver::LibraryCall;
+using driver::LibraryOperation;
 using driver::Matrices;
 
 // MPS keeps byte offsets in 32 signed bits, and writes NaNs as they near the limit.
@@ -39,9 +41,7 @@ bool can_describe(const Matrices& given, size_t batch, Scalar scalar) {
 
 bool has_mps(const Gpu& gpu) { return !gpu.paravirtual && MPSSupportsMTLDevice(gpu.device); }
 
-size_t interior_columns(const driver::MatrixProduct& product) {
-  return product.left.transposed ? product.left.rows : product.left.columns;
-}
+size_t interior_columns(const Matrices& left) { return left.transposed ? left.rows : left.columns; }
 
 MPSDataType data_type(Scalar scalar) {
   return scalar == Scalar::float16 ? MPSDataTypeFloat16 : MPSDataTypeFloat32;
@@ -68,10 +68,44 @@ MPSVector* mps_vector(const Matrices& row) {
   return [[MPSVector alloc] initWithBuffer:buffer_of(row.buffer) descriptor:descriptor];
 }
 
+// A sum's operands are its scales, its bias, its terms and its result.
+std::span<const Matrices> terms_of(const LibraryCall& sum) {
+  return std::span(sum.operands).subspan(2, sum.operands.size() - 3);
+}
+
+bool supports_product(const LibraryCall& call) {
+  if (call.scalar != Scalar::float32 && call.scalar != Scalar::float16) return false;
+  for (const Matrices& operand : call.operands) {
+    if (!can_describe(operand, call.batch, call.scalar)) return false;
+  }
+  const Matrices &left = call.operands[0], &right = call.operands[1];
+  const Matrices result = with_plain_strides(call.result(), call.batch, call.scalar);
+  const size_t reach = (result.rows + 2 * interior_columns(left)) * result.row_bytes;
+  // A blit clears the result first.
+  const bool fillable = result.offset % 4 == 0 && bytes_to_clear(call) % 4 == 0;
+  return reach <= kMaxBytes && fillable && !result.transposed && result.buffer != left.buffer &&
+         result.buffer != right.buffer;
+}
+
+bool supports_sum(const LibraryCall& call) {
+  // Apple does not say in what precision MPS adds float16, nor that it honours a buffer's offset.
+  if (call.scalar != Scalar::float32 || terms_of(call).size() < 2) return false;
+  const auto plain = [&](const Matrices& matrix) {
+    return matrix.offset == 0 && !matrix.transposed && can_describe(matrix, 1, call.scalar);
+  };
+  const auto good_input = [&](const Matrices& input) {
+    return !input.buffer || (plain(input) && input.buffer != call.result().buffer);
+  };
+  return plain(call.result()) &&
+         std::all_of(call.operands.begin(), call.operands.end() - 1, good_input);
+}
+
 }  // namespace
 
-size_t result_bytes(const driver::MatrixProduct& product) {
-  return product.batch * product.result.rows * product.result.columns * size_of(product.scalar);
+size_t bytes_to_clear(const LibraryCall& call) {
+  // A product adds beta times the result's old contents, and zero times a NaN is a NaN.
+  if (call.operation != LibraryOperation::matmul) return 0;
+  return call.batch * call.result().rows * call.result().columns * size_of(call.scalar);
 }
 
 void MatrixKernels::describe_limits(driver::Traits& traits) const {
@@ -80,37 +114,31 @@ void MatrixKernels::describe_limits(driver::Traits& traits) const {
   traits.matrix_bytes_limit = kMaxBytes;
 }
 
-bool MatrixKernels::supports(const driver::MatrixProduct& product) const {
+bool MatrixKernels::supports(const LibraryCall& call) const {
   AutoreleasePool pool;
-  const Scalar scalar = product.scalar;
-  if ((scalar != Scalar::float32 && scalar != Scalar::float16) || !has_mps(gpu_)) return false;
-  for (const Matrices& operand : {product.left, product.right, product.result}) {
-    if (!can_describe(operand, product.batch, scalar)) return false;
+  switch (call.operation) {
+    case LibraryOperation::matmul:
+      return supports_product(call) && has_mps(gpu_);
+    case LibraryOperation::matrix_sum:
+      return supports_sum(call) && has_mps(gpu_);
+    default:
+      return false;
   }
-  const Matrices result = with_plain_strides(product.result, product.batch, scalar);
-  const size_t reach = (result.rows + 2 * interior_columns(product)) * result.row_bytes;
-  // A blit clears the result first.
-  const bool fillable = result.offset % 4 == 0 && result_bytes(product) % 4 == 0;
-  return reach <= kMaxBytes && fillable && !result.transposed &&
-         result.buffer != product.left.buffer && result.buffer != product.right.buffer;
 }
 
-bool MatrixKernels::supports(const driver::MatrixSum& sum) const {
-  AutoreleasePool pool;
-  // Nothing says in what precision it adds halves, nor that it honours a buffer's offset.
-  if (sum.scalar != Scalar::float32 || sum.terms.size() < 2 || !has_mps(gpu_)) return false;
-  const auto plain = [&](const Matrices& matrix) {
-    return matrix.offset == 0 && !matrix.transposed && can_describe(matrix, 1, sum.scalar);
-  };
-  const auto good_input = [&](const Matrices& input) {
-    return !input.buffer || (plain(input) && input.buffer != sum.result.buffer);
-  };
-  return plain(sum.result) && good_input(sum.scales) && good_input(sum.bias) &&
-         std::all_of(sum.terms.begin(), sum.terms.end(), good_input);
+void MatrixKernels::encode(id<MTLCommandBuffer> commands, const LibraryCall& call) {
+  switch (call.operation) {
+    case LibraryOperation::matmul:
+      return encode_product(commands, call);
+    case LibraryOperation::matrix_sum:
+      return encode_sum(commands, call);
+    default:
+      throw DeviceError("MPS has no such operation");
+  }
 }
 
 template <class Make>
-id MatrixKernels::kept_or_made(const Key& key, Make make) {
+id MatrixKernels::cached_kernel(const Key& key, Make make) {
   const auto found = std::find_if(recent_.begin(), recent_.end(),
                                   [&](const auto& kept) { return kept.first == key; });
   if (found != recent_.end()) {
@@ -124,44 +152,47 @@ id MatrixKernels::kept_or_made(const Key& key, Make make) {
   return recent_.front().second;
 }
 
-void MatrixKernels::encode(id<MTLCommandBuffer> commands, const driver::MatrixProduct& product) {
-  const Key key{Operation::product,        product.result.rows,     product.result.columns,
-                interior_columns(product), product.left.transposed, product.right.transposed};
-  MPSMatrixMultiplication* kernel = kept_or_made(key, [&] {
+void MatrixKernels::encode_product(id<MTLCommandBuffer> commands, const LibraryCall& call) {
+  const Matrices &left = call.operands[0], &right = call.operands[1], &result = call.result();
+  const size_t depth = interior_columns(left);
+  const Key key{call.operation, result.rows,     result.columns,
+                depth,          left.transposed, right.transposed};
+  MPSMatrixMultiplication* kernel = cached_kernel(key, [&] {
     return [[MPSMatrixMultiplication alloc] initWithDevice:commands.device
-                                             transposeLeft:product.left.transposed
-                                            transposeRight:product.right.transposed
-                                                resultRows:product.result.rows
-                                             resultColumns:product.result.columns
-                                           interiorColumns:interior_columns(product)
+                                             transposeLeft:left.transposed
+                                            transposeRight:right.transposed
+                                                resultRows:result.rows
+                                             resultColumns:result.columns
+                                           interiorColumns:depth
                                                      alpha:1
                                                       beta:0];
   });
-  kernel.batchSize = product.batch;
+  kernel.batchSize = call.batch;
   [kernel encodeToCommandBuffer:commands
-                     leftMatrix:mps_matrix(product.left, product.batch, product.scalar)
-                    rightMatrix:mps_matrix(product.right, product.batch, product.scalar)
-                   resultMatrix:mps_matrix(product.result, product.batch, product.scalar)];
+                     leftMatrix:mps_matrix(left, call.batch, call.scalar)
+                    rightMatrix:mps_matrix(right, call.batch, call.scalar)
+                   resultMatrix:mps_matrix(result, call.batch, call.scalar)];
 }
 
-void MatrixKernels::encode(id<MTLCommandBuffer> commands, const driver::MatrixSum& sum) {
-  const Key key{Operation::sum,   sum.result.rows, sum.result.columns,
-                sum.terms.size(), false,           false};
-  MPSMatrixSum* kernel = kept_or_made(key, [&] {
+void MatrixKernels::encode_sum(id<MTLCommandBuffer> commands, const LibraryCall& call) {
+  const Matrices &scales = call.operands[0], &bias = call.operands[1], &result = call.result();
+  const std::span<const Matrices> terms = terms_of(call);
+  const Key key{call.operation, result.rows, result.columns, terms.size(), false, false};
+  MPSMatrixSum* kernel = cached_kernel(key, [&] {
     return [[MPSMatrixSum alloc] initWithDevice:commands.device
-                                          count:sum.terms.size()
-                                           rows:sum.result.rows
-                                        columns:sum.result.columns
+                                          count:terms.size()
+                                           rows:result.rows
+                                        columns:result.columns
                                       transpose:NO];
   });
-  NSMutableArray<MPSMatrix*>* terms = [[NSMutableArray alloc] init];
-  for (const Matrices& term : sum.terms) [terms addObject:mps_matrix(term, 1, sum.scalar)];
+  NSMutableArray<MPSMatrix*>* sources = [[NSMutableArray alloc] init];
+  for (const Matrices& term : terms) [sources addObject:mps_matrix(term, 1, call.scalar)];
   [kernel encodeToCommandBuffer:commands
-                 sourceMatrices:terms
-                   resultMatrix:mps_matrix(sum.result, 1, sum.scalar)
-                    scaleVector:mps_vector(sum.scales)
+                 sourceMatrices:sources
+                   resultMatrix:mps_matrix(result, 1, call.scalar)
+                    scaleVector:mps_vector(scales)
                    offsetVector:nil
-                     biasVector:mps_vector(sum.bias)
+                     biasVector:mps_vector(bias)
                      startIndex:0];
 }
 

@@ -3,22 +3,6 @@
 #include "core/memory/transfers.h"
 
 namespace numetal::bindings {
-namespace {
-
-std::vector<driver::Matrices*> matrices_of(driver::MatrixProduct& product) {
-  return {&product.left, &product.right, &product.result};
-}
-
-std::vector<driver::Matrices*> matrices_of(driver::MatrixSum& sum) {
-  std::vector<driver::Matrices*> all;
-  for (driver::Matrices& term : sum.terms) all.push_back(&term);
-  for (driver::Matrices* other : {&sum.scales, &sum.bias, &sum.result}) {
-    if (other->rows > 0) all.push_back(other);
-  }
-  return all;
-}
-
-}  // namespace
 
 py::object Plan::replay(std::span<PyObject* const> operands, float variable) const {
   Slots slots;
@@ -69,10 +53,16 @@ void Plan::run(const Dispatch& dispatch, Slots& slots, float variable) {
   Recording::launch(dispatch.pipeline, bindings, dispatch.size);
 }
 
-void Plan::run(const Matrices& matrices, Slots& slots, float) {
+void Plan::run(const LibraryStep& step, Slots& slots, float) {
   std::vector<Buffer*> buffers;
-  for (const size_t slot : matrices.slots) buffers.push_back(slots[slot].get());
-  Recording::launch(matrices.operation, buffers);
+  buffers.reserve(step.slots.size());
+  for (const auto& slot : step.slots) buffers.push_back(slot ? slots[*slot].get() : nullptr);
+  // The first call could fall back on a kernel. A plan cannot, and its result would be garbage.
+  if (!Recording::launch(step.call, buffers, step.work)) {
+    throw DeviceError(
+        "the platform's library refused a call that it took before; delete any NumPy view of the "
+        "result, and call again");
+  }
 }
 
 py::object Plan::build(const Result& result, std::span<PyObject* const> operands,
@@ -132,16 +122,14 @@ Completion Recording::launch(const std::shared_ptr<Pipeline>& pipeline,
   return completion;
 }
 
-bool Recording::launch(MatrixOperation operation, std::span<Buffer* const> buffers) {
-  const auto bind_and_launch = [&](auto& bound) {
-    const auto matrices = matrices_of(bound);
-    for (size_t i = 0; i < matrices.size(); ++i) matrices[i]->buffer = buffers[i]->memory.get();
-    return numetal::launch(bound, buffers);
-  };
-  if (!std::visit(bind_and_launch, operation)) return false;
+bool Recording::launch(const driver::LibraryCall& call, std::span<Buffer* const> buffers,
+                       const Work& work) {
+  if (!numetal::launch(call, buffers, work)) return false;
   for (Recording* recording = innermost_; recording; recording = recording->outer_) {
-    Plan::Matrices step{operation, {}};
-    for (const Buffer* buffer : buffers) step.slots.push_back(recording->slot_of(buffer));
+    Plan::LibraryStep step{call, work};
+    for (const Buffer* buffer : buffers) {
+      step.slots.push_back(buffer ? std::optional(recording->slot_of(buffer)) : std::nullopt);
+    }
     recording->plan_->steps_.push_back({std::move(step)});
   }
   return true;

@@ -15,8 +15,6 @@ struct Allocation {
   bool zeroed;
 };
 
-using MatrixOperation = std::variant<driver::MatrixProduct, driver::MatrixSum>;
-
 // Buffers are named by slot: first those of the call's operands, then each that it allocates.
 class Plan {
  public:
@@ -38,12 +36,13 @@ class Plan {
     std::vector<Argument> arguments;
     LaunchSize size;
   };
-  struct Matrices {
-    MatrixOperation operation;
-    std::vector<size_t> slots;
+  struct LibraryStep {
+    driver::LibraryCall call;
+    Work work;
+    std::vector<std::optional<size_t>> slots = {};  // One for each operand, unless it is absent.
   };
   struct Step {
-    std::variant<Allocation, Dispatch, Matrices> action;
+    std::variant<Allocation, Dispatch, LibraryStep> action;
     std::vector<size_t> last_uses = {};  // Temporaries go back to the pool as early as they can.
   };
   struct Result {
@@ -56,7 +55,7 @@ class Plan {
 
   static void run(const Allocation& allocation, Slots& slots, float);
   static void run(const Dispatch& dispatch, Slots& slots, float variable);
-  static void run(const Matrices& matrices, Slots& slots, float);
+  static void run(const LibraryStep& step, Slots& slots, float);
   static py::object build(const Result& result, std::span<PyObject* const> operands,
                           const Slots& slots);
 
@@ -81,8 +80,9 @@ class Recording {
   static std::shared_ptr<Buffer> allocate(const Allocation& allocation);
   static Completion launch(const std::shared_ptr<Pipeline>& pipeline,
                            std::span<const Binding> bindings, const LaunchSize& size);
-  // `buffers` are those of the operation's matrices, in order.
-  static bool launch(MatrixOperation operation, std::span<Buffer* const> buffers);
+  // The strings in `work` must outlive the plan.
+  static bool launch(const driver::LibraryCall& call, std::span<Buffer* const> buffers,
+                     const Work& work);
   // Something happened that a plan cannot repeat, such as a read by the host.
   static void abandon();
 
