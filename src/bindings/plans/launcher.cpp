@@ -34,10 +34,28 @@ std::span<const py::ssize_t> trailing_axes(const Layout& layout) {
   return std::span(layout.shape).subspan(layout.shape.empty() ? 0 : 1);
 }
 
-bool read_extent(PyObject* value, uint32_t least, uint32_t& extent) {
-  if (!PyLong_Check(value) && (ArrayBox::holds(value) || py::isinstance<py::array>(value))) {
-    return false;
+// The number of array axes that one element spans: 1 for a float4, 2 for a float4x4.
+size_t rank_of(const Type& type) {
+  if (type.kind == Type::Kind::array) return 1 + rank_of(*type.element);
+  // Python takes a struct of one member for that member.
+  if (type.members.size() == 1) return rank_of(type.members[0].type);
+  return type.columns > 1 ? 2 : type.rows > 1 ? 1 : 0;
+}
+
+// Whether Python accepts an array with these later axes only if it is exactly one element, as with
+// a shape of (2, 4) for a float2x4. See _shape_mismatch in _runtime/arguments/layout.py.
+bool must_be_one_element(const Type& type, const Layout& layout) {
+  if (layout.shape.size() <= 1) {
+    // A flat array does not show whether it leaves room for the padding of a 3-vector.
+    return type.kind != Type::Kind::numeric ||
+           (type.rows == 3 && type.size / type.columns % 3 != 0);
   }
+  return layout.shape.size() <= rank_of(type) &&
+         static_cast<size_t>(layout.shape.back() * layout.itemsize) != type.size;
+}
+
+bool read_extent(PyObject* value, uint32_t least, uint32_t& extent) {
+  if (!is_integer(value)) return false;
   const long long number = PyLong_AsLongLong(value);
   extent = static_cast<uint32_t>(number);
   return number >= least && number <= UINT32_MAX;
@@ -116,10 +134,7 @@ class Call {
     const size_t element = parameter.type.size;
     if (element <= static_cast<size_t>(layout.itemsize)) return true;
     const auto trailing = trailing_axes(layout);
-    const Type& type = parameter.type;
-    const bool may_be_padded =
-        type.kind != Type::Kind::numeric || (type.rows == 3 && element / type.columns % 3 != 0);
-    if (trailing.empty() && may_be_padded && view.length != element) return false;
+    if (view.length != element && must_be_one_element(parameter.type, layout)) return false;
     return view.length % element == 0 &&
            std::equal(trailing.begin(), trailing.end(), slot.trailing.begin(), slot.trailing.end());
   }

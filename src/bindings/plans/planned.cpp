@@ -146,12 +146,12 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   const float variable =
       planned.any_scalar && count == 2 && !names ? plain_float32(args[0], args[1]) : 0;
   Key key;
-  if (variable != 0) {
-    count = 1;
-    key.bytes = "variable";
-  }
+  // Room for a few arrays of a few axes each, so that a typical key grows no further.
   key.bytes.reserve(384);
   key.operands.reserve(4);
+  // Keeps f(a, x=1) apart from f(a, 1, ("x",)), and a plan for any scalar apart from f(a).
+  key.bytes += variable != 0 ? 's' : names ? 'k' : 'p';
+  if (variable != 0) count = 1;
   if (!key.add_all({args, count}) || (names && !key.add(names)) || key.operands.empty()) {
     return call_python();
   }

@@ -19,16 +19,22 @@ size_t store_integer(long long value, std::byte* to) {
   return std::in_range<T>(value) ? store(static_cast<T>(value), to) : 0;
 }
 
-bool is_number(PyObject* value) {
-  if (PyLong_Check(value) || PyFloat_Check(value)) return true;
-  static PyObject* const numpy_reals = [] {
-    const py::module_ numpy = py::module_::import("numpy");
-    return py::make_tuple(numpy.attr("integer"), numpy.attr("floating")).release().ptr();
-  }();
-  return PyObject_IsInstance(value, numpy_reals) == 1;
+// The reference is never released.
+PyObject* numpy_types(std::initializer_list<const char*> names) {
+  const py::module_ numpy = py::module_::import("numpy");
+  py::list types;
+  for (const char* name : names) types.append(numpy.attr(name));
+  return py::tuple(types).release().ptr();
 }
 
-// The bytes stored, or none.
+// Python refuses a longdouble. NumPy's float64 is a Python float.
+bool is_number(PyObject* value) {
+  if (PyLong_Check(value) || PyFloat_Check(value)) return true;
+  static PyObject* const types = numpy_types({"float32", "integer", "float16"});
+  return PyObject_IsInstance(value, types) == 1;
+}
+
+// Returns the number of bytes stored, or 0 if the value does not fit.
 size_t store_number(Scalar scalar, PyObject* number, std::byte* to) {
   if (!is_number(number)) return 0;
   if (scalar == Scalar::float32) {
@@ -94,6 +100,12 @@ bool store_members(const Type& type, PyObject* dict, std::byte* to) {
 }
 
 }  // namespace
+
+bool is_integer(PyObject* value) {
+  if (PyLong_Check(value)) return true;
+  static PyObject* const types = numpy_types({"integer"});
+  return PyObject_IsInstance(value, types) == 1;
+}
 
 bool store_plain_value(const Type& type, PyObject* value, std::byte* to) {
   if (type.kind == Type::Kind::structure) return store_members(type, value, to);
