@@ -1,4 +1,4 @@
-// Between the core's descriptions and the names and dicts of numetal/_types.py.
+// Between the core's descriptions and the names and dicts of _compiler/types.py.
 #pragma once
 
 #include "bindings/python.h"

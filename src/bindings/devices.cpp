@@ -9,7 +9,8 @@ namespace {
 
 using namespace py::literals;
 
-// Devices and their facades are never destroyed, so that nothing depends on the order of exit.
+// The numetal.Device of each. Neither is ever destroyed, so the order of destruction at exit cannot
+// matter.
 std::map<const Device*, py::handle> facades;
 
 std::vector<Device*> adopt(driver::Devices found) {

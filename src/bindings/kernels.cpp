@@ -64,12 +64,12 @@ std::shared_ptr<Pipeline> new_pipeline(Library& library, const std::string& name
 
 struct BuiltinLibrary {
   Device& device;
-  std::shared_ptr<SharedLibrary> object;
+  std::shared_ptr<LazyLibrary> object;
 };
 
 BuiltinLibrary new_builtin_library(Device& device, std::string text) {
   driver::Source source{std::move(text), {}, false};
-  return {device, std::make_shared<SharedLibrary>(*device.driver, std::move(source))};
+  return {device, std::make_shared<LazyLibrary>(*device.driver, std::move(source))};
 }
 
 std::shared_ptr<Pipeline> new_builtin_pipeline(BuiltinLibrary& library, const std::string& name,

@@ -3,7 +3,7 @@
 namespace numetal::bindings {
 namespace {
 
-constexpr size_t kMaxDimensions = 64;
+constexpr size_t kMaxDimensions = 64;  // NumPy's limit.
 
 py::ssize_t product(py::ssize_t a, py::ssize_t b) {
   py::ssize_t result;

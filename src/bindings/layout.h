@@ -9,7 +9,7 @@ using Dims = std::vector<py::ssize_t>;
 
 // Immutable, so that arrays and launch plans share one.
 struct Layout {
-  // Without strides, C order. Throws ValueError for a shape that cannot be.
+  // Without strides, C order. Throws ValueError for an invalid shape.
   static std::shared_ptr<const Layout> make(py::dtype dtype, Dims shape,
                                             std::optional<Dims> strides = std::nullopt,
                                             py::ssize_t offset = 0);
@@ -22,7 +22,7 @@ struct Layout {
   py::dtype dtype;
   Dims shape, strides;
   py::ssize_t offset = 0, itemsize = 0, size = 1;
-  py::ssize_t begin = 0, end = 0;  // The bytes that it reaches.
+  py::ssize_t begin = 0, end = 0;  // The byte range of the buffer that its elements span.
   bool contiguous = true, scalar = false;
   std::string key;  // Equal for equal layouts, while their dtype lives.
 };

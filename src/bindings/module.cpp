@@ -9,8 +9,8 @@ namespace numetal::bindings {
 namespace {
 
 // At exit, Python before 3.14 ends a daemon thread that asks for the GIL by unwinding it. The
-// frames above would then release Python objects without the GIL, so the thread stops here for
-// good.
+// frames above would then release Python objects without the GIL, so the thread blocks here until
+// the process ends.
 void retake_gil(PyThreadState* thread) {
   struct Parking {
     bool unwinding = true;

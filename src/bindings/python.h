@@ -27,7 +27,8 @@ PyObject* guarded(Body body) {
   } catch (py::error_already_set& error) {
     error.restore();
   } catch (...) {
-    // glibc ends a thread by an unwinding that is no C++ exception, and aborts if it is stopped.
+    // pthread_exit unwinds the stack with a foreign exception, and glibc aborts unless it is
+    // rethrown.
     if (!std::current_exception()) throw;
     py::detail::try_translate_exceptions();
   }

@@ -1,4 +1,4 @@
-// numetal/_texture.py has checked every shape and dtype that arrives here.
+// _runtime/texture.py has checked every shape and dtype that arrives here.
 #include "bindings/conversions.h"
 #include "bindings/plans/recording.h"
 #include "core/memory/transfers.h"

@@ -7,15 +7,16 @@
 
 namespace numetal {
 
-driver::Library& SharedLibrary::compiled() {
+driver::Library& LazyLibrary::compiled() {
   const std::lock_guard lock(mutex_);
   if (!library_) library_ = device.new_library(source_);
   return *library_;
 }
 
 struct BackgroundPipeline::Job {
-  // Made by whichever thread comes first. Its error is dropped, so one lapse fails no work.
-  void try_first() {
+  // Whichever thread comes first makes this attempt. Its error is dropped and run() tries again, so
+  // one transient failure of the compiler fails no work.
+  void first_attempt() {
     const std::lock_guard lock(mutex);
     if (state != State::compiling) return;
     try {
@@ -26,7 +27,7 @@ struct BackgroundPipeline::Job {
   }
 
   driver::Pipeline& run() {
-    if (state == State::compiling) try_first();
+    if (state == State::compiling) first_attempt();
     const std::lock_guard lock(mutex);
     if (!pipeline) compile();
     return *pipeline;
@@ -37,7 +38,7 @@ struct BackgroundPipeline::Job {
     state = State::ready;
   }
 
-  std::shared_ptr<SharedLibrary> library;
+  std::shared_ptr<LazyLibrary> library;
   std::string kernel;
   Signature signature;
   std::mutex mutex;
@@ -45,14 +46,14 @@ struct BackgroundPipeline::Job {
   std::atomic<State> state = State::compiling;
 };
 
-BackgroundPipeline::BackgroundPipeline(std::shared_ptr<SharedLibrary> library, std::string kernel,
+BackgroundPipeline::BackgroundPipeline(std::shared_ptr<LazyLibrary> library, std::string kernel,
                                        Signature known)
     : job_(std::make_shared<Job>()) {
   max_group_size = library->device.traits.max_group_size;
   job_->library = std::move(library);
   job_->kernel = std::move(kernel);
   job_->signature = signature = std::move(known);
-  start_thread([job = job_] { job->try_first(); });
+  start_thread([job = job_] { job->first_attempt(); });
 }
 
 BackgroundPipeline::State BackgroundPipeline::state() const { return job_->state; }

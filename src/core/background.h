@@ -1,7 +1,7 @@
-// Compiles the library's own kernels on other threads, so that a program's next calls can start
+// Compiles built-in kernels on other threads, so that a program's next calls can start
 // their compilations too. Their signatures are known, so they can be launched before they exist.
 //
-// A failure is not remembered: Metal's compiler is a service, which can be lost for a moment.
+// A failure is not cached: Metal's compiler runs as a service, which can be briefly unavailable.
 #pragma once
 
 #include <mutex>
@@ -11,9 +11,9 @@
 namespace numetal {
 
 // Compiled by the first kernel that needs it.
-class SharedLibrary {
+class LazyLibrary {
  public:
-  SharedLibrary(driver::Device& owner, driver::Source source)
+  LazyLibrary(driver::Device& owner, driver::Source source)
       : device(owner), source_(std::move(source)) {}
 
   driver::Library& compiled();
@@ -30,18 +30,18 @@ class BackgroundPipeline final : public driver::Pipeline {
  public:
   enum class State { compiling, ready, failed };
 
-  BackgroundPipeline(std::shared_ptr<SharedLibrary> library, std::string kernel, Signature known);
+  BackgroundPipeline(std::shared_ptr<LazyLibrary> library, std::string kernel, Signature known);
 
   State state() const;
   // Waits for the compiler, or after a failure tries again. Throws what the driver throws.
   driver::Pipeline& compiled() const;
-  // The same. The dispatch's groups are fitted to the compiled kernel's limit.
+  // Waits as compiled() does, then encodes, with the group size cut to the kernel's limit.
   void encode(driver::CommandBuffer& commands, driver::Dispatch dispatch) const;
 
  private:
   struct Job;
 
-  const std::shared_ptr<Job> job_;  // Shared with its thread, which nobody waits for.
+  const std::shared_ptr<Job> job_;  // Shared with a detached thread.
 };
 
 }  // namespace numetal

@@ -17,7 +17,7 @@ bool wait_until(std::mutex& mutex, std::condition_variable& changed,
   return timeout.count() > 0 ? changed.wait_for(lock, timeout, condition) : condition();
 }
 
-// A dispatch with its own copy of all that the original only points to.
+// A dispatch that owns copies of its arguments, which the original only borrows.
 class OwnedDispatch {
  public:
   explicit OwnedDispatch(const driver::Dispatch& from)

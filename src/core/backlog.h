@@ -56,9 +56,9 @@ class Backlog {
  public:
   explicit Backlog(driver::Device& device) : device_(device) {}
 
-  // The next in order. Its thread is started here, since a commit cannot report a failure.
+  // Appends a command buffer. It starts the thread now, since commit() could not report a failure.
   std::shared_ptr<RecordedCommands> open();
-  // Whether the driver has been given all that was opened. Zero polls.
+  // Whether every recorded command buffer has gone to the driver. Zero polls.
   bool wait_until_empty(std::chrono::microseconds timeout);
 
  private:

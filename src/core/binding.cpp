@@ -9,9 +9,9 @@ namespace {
 using std::to_string;
 
 // Where a binding sits: a parameter, or a member of an argument buffer.
-struct Place {
+struct BindingSite {
   const Parameter* parameter;
-  const Place* table = nullptr;
+  const BindingSite* table = nullptr;
   const Type* table_type = nullptr;
   size_t offset = 0;
 
@@ -23,7 +23,8 @@ struct Place {
   }
 };
 
-// Wrapped memory is told apart by host address, since two buffers can cover the same pages.
+// The bytes that a binding covers. Wrapped memory is compared by host address, since two buffers
+// can cover the same pages.
 struct Extent {
   uintptr_t space, begin, end;
   bool writes;
@@ -82,16 +83,17 @@ const char* tier_1_format_for(Scalar element) {
   return element == Scalar::int32 || element == Scalar::int16 ? "r32sint" : "r32uint";
 }
 
-class Checker {
+class LaunchValidator {
  public:
-  explicit Checker(const Launch& launch) : launch_(launch), pipeline_(*launch.pipeline.object) {
+  explicit LaunchValidator(const Launch& launch)
+      : launch_(launch), pipeline_(*launch.pipeline.object) {
     extents_.reserve(launch.bindings.size());
   }
 
   void run() {
     for (size_t i = 0; i < launch_.bindings.size(); ++i) {
       const Parameter& parameter = pipeline_.signature[i];
-      check(launch_.bindings[i], parameter.type, parameter.access, Place{&parameter});
+      check(launch_.bindings[i], parameter.type, parameter.access, BindingSite{&parameter});
     }
     check_overlap();
     check_sizes();
@@ -101,77 +103,77 @@ class Checker {
   [[noreturn]] void refuse(const std::string& why) const {
     throw ArgumentError("kernel '" + launch_.pipeline.name + "': " + why);
   }
-  [[noreturn]] void refuse(const Place& place, const std::string& why) const {
-    refuse("parameter '" + place.name() + "' " + why);
+  [[noreturn]] void refuse(const BindingSite& site, const std::string& why) const {
+    refuse("parameter '" + site.name() + "' " + why);
   }
 
-  void check(const Binding& binding, const Type& type, Access access, const Place& place) {
+  void check(const Binding& binding, const Type& type, Access access, const BindingSite& site) {
     if (const auto* view = std::get_if<BufferView>(&binding)) {
-      check_buffer(*view, type, access, place);
+      check_buffer(*view, type, access, site);
     } else if (const auto* bytes = std::get_if<Bytes>(&binding)) {
-      if (access != Access::read) refuse(place, "is writable, so it takes an array, not a value");
-      check_length(bytes->size(), type, place);
+      if (access != Access::read) refuse(site, "is writable, so it takes an array, not a value");
+      check_length(bytes->size(), type, site);
     } else if (const auto* memory = std::get_if<ThreadgroupBytes>(&binding)) {
       threadgroup_bytes_ += padded_threadgroup_bytes(memory->length);
     } else if (const auto* texture = std::get_if<Texture*>(&binding)) {
-      check_texture(**texture, type, access, place);
+      check_texture(**texture, type, access, site);
     } else if (const auto* table = std::get_if<std::shared_ptr<const ArgumentTable>>(&binding)) {
       for (const auto& [offset, entry] : (*table)->entries) {
         const Type& member = member_at(type, offset);
         check(entry, member.element ? *member.element : member, member.access,
-              Place{place.parameter, &place, &type, offset});
+              BindingSite{site.parameter, &site, &type, offset});
       }
     }
   }
 
-  void check_device(const Resource& resource, const Place& place) const {
+  void check_device(const Resource& resource, const BindingSite& site) const {
     const Device& device = launch_.pipeline.device;
     if (&resource.device == &device) return;
-    refuse(place, "is on " + resource.device.traits().id + ", but the launch is on " +
-                      device.traits().id + "; move it with to_device('" + device.traits().id +
-                      "')");
+    refuse(site, "is on " + resource.device.traits().id + ", but the launch is on " +
+                     device.traits().id + "; move it with to_device('" + device.traits().id + "')");
   }
 
-  void check_length(size_t length, const Type& type, const Place& place) const {
+  void check_length(size_t length, const Type& type, const BindingSite& site) const {
     if (length == 0 || length >= type.size) return;
-    refuse(place, "takes at least " + to_string(type.size) + " bytes, but got " +
-                      to_string(length) + "; build the argument with kernel.dtype(name)");
+    refuse(site, "takes at least " + to_string(type.size) + " bytes, but got " + to_string(length) +
+                     "; build the argument with kernel.dtype(name)");
   }
 
-  void check_buffer(const BufferView& view, const Type& type, Access access, const Place& place) {
-    check_device(*view.buffer, place);
+  void check_buffer(const BufferView& view, const Type& type, Access access,
+                    const BindingSite& site) {
+    check_device(*view.buffer, site);
     if (view.length == 0) return;
     const bool writes = access != Access::read;
-    check_length(view.length, type, place);
+    check_length(view.length, type, site);
     if (view.offset % type.alignment != 0 ||
         !offset_is_allowed(launch_.pipeline, access, view.offset)) {
-      refuse(place, "needs an address that is a multiple of " + to_string(type.alignment) +
-                        " bytes, but got an array at byte offset " + to_string(view.offset) +
-                        "; slice on an element's boundary, use a packed type, or pass a copy()");
+      refuse(site, "needs an address that is a multiple of " + to_string(type.alignment) +
+                       " bytes, but got an array at byte offset " + to_string(view.offset) +
+                       "; slice on an element's boundary, use a packed type, or pass a copy()");
     }
     if (writes && view.buffer->read_only) {
-      refuse(place, "is writable, but got an array over read-only memory; pass a copy()");
+      refuse(site, "is writable, but got an array over read-only memory; pass a copy()");
     }
-    extents_.push_back(extent_of(view, writes, place.parameter));
+    extents_.push_back(extent_of(view, writes, site.parameter));
   }
 
   void check_texture(const Texture& texture, const Type& type, Access access,
-                     const Place& place) const {
-    check_device(texture, place);
+                     const BindingSite& site) const {
+    check_device(texture, site);
     const auto& [kind, format, extent, layers] = texture.descriptor;
     if (kind != type.texture_kind) {
-      refuse(place, std::string("takes a ") + name_of(type.texture_kind) + " texture, but got a " +
-                        name_of(kind) + " one; create it with that kind=, or change the kernel");
+      refuse(site, std::string("takes a ") + name_of(type.texture_kind) + " texture, but got a " +
+                       name_of(kind) + " one; create it with that kind=, or change the kernel");
     }
     if (const char* wanted = formats_wanted(type.scalar, format)) {
-      refuse(place, std::string("has ") + wanted + ", but got " + name_of(format) +
-                        "; change the texture's format or the kernel's element type");
+      refuse(site, std::string("has ") + wanted + ", but got " + name_of(format) +
+                       "; change the texture's format or the kernel's element type");
     }
     if (access == Access::read_write &&
         read_write_tier_of(format) > texture.device.traits().read_write_texture_tier) {
-      refuse(place, "is read_write, which " + texture.device.traits().id + " does not allow for " +
-                        name_of(format) + "; read one texture and write another, or use " +
-                        tier_1_format_for(type.scalar));
+      refuse(site, "is read_write, which " + texture.device.traits().id + " does not allow for " +
+                       name_of(format) + "; read one texture and write another, or use " +
+                       tier_1_format_for(type.scalar));
     }
   }
 
@@ -180,8 +182,9 @@ class Checker {
               [](const Extent& a, const Extent& b) { return a.key() < b.key(); });
     const Extent *furthest = nullptr, *furthest_written = nullptr;
     for (auto extent = extents_.begin(); extent != extents_.end(); ++extent) {
-      if (auto twin = extent + 1; twin != extents_.end() && twin->key() == extent->key()) {
-        twin->writes |= extent->writes;
+      if (auto duplicate = extent + 1;
+          duplicate != extents_.end() && duplicate->key() == extent->key()) {
+        duplicate->writes |= extent->writes;
         continue;
       }
       if (furthest && furthest->space != extent->space) furthest = furthest_written = nullptr;
@@ -262,6 +265,6 @@ bool offset_is_allowed(const Pipeline& pipeline, Access access, size_t offset) {
          offset % pipeline.device.traits().constant_offset_alignment == 0;
 }
 
-void check(const Launch& launch) { Checker(launch).run(); }
+void check(const Launch& launch) { LaunchValidator(launch).run(); }
 
 }  // namespace numetal

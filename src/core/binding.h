@@ -36,14 +36,14 @@ struct LaunchSize {
   std::optional<Size3> group_size;
   bool whole_groups = false;
 
-  // Of the library's own kernels, whose grids have one axis: the Work::cost of a thread or group.
+  // For built-in kernels, whose grids have one axis: the Work::cost of a thread or group.
   uint64_t cost_each = 0;
   // The bytes at this position start with a uint32 that the kernel adds to its place in the grid.
   // That lets a long launch run as several short ones.
   std::optional<size_t> first_at = {};
-  // Its outputs may be a user's arrays. Otherwise no other thread has them yet.
+  // Its outputs may be a user's arrays. If false they are new, and no other thread can see them.
   bool in_place = false;
-  // It stores every byte of each output, so none of them can be another thread's.
+  // It writes every byte of each output, so no host thread's writes there need to be preserved.
   bool fills = false;
 };
 

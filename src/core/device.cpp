@@ -5,6 +5,7 @@
 namespace numetal {
 namespace {
 
+// A larger pool saves allocations, but keeps memory from other programs. Both figures are untuned.
 size_t cache_limit(const driver::Traits& traits) {
   return traits.working_set_bytes ? traits.working_set_bytes / 4 : size_t{1} << 30;
 }
@@ -25,7 +26,7 @@ void Completion::finish() const {
 void Completion::wait() {
   Lock lock = device_->stream.lock();
   device_->stream.wait(lock, lineage_.serial);
-  device_->release_orphans(lock);
+  device_->release_deferred(lock);
   device_->stream.raise_failure(lineage_);
 }
 
@@ -46,7 +47,7 @@ void Device::empty_cache() {
   Lock lock = stream.lock();
   pool.clear();
   stream.wait(lock, stream.latest());
-  release_orphans(lock);
+  release_deferred(lock);
 }
 
 Stats Device::stats() {
@@ -59,14 +60,14 @@ Stats Device::stats() {
 
 void Device::start_capture(const std::string& path) {
   Lock lock = stream.lock();
-  stream.catch_up(lock);
+  stream.wait_for_backlog(lock);
   stream.commit();
   driver->start_capture(path);
 }
 
 void Device::stop_capture() {
   Lock lock = stream.lock();
-  stream.catch_up(lock);
+  stream.wait_for_backlog(lock);
   stream.commit();
   driver->stop_capture();
 }
@@ -77,13 +78,14 @@ OutOfMemoryError Device::out_of_memory(size_t bytes, const std::string& reason) 
                           " are in use: " + reason + ". Free some arrays, or work in chunks");
 }
 
-void Device::release_orphans(Lock& lock) {
-  const auto kept = std::partition(orphans.begin(), orphans.end(), [&](const auto& orphan) {
-    return orphan.first > stream.completed();
+void Device::release_deferred(Lock& lock) {
+  const auto kept = std::partition(deferred.begin(), deferred.end(), [&](const auto& entry) {
+    return entry.first > stream.completed();
   });
-  if (kept == orphans.end()) return;
-  decltype(orphans) finished(std::make_move_iterator(kept), std::make_move_iterator(orphans.end()));
-  orphans.erase(kept, orphans.end());
+  if (kept == deferred.end()) return;
+  decltype(deferred) finished(std::make_move_iterator(kept),
+                              std::make_move_iterator(deferred.end()));
+  deferred.erase(kept, deferred.end());
   lock.unlock();
   finished.clear();
   lock.lock();

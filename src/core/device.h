@@ -63,8 +63,8 @@ class Device {
   }
   OutOfMemoryError out_of_memory(size_t bytes, const std::string& reason);
 
-  // Lets go of the orphans whose batches have finished, and releases the lock while they die.
-  void release_orphans(Lock& lock);
+  // Destroys the deferred objects whose batches have finished. It releases the lock meanwhile.
+  void release_deferred(Lock& lock);
 
   const std::unique_ptr<driver::Device> driver;
   Stream stream;
@@ -72,9 +72,9 @@ class Device {
   Stats counters;
   // The buffers that have live views, by the address of their host copy.
   std::map<const std::byte*, Buffer*> viewed;
-  // What a batch needs until it has finished, but may not die under the lock: the owners of wrapped
-  // memory, and Substitutes.
-  std::vector<std::pair<Serial, std::shared_ptr<void>>> orphans;
+  // Objects that a batch needs until it has finished, but that may not be destroyed under the lock:
+  // the owners of wrapped memory, and Substitutes.
+  std::vector<std::pair<Serial, std::shared_ptr<void>>> deferred;
 };
 
 }  // namespace numetal

@@ -1,7 +1,8 @@
-// The contract between the core and a driver, in Metal's words.
+// The contract between the core and a driver, in Metal's terms.
 //
-// The core validates and tracks. A driver trusts it, never calls Python, and throws only what
-// nobody could foresee: OutOfMemoryError, CompileError or DeviceError. The core promises that:
+// The core validates and tracks. A driver trusts it, never calls Python, and throws only for
+// failures that the core cannot predict: OutOfMemoryError, CompileError or DeviceError.
+// The core promises that:
 //  - whatever a command names stays alive until its command buffer has finished;
 //  - one command buffer is open at a time, used by one thread at a time, and each is committed;
 //  - no size is zero, and the offsets and lengths of buffer blits are multiples of 4.
@@ -27,7 +28,7 @@ enum class Storage { shared, managed, private_ };
 
 namespace driver {
 
-constexpr size_t kMaxInlineBytes = 4096;
+constexpr size_t kMaxInlineBytes = 4096;  // The limit of Metal's setBytes.
 
 struct Traits {
   std::string id, name;
@@ -37,7 +38,8 @@ struct Traits {
   Storage buffer_storage = Storage::shared, texture_storage = Storage::shared;
 
   size_t max_buffer_bytes = 0;
-  size_t working_set_bytes = 0;  // Advice, which bounds the pool; 0 if unknown.
+  size_t working_set_bytes = 0;  // A recommended limit, which bounds the pool; 0 if unknown.
+  // The limits of Apple's GPUs, which every driver keeps to.
   uint32_t max_group_size = 1024;
   uint32_t max_threadgroup_bytes = 32768;
   // Any read-only argument may be in the constant address space, whose offsets are restricted.
@@ -45,8 +47,8 @@ struct Traits {
   uint32_t read_write_texture_tier = 2;
 
   bool wraps_host_memory = false;
-  // Memory that both sides reach is scarce, and a managed buffer has none until contents() is
-  // called. Buffer::write and Buffer::read do without it.
+  // A host copy needs pinned memory, so a managed buffer has none until contents() is called.
+  // Buffer::write and Buffer::read transfer bytes without one.
   bool direct_transfers = false;
   bool simd_reductions = true, float_atomics = true, float32_filtering = true;
   bool shader_logging = true;
@@ -59,10 +61,12 @@ struct Traits {
 
   // Tuning.
   bool serial_threads = false;  // Few threads, each walking a long run, beat many short ones.
-  uint32_t compute_units = 16;
+  uint32_t compute_units = 16;  // Only cpu:discrete keeps this default, as a small discrete GPU.
+  // A batch closes at this many commands. More spread the cost of a commit, and fewer start the
+  // device sooner. Untuned; MLX commits after 20 to 50.
   uint32_t batch_commands = 64;
   // A smaller ndarray argument is copied. Metal maps and wires the pages that it wraps, and the
-  // system's malloc packs blocks up to about this size into pages that they share.
+  // system's malloc packs blocks up to about this size into pages that they share. An estimate.
   size_t smallest_wrapped_bytes = 128 << 10;
 };
 
@@ -168,7 +172,7 @@ struct Source {
 struct Image {
   std::string path, entry;
   Signature signature;
-  // What else the front end tells the driver that runs it.
+  // Facts for one driver only, such as its threadgroup memory and largest group.
   std::map<std::string, int64_t> properties;
 };
 
@@ -232,9 +236,10 @@ class CommandBuffer {
 
   // Neither blocks nor throws: a failure shows in error().
   virtual void commit() = 0;
-  // Whether it has finished, well or badly. Zero polls. Several threads may wait at once.
+  // Whether it has finished, with or without an error. Zero polls. Several threads may wait at
+  // once.
   virtual bool wait(std::chrono::microseconds timeout) = 0;
-  // Once finished: why it failed, or nothing; and its seconds on the device.
+  // Once it has finished: its error message, empty on success, and its seconds on the device.
   virtual std::string error() = 0;
   virtual double gpu_time() = 0;
 };

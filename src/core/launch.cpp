@@ -13,6 +13,8 @@ namespace {
 using Kind = driver::Argument::Kind;
 using State = BackgroundPipeline::State;
 
+// 256 threads is a customary, untuned size, and a multiple of every SIMD width. A row of 32 is one
+// SIMD group on Apple's and NVIDIA's GPUs. 64 is the greatest depth of a CUDA block.
 constexpr uint32_t kDefaultGroupSize = 256, kDefaultGroupWidth = 32, kDefaultGroupDepth = 64;
 
 // Turns checked bindings into a driver's arguments, and lists what they read and write.
@@ -123,7 +125,7 @@ class Lowering {
   std::vector<std::shared_ptr<Buffer>> temporaries_;
 };
 
-// Whether a failure would cost the user values that they had.
+// Whether it overwrites values in a user's array, which a failure would destroy.
 bool overwrites(const Launch& launch, std::span<const Use> uses) {
   return launch.size.in_place && std::any_of(uses.begin(), uses.end(), [](const Use& use) {
            return use.writes && use.buffer && (use.buffer->written || use.buffer->views > 0);
@@ -133,7 +135,8 @@ bool overwrites(const Launch& launch, std::span<const Use> uses) {
 // How many threads or groups go into one dispatch: whole groups that fill a batch, or all.
 uint64_t piece_size(const Launch& launch, std::span<const driver::Argument> arguments) {
   const LaunchSize& size = launch.size;
-  // A layout of dozens of axes and operands travels in a buffer, which every piece would share.
+  // Each piece needs its own start index. If the layout that holds it is too large to pass inline,
+  // it is in one buffer, so the launch cannot be cut.
   if (!size.first_at || !arguments[*size.first_at].bytes) return size.grid.x;
   const uint64_t unit = size.whole_groups ? 1 : size.group_size->x;
   return (launch.pipeline.device.stream.cost_limit() / (size.cost_each * unit) + 1) * unit;
@@ -164,7 +167,7 @@ std::shared_ptr<Substitute> substitute_for(Buffer& buffer, std::span<const Use> 
   }
 }
 
-// Returns nothing if it has added to `substitutes`, and must be called again.
+// Returns nullopt if a buffer needed a Substitute: it has added one, and must be called again.
 std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) {
   const Pipeline& pipeline = launch.pipeline;
   const LaunchSize& size = launch.size;
@@ -172,12 +175,13 @@ std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) 
   const uint64_t step = piece_size(launch, lowering.arguments);
   const bool atomic = size.in_place && step < size.grid.x;
   const State state = pipeline.background ? pipeline.background->state() : State::ready;
-  // A compiler's error is then raised here, before anything is queued.
+  // Wait for the compiler if its error could destroy data, so that it is raised before any queuing.
   if (state == State::failed ||
       (state == State::compiling && (atomic || overwrites(launch, lowering.uses)))) {
     host.block([&] { pipeline.background->compiled(); });
   }
-  // The waits between its pieces cannot be interrupted, so they must be for nothing else.
+  // The waits between atomic pieces cannot be interrupted, so finish earlier work first, in a wait
+  // that can be.
   if (atomic) pipeline.device.completion().finish();
 
   std::vector<std::byte> layout;

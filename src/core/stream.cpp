@@ -12,18 +12,25 @@ namespace {
 
 using namespace std::chrono_literals;
 
+// How far the host may run ahead. More keep the device busier, but hold more memory. Untuned, and
+// within the 16 that core/driver.h promises.
 constexpr size_t kMaxInFlight = 8;
+// A batch also closes at this many threads, since the cost of a user's kernel is known only by the
+// bytes that it binds. An estimate.
 constexpr uint64_t kBatchThreads = uint64_t{1} << 24;
 // 8 ms at the published bandwidth of an M1, which has 8 cores. Scattered access can be 16 times
 // slower, and the earliest reported kill by the watchdog came after 0.8 s.
 constexpr uint64_t kCostPerComputeUnit = uint64_t{64} << 20;
-constexpr uint64_t kUnlimitedCost = uint64_t{1} << 62;
+constexpr uint64_t kUnlimitedCost = uint64_t{1} << 62;  // Leaves room to add without overflow.
+// The timer commits a batch that has been open for one to two ticks. A shorter tick starts work
+// sooner, but makes smaller batches. Untuned.
 constexpr auto kTimerTick = 500us;
-// The timer stays awake this long, so that a loop of launches and waits never has to wake it.
+// The timer keeps ticking for 20 ms after the last work, so that a loop of launches and waits never
+// has to wake it. Untuned.
 constexpr int kIdleTicks = 40;
-// How soon a wait notices an interrupt.
+// How soon a wait notices Ctrl-C: too short for a person to mind.
 constexpr auto kWaitSlice = 50ms;
-constexpr Serial kLineageWindow = 64;
+constexpr Serial kLineageWindow = 64;  // The bits of Lineage::batches.
 constexpr const char* kComputeAgain =
     ". Its results, and all that was computed from them, are lost: compute them again into new "
     "arrays";
@@ -73,19 +80,19 @@ void Stream::make_room_uninterrupted() {
 }
 
 const std::shared_ptr<Batch>& Stream::open() {
-  if (!open_) open_batch(is_behind());
+  if (!open_) open_batch(has_backlog());
   return latest_batch_;
 }
 
 RecordedCommands& Stream::open_recorded() {
   commit();
   open_batch(true);
-  latest_batch_->alone = behind_ = true;
+  latest_batch_->single_command = has_backlog_ = true;
   return static_cast<RecordedCommands&>(*latest_batch_->commands);
 }
 
 void Stream::open_batch(bool recorded) {
-  // All that can fail comes first: a command buffer must be committed, perhaps by the timer.
+  // Every command buffer must be committed, so whatever can throw comes before making one.
   auto batch = std::make_shared<Batch>();
   in_flight_.reserve(in_flight_.size() + 1);
   wake_timer();
@@ -103,13 +110,13 @@ Batch& Stream::unfinished(Serial serial) const {
   return serial == latest_ ? *latest_batch_ : *in_flight_[serial - completed_ - 1];
 }
 
-bool Stream::is_behind() {
-  if (behind_ && !open_) behind_ = !backlog_.wait_until_empty(0us);
-  return behind_;
+bool Stream::has_backlog() {
+  if (has_backlog_ && !open_) has_backlog_ = !backlog_.wait_until_empty(0us);
+  return has_backlog_;
 }
 
-void Stream::catch_up(Lock& lock) {
-  while (is_behind()) {
+void Stream::wait_for_backlog(Lock& lock) {
+  while (has_backlog()) {
     commit();
     lock.unlock();
     host.block([&] { backlog_.wait_until_empty(kWaitSlice); });
@@ -123,13 +130,13 @@ void Stream::encoded(const Work& work) {
   batch.threads += work.threads;
   batch.cost += work.cost;
   if (tracing_) {
-    // Devices time whole batches, so a traced command gets one to itself.
+    // Devices time whole batches, so each traced command gets its own batch.
     batch.event = std::make_unique<TraceEvent>(
         TraceEvent{std::string(work.kind), std::string(work.name), work.bytes, seconds_now(), 0});
   }
   const bool full = batch.count >= driver_.traits.batch_commands ||
                     batch.threads >= kBatchThreads || batch.cost >= cost_limit_;
-  if (full || batch.alone || tracing_) {
+  if (full || batch.single_command || tracing_) {
     commit();
     retire();
   }
@@ -153,7 +160,7 @@ void Stream::wait(Lock& lock, Serial serial) {
   }
 }
 
-void Stream::wait_without_memory(Serial serial) noexcept {
+void Stream::wait_without_allocating(Serial serial) noexcept {
   if (serial == latest_) commit();
   while (!unfinished(serial).commands->wait(kWaitSlice)) continue;
 }
@@ -258,7 +265,8 @@ void Stream::run_timer() {
     if (due) commit();
     const bool watching = awaits_actions();
     try {
-      // Their own thread may have been interrupted, and a live view must still get its bytes.
+      // Run the on_finish actions here too: the thread that queued them may have been interrupted,
+      // and a live view must still get its bytes.
       if (watching) retire();
     } catch (const std::bad_alloc&) {
       // The next tick tries again.

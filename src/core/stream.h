@@ -16,8 +16,9 @@ namespace numetal {
 using Serial = uint64_t;
 using Lock = std::unique_lock<std::mutex>;
 
-// The batches that some bytes were computed by. Failures show only later, so the recent ones are
-// kept as bits: bit n stands for the batch `serial - n`.
+// The batches that computed a resource's contents, so that reading it raises if one of them failed.
+// That is known only once they finish, so recent batches are kept as bits: bit n stands for the
+// batch `serial - n`.
 struct Lineage {
   Serial serial = 0;
   uint64_t batches = 0;
@@ -42,15 +43,15 @@ struct Batch {
   Serial serial = 0;
   std::shared_ptr<driver::CommandBuffer> commands;
   uint64_t count = 0, threads = 0, cost = 0;
-  bool alone = false;  // It closes after one command.
-  std::vector<std::shared_ptr<void>> held;
+  bool single_command = false;
+  std::vector<std::shared_ptr<void>> held;  // Kept alive until it has finished.
   // Run under the lock by whichever thread first sees that it has finished. They may not throw.
   std::vector<std::function<void()>> on_finish;
   std::unique_ptr<TraceEvent> event;
   double gpu_time = 0;
 };
 
-// Every member needs the lock. Those that take it may release it meanwhile.
+// Every member needs the lock. Those with a Lock parameter may release it while they wait.
 class Stream {
  public:
   explicit Stream(driver::Device& driver);
@@ -62,19 +63,19 @@ class Stream {
   // The same, but it keeps the lock and cannot be interrupted.
   void make_room_uninterrupted();
   const std::shared_ptr<Batch>& open();
-  // Opens a batch for one command that waits for the compiler, so that a failure there spoils
-  // nothing else. Later batches are recorded too, until the driver has caught up.
+  // Opens a batch for one command that waits for the compiler, so that a compile error fails
+  // no other work. Later batches are recorded too, until the driver has caught up.
   RecordedCommands& open_recorded();
-  bool is_behind();
+  bool has_backlog();
   // Waits until commands go straight to the driver again.
-  void catch_up(Lock& lock);
-  // Follows each command, and commits a batch that is full.
+  void wait_for_backlog(Lock& lock);
+  // Call after encoding each command. Commits the batch if it is full.
   void encoded(const Work& work);
   void commit() noexcept;
   void wait(Lock& lock, Serial serial);
   // For a destructor that is out of memory: keeps the lock, allocates nothing, and retires nothing.
-  void wait_without_memory(Serial serial) noexcept;
-  // Notes the batches that have finished.
+  void wait_without_allocating(Serial serial) noexcept;
+  // Records the outcome of each batch that has finished, and releases what it held.
   void retire();
 
   Serial completed() const { return completed_; }
@@ -89,7 +90,7 @@ class Stream {
     try {
       unfinished(last_use).held.emplace_back(std::move(object));
     } catch (const std::bad_alloc&) {
-      wait_without_memory(last_use);
+      wait_without_allocating(last_use);
     }
   }
 
@@ -98,7 +99,7 @@ class Stream {
   void inherit(Lineage& result, Lineage& input) const;
   // Throws the failure of batches that have finished, if there is one.
   void raise_failure(Lineage& lineage);
-  // Everything queued, and every failure that nobody has been told of.
+  // The lineage of all unfinished work, with the first failure that has not been raised yet.
   Lineage unreported() const;
 
   // The cost at which a batch closes, and above which a command is cut into pieces. No lock.
@@ -107,7 +108,7 @@ class Stream {
 
   void set_timer(bool enabled);
   void set_tracing(bool enabled);
-  // For work outside the batches, which has just ended.
+  // Adds a trace event for work that ran outside any batch, and has just ended.
   void trace(const Work& work, double seconds);
   std::vector<TraceEvent> take_trace() { return std::exchange(trace_, {}); }
 
@@ -122,7 +123,7 @@ class Stream {
   std::mutex mutex_;
   std::atomic<uint64_t> cost_limit_;
   Backlog backlog_;
-  bool behind_ = false;  // The backlog, or the open batch, may hold recorded commands.
+  bool has_backlog_ = false;  // The backlog, or the open batch, may hold recorded commands.
   bool open_ = false;
   std::shared_ptr<Batch> latest_batch_;
   std::vector<std::shared_ptr<Batch>> in_flight_;
@@ -138,7 +139,7 @@ class Stream {
   std::vector<TraceEvent> trace_;
 };
 
-// Threads and driver state do not survive a fork, so a child may only let its objects go.
+// Threads and driver state do not survive a fork, so a child may only destroy its objects.
 void watch_for_fork();
 bool in_forked_child();
 void refuse_forked_child();

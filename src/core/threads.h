@@ -10,10 +10,10 @@
 namespace numetal {
 
 // glibc allocates a thread's state for exceptions at its first throw, and ends the process if it
-// cannot. So that must not be left to a std::bad_alloc.
+// cannot. So allocate it now, in case that first throw is a std::bad_alloc.
 inline void prepare_to_throw() { [[maybe_unused]] volatile int count = std::uncaught_exceptions(); }
 
-// Nobody joins it.
+// The thread is detached.
 template <class Body>
 void start_thread(Body body) {
   try {
@@ -27,7 +27,7 @@ void start_thread(Body body) {
   }
 }
 
-// A thread that is out of memory can keep an exception, but not copy its text.
+// Background threads store the exception itself, since copying its text could run out of memory.
 inline std::string message_of(const std::exception_ptr& failure) {
   try {
     if (failure) std::rethrow_exception(failure);

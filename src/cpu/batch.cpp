@@ -7,6 +7,7 @@
 namespace numetal::cpu {
 namespace {
 
+// One core's share of a fill or copy at a time: long enough to repay waking it. Untuned.
 constexpr size_t kBlitPieceBytes = 2 << 20;
 
 template <class Blit>
@@ -29,7 +30,8 @@ Word Batch::word_for(const driver::Argument& argument) {
       return {.threadgroup_bytes = static_cast<uint32_t>(argument.length)};
     case Kind::bytes: {
       const size_t first = inline_bytes_.size();
-      inline_bytes_.resize(first + (argument.length + sizeof(Block) - 1) / sizeof(Block));
+      inline_bytes_.resize(first +
+                           (argument.length + sizeof(AlignedBytes) - 1) / sizeof(AlignedBytes));
       std::memcpy(inline_bytes_.data() + first, argument.bytes, argument.length);
       inline_words_.push_back(words_.size());
       return {.value = first};

@@ -35,7 +35,7 @@ class Batch {
     size_t length;
   };
   // Aligned for any MSL type.
-  struct alignas(32) Block {
+  struct alignas(32) AlignedBytes {
     std::byte bytes[32];
   };
 
@@ -46,7 +46,7 @@ class Batch {
 
   std::vector<std::variant<Kernel, Fill, Copy>> commands_;
   std::vector<Word> words_;
-  std::vector<Block> inline_bytes_;
+  std::vector<AlignedBytes> inline_bytes_;
   // The words that hold an index into inline_bytes_, which may still move.
   std::vector<size_t> inline_words_;
 };

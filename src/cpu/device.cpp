@@ -100,6 +100,7 @@ driver::Traits common_traits() {
   driver::Traits traits;
   traits.target = "host";
   traits.headless = true;
+  // Untuned shares, which leave memory for the rest of the system.
   traits.max_buffer_bytes = physical_memory_bytes() / 4 * 3;
   traits.working_set_bytes = physical_memory_bytes() / 2;
   traits.max_group_size = abi::kMaxGroupSize;

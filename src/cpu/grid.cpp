@@ -10,15 +10,17 @@ namespace numetal::cpu {
 namespace {
 
 // Enough that uneven work evens out, and few enough that each is a long run through memory.
+// Untuned.
 constexpr uint64_t kChunksPerCore = 16;
 // Chunks of threads start on a multiple of this, to keep vectors whole and cache lines unshared.
 constexpr uint64_t kChunkAlignment = 64;
-constexpr size_t kThreadgroupAlignment = 64;
+constexpr size_t kThreadgroupAlignment = 64;  // A cache line, and enough for any MSL type.
 
 uint64_t divide_up(uint64_t count, uint64_t size) { return (count + size - 1) / size; }
 uint64_t round_up(uint64_t count, uint64_t size) { return divide_up(count, size) * size; }
 uint64_t volume(const abi::u32 (&size)[3]) { return uint64_t{size[0]} * size[1] * size[2]; }
 
+// Completes a SIMD-group call: notes which lanes reached `site`, and hands over their values.
 void deliver(const abi::Launch* launch, const abi::Group* group, abi::u32 site, abi::u32 bytes) {
   abi::Scratch& scratch = *group->scratch;
   const uint32_t count = volume(group->size), width = launch->simd_width;
@@ -152,7 +154,8 @@ void run_grid(Program& program, const Grid& grid, std::span<const Word> argument
   const uint64_t units = runner.units();
   if (units == 1) return runner.run(0, 1);
 
-  // A kernel's time may depend on its data, so one that was quick is timed again on a first part.
+  // A launch that was quick before may stay on this thread. Its time may depend on its data, so
+  // time the first eighth (an untuned share) before deciding.
   const auto start = Clock::now();
   uint64_t done = 0;
   if (runner.threads() <= program.quick_threads.load(std::memory_order_relaxed)) {

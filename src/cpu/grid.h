@@ -28,7 +28,7 @@ class GroupObserver {
   virtual void end(const abi::Launch& launch, const abi::Group& group) = 0;
 };
 
-// Returns when every thread has. `arguments` follow the program's signature.
+// Returns when every thread has finished. `arguments` follow the program's signature.
 void run_grid(Program& program, const Grid& grid, std::span<const Word> arguments,
               GroupObserver* observer = nullptr);
 

@@ -13,8 +13,9 @@
 namespace numetal::cpu {
 namespace {
 
-constexpr size_t kAlignment = 256;
-// From here up, pages come straight from the system, and go straight back.
+constexpr size_t kAlignment = 256;  // As core/driver.h promises.
+// From this size, memory is mapped: freeing returns it to the system, and it may get huge pages.
+// Smaller blocks save the system calls. Untuned.
 constexpr size_t kMappedBytes = 1 << 20;
 
 void* allocate(size_t length) {

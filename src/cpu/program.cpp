@@ -14,7 +14,7 @@ void* open_library(const std::string& path) {
 // Images are linked against nothing, and find what they call among the process's symbols.
 void load_runtime_libraries() {
 #ifdef __GLIBC__
-  // Where one is missing, so are the calls to it, or else the image's own error names the symbol.
+  // A failure is ignored here. If an image needs that library, its own error names the symbol.
   for (const char* name : {"libm.so.6", "libmvec.so.1", "libgcc_s.so.1"}) {
     dlopen(name, RTLD_NOW | RTLD_GLOBAL);
   }

@@ -13,10 +13,10 @@ class Program final : public driver::Pipeline {
   Program(const driver::Image& image, uint32_t width);
 
   abi::Entry entry;
-  bool flat;             // Nothing in it can tell where one threadgroup ends and the next begins.
+  bool flat;  // It does not depend on threadgroups, so its threads can run in any ranges.
   size_t context_bytes;  // For abi::Group::context.
 
-  // The most threads that it has lately run in less time than waking the pool takes.
+  // The largest recent launch that took less time than waking the pool. Smaller ones may skip it.
   std::atomic<uint64_t> quick_threads{0};
 
  private:

@@ -11,7 +11,7 @@ std::shared_ptr<Submission> Queue::new_submission() {
   if (!started_) start_thread([queue = shared_from_this()] { queue->serve(); });
   started_ = true;
   if (spare_batches_.empty()) {
-    // Neither a commit nor the queue's thread could report that memory has run out.
+    // Reserve now: neither a commit nor the queue's thread could report that memory has run out.
     pending_.reserve(batch_count_ + 1);
     spare_batches_.reserve(batch_count_ + 1);
     spare_batches_.push_back(std::make_unique<Batch>());

@@ -14,7 +14,7 @@
 namespace numetal::cpu {
 
 struct Submission {
-  std::unique_ptr<Batch> batch;  // The queue's, once submitted.
+  std::unique_ptr<Batch> batch;  // Owned by the queue once submitted.
   std::atomic<bool> finished{false};
   std::exception_ptr failure;
   double seconds = 0;

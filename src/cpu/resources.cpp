@@ -5,7 +5,8 @@
 namespace numetal::cpu {
 namespace {
 
-// Fresh pages are zeros, which would pass for a result. Spoiling the start of each copy is enough.
+// Fresh pages are zeros, which could hide a missing transfer, so both copies start with garbage.
+// Only this much is filled, to keep large allocations cheap. Untuned.
 constexpr size_t kPoisonedBytes = 1 << 16;
 
 void poison(const Memory& memory, int value) {

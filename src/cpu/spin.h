@@ -7,7 +7,7 @@ namespace numetal::cpu {
 
 using Clock = std::chrono::steady_clock;
 
-// About what it costs to put a thread to sleep and wake it again.
+// About what it costs to put a thread to sleep and wake it again. An estimate.
 constexpr std::chrono::microseconds kWakeTime{40};
 
 // Polls for up to kWakeTime, for use before sleeping. Returns whether `ready()` came true.

@@ -22,33 +22,33 @@ struct Job {
   std::exception_ptr failure{};
 };
 
-class Pool {
+class ThreadPool {
  public:
-  Pool() {
+  ThreadPool() {
     try {
-      for (unsigned i = 1; i < core_count(); ++i) start_thread([this] { help(); });
+      for (unsigned i = 1; i < core_count(); ++i) start_thread([this] { worker_loop(); });
     } catch (const std::exception&) {
-      // The caller works too, so any number of helpers will do.
+      // The caller works too, so the pool can do with fewer threads, or none.
     }
   }
 
   void run(Job& job) {
-    std::lock_guard turn(turn_);
-    offer(&job);
+    std::lock_guard one_at_a_time(run_mutex_);
+    post(&job);
     posted_.notify_all();
     work_on(job);
-    offer(nullptr);
-    const auto helpers_left = [this] { return helping_ == 0; };
-    spin_until(helpers_left);
+    post(nullptr);
+    const auto workers_done = [this] { return busy_workers_ == 0; };
+    spin_until(workers_done);
     std::unique_lock lock(mutex_);
-    left_.wait(lock, helpers_left);
+    workers_done_.wait(lock, workers_done);
   }
 
  private:
-  void offer(Job* job) {
+  void post(Job* job) {
     std::lock_guard lock(mutex_);
     job_ = job;
-    if (job) ++offers_;
+    if (job) ++jobs_posted_;
   }
 
   void work_on(Job& job) {
@@ -60,29 +60,29 @@ class Pool {
     }
   }
 
-  [[noreturn]] void help() {
+  [[noreturn]] void worker_loop() {
     for (uint64_t seen = 0;;) {
-      const auto offered = [&] { return offers_ != seen; };
-      spin_until(offered);
+      const auto has_new_job = [&] { return jobs_posted_ != seen; };
+      spin_until(has_new_job);
       std::unique_lock lock(mutex_);
-      posted_.wait(lock, offered);
-      seen = offers_;
+      posted_.wait(lock, has_new_job);
+      seen = jobs_posted_;
       Job* job = job_;
       if (!job) continue;
-      ++helping_;
+      ++busy_workers_;
       lock.unlock();
       work_on(*job);
       lock.lock();
-      if (--helping_ == 0) left_.notify_one();
+      if (--busy_workers_ == 0) workers_done_.notify_one();
     }
   }
 
-  std::mutex turn_, mutex_;
-  std::condition_variable posted_, left_;
+  std::mutex run_mutex_, mutex_;
+  std::condition_variable posted_, workers_done_;
   Job* job_ = nullptr;
   // Changed under mutex_, and polled without it.
-  std::atomic<uint64_t> offers_{0};
-  std::atomic<unsigned> helping_{0};
+  std::atomic<uint64_t> jobs_posted_{0};
+  std::atomic<unsigned> busy_workers_{0};
 };
 
 unsigned count_cores() {
@@ -103,7 +103,7 @@ unsigned core_count() {
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
   if (count == 1) return task(0);
   // Never destroyed: its threads may be running a kernel when the process exits.
-  static Pool& pool = *new Pool;
+  static ThreadPool& pool = *new ThreadPool;
   Job job{count, task};
   pool.run(job);
   if (job.failure) std::rethrow_exception(job.failure);

@@ -5,6 +5,7 @@
 namespace numetal::cuda {
 namespace {
 
+// Values of cudaDataType, cublasComputeType_t, cublasGemmAlgo_t and cublasMath_t.
 constexpr int kFloat32 = 0, kFloat16 = 2;
 constexpr int kComputeInFloat32 = 68;
 constexpr int kDefaultAlgorithm = -1;
@@ -20,15 +21,15 @@ struct Release {
 constexpr Release kReleases[] = {{"libcublas.so.13", "cu13/lib", 75},
                                  {"libcublas.so.12", "cublas/lib", 50}};
 
-// Its copies in NVIDIA's wheels, and then the name by which the system finds its own.
-std::vector<std::string> places_of(const Release& release, const WheelFolders& wheels) {
-  std::vector<std::string> places;
+// The library's paths in NVIDIA's wheels, then its bare name, for the system's search path.
+std::vector<std::string> candidate_paths(const Release& release, const WheelFolders& wheels) {
+  std::vector<std::string> paths;
   for (const std::string& folder : wheels) {
     const auto path = std::filesystem::path(folder) / release.folder_in_wheel / release.file;
-    if (std::error_code unreadable; exists(path, unreadable)) places.push_back(path);
+    if (std::error_code unreadable; exists(path, unreadable)) paths.push_back(path);
   }
-  places.push_back(release.file);
-  return places;
+  paths.push_back(release.file);
+  return paths;
 }
 
 size_t item_bytes(Scalar scalar) { return scalar == Scalar::float16 ? 2 : 4; }
@@ -45,13 +46,13 @@ std::unique_ptr<Blas> Blas::open(Context& context, int architecture, const Wheel
   std::string failures;
   for (const Release& release : kReleases) {
     if (architecture < release.oldest_architecture) continue;
-    for (const std::string& place : places_of(release, wheels)) {
-      std::unique_ptr<Blas> blas(new Blas(context, place));
-      if (blas->library_.absent() && place == release.file) continue;
+    for (const std::string& path : candidate_paths(release, wheels)) {
+      std::unique_ptr<Blas> blas(new Blas(context, path));
+      if (blas->library_.absent() && path == release.file) continue;
       const std::string failure = blas->start();
       if (failure.empty()) return blas;
       context.check_not_lost("start cuBLAS");
-      failures += (failures.empty() ? "" : "; ") + place + " " + failure;
+      failures += (failures.empty() ? "" : "; ") + path + " " + failure;
     }
   }
   reason = failures.empty() ? "no cuBLAS for this GPU is installed" : failures;
@@ -60,7 +61,7 @@ std::unique_ptr<Blas> Blas::open(Context& context, int architecture, const Wheel
 
 std::string Blas::start() {
   if (!library_.loaded()) return "does not load: " + library_.error();
-  if (!library_.missing().empty()) return "lacks " + library_.missing();
+  if (!library_.missing().empty()) return "does not export " + library_.missing();
   int status = create_(&handle_);
   if (status == 0) {
     status = set_stream_(handle_, context_.stream());

@@ -27,7 +27,7 @@ class Blas {
   using Handle = struct OpaqueHandle*;
 
   Blas(Context& context, const std::string& library) : context_(context), library_(library) {}
-  // Why it cannot, or nothing.
+  // Returns why it cannot start, or an empty string.
   std::string start();
 
   Context& context_;

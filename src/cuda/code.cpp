@@ -4,6 +4,7 @@
 
 namespace numetal::cuda {
 
+// A block's 65,536 registers, divided among 1,024 threads.
 constexpr uintptr_t kRegistersInFullGroup = 64;
 
 Code::Code(Context& context, const std::string& ptx, bool full_groups)

@@ -11,7 +11,7 @@ namespace numetal::cuda {
 // The context must be current, except for destruction.
 class Code {
  public:
-  // With `full_groups`, it uses so few registers that the largest group fits.
+  // With `full_groups`, registers are limited so that a group of 1,024 threads fits.
   Code(Context& context, const std::string& ptx, bool full_groups);
 
   Function function(const std::string& name) const;

@@ -11,9 +11,9 @@ namespace numetal::cuda {
 using namespace std::chrono_literals;
 using Clock = std::chrono::steady_clock;
 
-// A wait spins until the work is so long that a nap adds only about one percent to it.
+// A wait spins for 20 ms, and then sleeps between polls. By then a sleep adds under one percent.
 constexpr auto kSpin = 20ms;
-constexpr auto kNap = 150us;
+constexpr auto kSleep = 150us;
 
 CommandBuffer::CommandBuffer(Context& context, const std::unique_ptr<Blas>& blas)
     : context_(context), blas_(blas) {
@@ -111,7 +111,7 @@ bool CommandBuffer::wait(std::chrono::microseconds timeout) {
   while (!finished()) {
     const auto now = Clock::now();
     if (std::chrono::duration_cast<std::chrono::microseconds>(now - start) >= timeout) return false;
-    if (now - committed_ > kSpin) std::this_thread::sleep_for(kNap);
+    if (now - committed_ > kSpin) std::this_thread::sleep_for(kSleep);
   }
   return true;
 }

@@ -9,16 +9,18 @@
 namespace numetal::cuda {
 namespace {
 
-constexpr size_t kBufferSlots = 31;
+constexpr size_t kBufferSlots = 31;  // Metal's limit on a kernel's buffers.
 
-// On an H100's host, one thread fills a ring at 3 GB/s, and the GPU can empty one at 50.
+// Measured on an H100's host: one thread fills a ring at 3 GB/s, and the GPU can empty one at 50.
+// Each further thread pins another ring. Four is an estimate.
 constexpr size_t kCopyingThreads = 4;
-constexpr size_t kLeastBytesForThread = size_t{1} << 20;
+// At that rate 1 MiB takes 0.35 ms, which repays starting a thread.
+constexpr size_t kMinBytesPerThread = size_t{1} << 20;
 
 // Calls `copy(offset, length)` for parts of `total` bytes, side by side, and waits for them all.
 template <class Copy>
 void in_parallel(size_t total, Copy copy) {
-  const size_t parts = std::clamp(total / kLeastBytesForThread, size_t{1}, kCopyingThreads);
+  const size_t parts = std::clamp(total / kMinBytesPerThread, size_t{1}, kCopyingThreads);
   const size_t step = total / parts / 256 * 256;
   // A future's destructor waits, so no thread outlives an exception.
   std::vector<std::future<void>> others;

@@ -32,7 +32,7 @@ class Context {
   Stream stream() const { return stream_; }
 
   bool is_lost() const;
-  // For after a failure in a library that hides CUDA's status. The context must be current.
+  // Throws if the context is lost, which cuBLAS's own status does not tell. It must be current.
   void check_not_lost(const char* action) const;
 
   // Copies that are not ordered with the stream's commands, and have finished when they return.

@@ -70,7 +70,7 @@ class Device final : public driver::Device {
     if (!Blas::supports(call)) return false;
     Context& started = context();
     const std::lock_guard lock(blas_mutex_);
-    if (!blas_sought_) open_blas(started);
+    if (!blas_tried_) open_blas(started);
     return blas_ != nullptr;
   }
 
@@ -91,7 +91,7 @@ class Device final : public driver::Device {
   void open_blas(Context& started) {
     std::string reason;
     blas_ = Blas::open(started, architecture_, wheels_, reason);
-    blas_sought_ = true;
+    blas_tried_ = true;
     if (blas_) return;
     warning_ = "matrix products on " + traits.id +
                " use a slower kernel in place of cuBLAS: " + reason +
@@ -103,7 +103,7 @@ class Device final : public driver::Device {
   std::mutex context_mutex_;
   std::unique_ptr<Context> context_;
   std::mutex blas_mutex_;
-  bool blas_sought_ = false;
+  bool blas_tried_ = false;
   std::unique_ptr<Blas> blas_;
   std::string warning_;
 };

@@ -14,7 +14,7 @@ class SharedLibrary {
       : handle_(dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL)), error_(handle_ ? "" : dlerror()) {}
 
   bool loaded() const { return handle_ != nullptr; }
-  // Whether there is no such file. The loader begins with the path of one that it cannot use.
+  // Whether there is no such file. If one exists but cannot load, dlerror() starts with its path.
   bool absent() const { return !loaded() && !error_.starts_with('/'); }
   const std::string& error() const { return error_; }
   // The functions that were asked for and not found, separated by commas.

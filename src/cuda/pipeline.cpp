@@ -13,6 +13,7 @@ namespace {
 using __numetal::Grid;
 using Kind = driver::Argument::Kind;
 
+// CUDA's limits, on every supported GPU.
 constexpr uint32_t kWarpSize = 32;
 constexpr uint32_t kMaxBlockDepth = 64;
 constexpr Size3 kMaxGrid{0x7fffffff, 65535, 65535};
@@ -39,9 +40,9 @@ std::string read_file(const std::string& path) {
   return {std::istreambuf_iterator<char>(file), {}};
 }
 
-void replace_all(std::string& text, const std::string& blank, const std::string& value) {
-  for (size_t at = 0; (at = text.find(blank, at)) != std::string::npos;) {
-    text.replace(at, blank.size(), value);
+void replace_all(std::string& text, const std::string& placeholder, const std::string& value) {
+  for (size_t at = 0; (at = text.find(placeholder, at)) != std::string::npos;) {
+    text.replace(at, placeholder.size(), value);
   }
 }
 

@@ -19,7 +19,7 @@ class Pipeline final : public driver::Pipeline {
   bool prints() const { return prints_; }
 
  private:
-  // The fields of a texture descriptor that the PTX has blanks for.
+  // The fields of a texture descriptor that the PTX has placeholders for.
   using Format = std::array<uint32_t, 4>;
 
   // The kernel as compiled for the formats of its textures.

@@ -46,7 +46,7 @@ class Texture final : public driver::Texture {
   const __numetal::TextureDescriptor& header() const { return header_; }
 
  private:
-  static constexpr size_t kHeaderBytes = 256;
+  static constexpr size_t kHeaderBytes = 256;  // Keeps the pixels aligned as a buffer is.
 
   const size_t length_;
   Buffer memory_;

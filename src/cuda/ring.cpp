@@ -14,8 +14,8 @@ std::span<Byte> nth_piece(std::span<Byte> bytes, size_t piece, size_t step) {
 
 }  // namespace
 
-// Nothing overlaps the first piece's way in or the last one's way out, so a short copy is cut
-// finer.
+// The host and the GPU cannot overlap on the first and last pieces, so a short copy uses smaller
+// ones.
 size_t Ring::piece_bytes(size_t total) {
   return std::clamp(std::bit_floor(total / kSlots), kSlotBytes / 4, kSlotBytes);
 }

@@ -18,12 +18,13 @@ class Ring {
   void download(Address from, std::span<std::byte> bytes);
 
  private:
+  // Together they pin 4 MiB. Larger slots mean fewer calls, but pin more. Untuned.
   static constexpr size_t kSlots = 4;
   static constexpr size_t kSlotBytes = size_t{1} << 20;
 
   // Creates whatever an earlier call did not.
   void prepare();
-  // Throws if `status` is a failure, once the GPU has let go of the slots.
+  // Throws if `status` is a failure, after waiting until the GPU is done with the slots.
   void require(Status status);
 
   std::byte* slot(size_t piece) const { return memory_ + piece % kSlots * kSlotBytes; }

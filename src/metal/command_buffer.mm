@@ -126,7 +126,7 @@ class CommandBuffer final : public driver::CommandBuffer {
     });
   }
 
-  // This is no part of the command buffer, so the core must learn of a failure at once.
+  // This acts at once, outside the command buffer, so a failure is thrown to the caller.
   void did_modify_range(driver::Buffer& buffer, size_t offset, size_t length) override {
     enter([&] { [buffer_of(&buffer) didModifyRange:NSRange{offset, length}]; });
   }
@@ -170,7 +170,7 @@ class CommandBuffer final : public driver::CommandBuffer {
     AutoreleasePool pool;
     // Releasing an open encoder aborts, and so may ending one twice.
     if (!ending_) submission_.attempt([&] { end_encoding(); });
-    if (ending_) queue_.keep_for_ever(commands_, ending_);
+    if (ending_) queue_.leak(commands_, ending_);
     ending_ = nil;
     commands_ = nil;
   }

@@ -9,7 +9,8 @@ namespace {
 
 // A count also bounds the work in a command buffer, so each guess is near the smallest of its kind.
 constexpr uint32_t kAppleSiliconGuess = 8, kDiscreteGuess = 16, kIntegratedOrVirtualGuess = 4;
-constexpr uint32_t kMostCredible = 1024;
+// A larger value is taken for garbage. An M2 Ultra has 76 cores.
+constexpr uint32_t kMaxPlausibleCount = 1024;
 
 // From the GPU's entry, or else from the nearest one above it. Nil if none has it.
 id registry_property(const Gpu& gpu, const char* name) {
@@ -29,7 +30,7 @@ id registry_property(const Gpu& gpu, const char* name) {
 uint32_t as_count(id value) {
   if (![value isKindOfClass:[NSNumber class]]) return 0;
   const NSUInteger count = ((NSNumber*)value).unsignedIntegerValue;
-  return count <= kMostCredible ? static_cast<uint32_t>(count) : 0;
+  return count <= kMaxPlausibleCount ? static_cast<uint32_t>(count) : 0;
 }
 
 // AMD's: shader engines, arrays in an engine, and compute units in an array.
@@ -40,7 +41,7 @@ uint32_t radeon_compute_units(const Gpu& gpu) {
   for (const char* factor : {"NumSE", "NumSH", "NumCUPerSH"}) {
     units *= as_count([(NSDictionary*)configuration objectForKey:to_ns_string(factor)]);
   }
-  return units <= kMostCredible ? units : 0;
+  return units <= kMaxPlausibleCount ? units : 0;
 }
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The way from C++ into Metal. Every entry point of the driver that sends a message takes it.
+// Every entry point of the driver that sends an Objective-C message goes through enter().
 #pragma once
 
 #include "core/errors.h"

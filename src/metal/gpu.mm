@@ -25,7 +25,7 @@ Gpu::Gpu(id<MTLDevice> metal_device) : device(metal_device), name(to_string(devi
 void Gpu::compile_concurrently() const {
   // Intel's GPUs have been reported to lack the method, and Intel Macs to crash in it on macOS 26.
   if (!apple_silicon) return;
-  const auto lock = functions.alone();
+  const auto lock = functions.lock();
   if (std::exchange(has_compiled_, true)) return;
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 130300
   if (__builtin_available(macOS 13.3, *)) {

@@ -15,12 +15,12 @@ using driver::LibraryCall;
 using driver::LibraryOperation;
 using driver::Matrices;
 
-// MPS keeps byte offsets in 32 signed bits, and writes NaNs as they near the limit.
+// MPS keeps byte offsets in 32 signed bits, and writes NaNs as they near the limit. This is half.
 constexpr size_t kMaxBytes = size_t{1} << 30;
 // Products have been reported wrong from a side of 32767, and from a batch of 65536.
 constexpr size_t kMaxSide = 32766;
-// Making a kernel is slow, and a program goes round a few shapes.
-constexpr size_t kKeptKernels = 64;
+// Making an MPS kernel is slow, and most programs reuse a few shapes. Untuned.
+constexpr size_t kCachedKernels = 64;
 
 // The stride of an axis of length one is arbitrary, but MPS checks it.
 Matrices with_plain_strides(Matrices matrices, size_t batch, Scalar scalar) {
@@ -147,7 +147,7 @@ id MatrixKernels::cached_kernel(const Key& key, Make make) {
     id kernel = make();
     if (!kernel) throw DeviceError("MPS could not make a matrix kernel for " + gpu_.name);
     recent_.emplace_front(key, kernel);
-    if (recent_.size() > kKeptKernels) recent_.pop_back();
+    if (recent_.size() > kCachedKernels) recent_.pop_back();
   }
   return recent_.front().second;
 }

@@ -1,4 +1,4 @@
-// What has become of a batch, shared by its waiters, its completion handlers and its log flusher.
+// A batch's completion state, shared by its waiters, its completion handlers and its log flusher.
 #pragma once
 
 #include <chrono>
@@ -41,7 +41,7 @@ class Progress {
       return false;
     }
   }
-  // The first, or nothing.
+  // The message of the first failure, or an empty string.
   std::string failure() {
     std::lock_guard lock(mutex_);
     return failure_;

@@ -19,7 +19,7 @@ class Queue {
   // One that prints what its kernels log. Only if the GPU has shader logging.
   id<MTLCommandBuffer> new_logging_command_buffer();
   // For a command buffer whose encoder would not end, so that neither can be safely released.
-  void keep_for_ever(id<MTLCommandBuffer> commands, id<MTLCommandEncoder> encoder) {
+  void leak(id<MTLCommandBuffer> commands, id<MTLCommandEncoder> encoder) {
     stuck_.emplace_back(commands, encoder);
   }
 

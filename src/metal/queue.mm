@@ -9,6 +9,7 @@ namespace numetal::metal {
 #if __MAC_OS_X_VERSION_MAX_ALLOWED >= 150000
 namespace {
 
+// Bounds what one command buffer can log. An estimate.
 constexpr NSInteger kLogBytes = 1 << 20;
 
 API_AVAILABLE(macos(15.0)) id<MTLLogState> new_log_state(const Gpu& gpu) {
@@ -30,7 +31,8 @@ API_AVAILABLE(macos(15.0)) id<MTLLogState> new_log_state(const Gpu& gpu) {
 #endif
 
 id<MTLCommandQueue> Queue::queue() {
-  // They keep their places among the queue's 64, and asking a full queue for another would hang.
+  // A queue has 64 command buffers, and asking a full one for another would hang. Leaked ones count
+  // for good, and 16 unfinished batches may take two each, so this leaves 8 spare.
   constexpr size_t kMaxStuck = 24;
   if (stuck_.size() >= kMaxStuck) {
     throw DeviceError(gpu_.name + " has failed to finish encoding too often; restart this process");

@@ -78,7 +78,7 @@ void Submission::flush_logs(id<MTLCommandBuffer> commands) {
 
 bool Submission::wait(std::chrono::microseconds timeout) {
   if (!ended_ && !logs_ && timeout.count() > 0) {
-    // The status is ahead of the handler, so looking first may save a sleep.
+    // The status changes before the handler runs, so checking it first may save a sleep.
     attempt([&] {
       if (std::all_of(committed_.rbegin(), committed_.rend(), has_ended)) ended_ = true;
     });
@@ -86,7 +86,7 @@ bool Submission::wait(std::chrono::microseconds timeout) {
   return ended_ || progress_->wait(timeout);
 }
 
-// Both at once, so that an exception from reading the times still shows in error().
+// Reads the error and the times together, so that an exception from either shows in error().
 void Submission::read_outcome() {
   std::lock_guard lock(outcome_mutex_);
   if (std::exchange(has_outcome_, true)) return;

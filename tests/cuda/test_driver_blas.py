@@ -35,6 +35,15 @@ def test_the_newest_that_works_is_used(standin, places, setting, used):
     """)
 
 
+def test_cublas_is_given_no_other_operation(standin):
+    standin.install(IN_WHEEL[13])
+    standin.run("""
+        a, row, result = nm.zeros((8, 8)), nm.zeros(8), nm.empty((8, 8))
+        assert not nm._core.call_library("matrix_sum", [row, row, a, a], result)
+        assert get("cublas13 products") == 0
+    """)
+
+
 def test_when_none_starts_one_warning_gives_each_cause_and_the_remedy(standin):
     standin.install(ON_PATH[13])
     standin.install(ON_PATH[12], lacking="cublasGemmStridedBatchedEx_64")
@@ -51,7 +60,7 @@ def test_when_none_starts_one_warning_gives_each_cause_and_the_remedy(standin):
     """)
     assert "libcublas.so.13 does not start: not initialized" in warning
     assert f"{broken} does not load" in warning
-    assert "libcublas.so.12 lacks cublasGemmStridedBatchedEx_64" in warning
+    assert "libcublas.so.12 does not export cublasGemmStridedBatchedEx_64" in warning
     project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
     assert (
         warning.split("pip install '")[1].split("'")[0] in project["optional-dependencies"]["cuda"]

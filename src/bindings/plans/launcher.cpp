@@ -1,5 +1,6 @@
 // The native half of numetal.Kernel. Python checks a call and matches its arguments to parameters;
-// later calls with the same kinds of argument are repeated here.
+// later calls with the same kinds of argument are replayed here. A call that does not match goes
+// back to Python, so this may decline anything, but must accept only what Python would.
 #include "bindings/kernels.h"
 #include "bindings/plans/planned.h"
 #include "bindings/plans/recording.h"
@@ -8,11 +9,13 @@
 namespace numetal::bindings {
 namespace {
 
+// Shapes are searched in order, so more of them slow a call that matches none. Untuned.
 constexpr size_t kMaxShapes = 16;
 
-// Keywords that are not parameters have these positions. The first is `threads`.
+// The positions of keywords that are not parameters, as in _runtime/kernel.py. `threads` has -1.
 constexpr int kGroups = -2, kGroupSize = -3;
 
+// One argument of a remembered call.
 struct Slot {
   int position;
   py::object name;  // Null if it is positional.
@@ -21,6 +24,7 @@ struct Slot {
   py::object sampler, native_sampler;
 };
 
+// The kinds of argument in a call that Python accepted.
 struct CallShape {
   std::shared_ptr<Pipeline> pipeline;
   std::vector<Slot> slots;
@@ -196,8 +200,8 @@ void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
   if (plan_suspensions > 0) return;
   auto shape = std::make_shared<CallShape>(CallShape{std::move(pipeline), {}});
   Call trial(*shape->pipeline);
-  // Otherwise the launch follows the current device, which a shape does not know.
-  bool names_its_device = false;
+  // A call with no array or texture runs on the current device, which can change: never replay it.
+  bool has_resource = false;
   for (const auto& [name, value, position, native] : arguments) {
     Slot& slot = shape->slots.emplace_back();
     slot.position = position;
@@ -213,10 +217,10 @@ void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
       slot.type = layout.dtype;
       slot.trailing.assign(trailing.begin(), trailing.end());
     }
-    names_its_device |= ArrayBox::holds(value) || py::isinstance<Texture>(native);
+    has_resource |= ArrayBox::holds(value) || py::isinstance<Texture>(native);
     if (!trial.take(slot, value.ptr())) return;
   }
-  if (!names_its_device) return;
+  if (!has_resource) return;
   auto& shapes = Box<Launcher>::checked(self).shapes;
   if (shapes.size() >= kMaxShapes) shapes.pop_back();
   shapes.insert(shapes.begin(), std::move(shape));

@@ -1,4 +1,4 @@
-// numetal._core.planned: a decorator that repeats a function's launches without calling it.
+// numetal._core.planned: a decorator that replays a function's launches without calling it.
 #include "bindings/plans/planned.h"
 
 #include <Python.h>
@@ -13,7 +13,10 @@
 namespace numetal::bindings {
 namespace {
 
+// For each function. It bounds the memory of a program whose shapes never repeat. Untuned.
 constexpr size_t kMaxPlans = 512;
+// A call with deeper or longer sequences is not planned, which bounds the time to build a key. 64
+// is NumPy's limit on axes, so any shape fits. The depth is an estimate.
 constexpr int kMaxNesting = 4;
 constexpr Py_ssize_t kMaxSequence = 64;
 
@@ -23,7 +26,7 @@ PyTypeObject* numpy_number_type = nullptr;
 // Everything about a call that its launches may depend on.
 class Key {
  public:
-  // False for a value whose meaning cannot be captured.
+  // False for a value that cannot be part of a key, such as an ndarray.
   bool add(PyObject* value, int depth = 0) {
     if (ArrayBox::holds(value)) {
       // Another thread could drop it from its list while this call waits.
@@ -57,8 +60,8 @@ class Key {
       return put(value);
     }
     if (PyObject_TypeCheck(value, numpy_number_type)) {
-      const py::buffer_info scalar = py::reinterpret_borrow<py::buffer>(value).request();
-      return put_bytes(scalar.ptr, scalar.itemsize * scalar.size);
+      const py::buffer_info number = py::reinterpret_borrow<py::buffer>(value).request();
+      return put_bytes(number.ptr, number.itemsize * number.size);
     }
     return false;
   }
@@ -84,7 +87,7 @@ class Key {
     const intptr_t header[] = {
         reinterpret_cast<intptr_t>(&array.buffer->device),
         static_cast<intptr_t>(array.buffer->storage),
-        array.buffer->writable_views.empty(),  // A view changes how a mask stores.
+        array.buffer->writable_views.empty(),  // Masked stores differ under a writable view.
         first_where([&](PyObject* other) { return ArrayBox::of(other).buffer == array.buffer; }),
         first_where([&](PyObject* other) { return other == value; }),
     };
@@ -117,7 +120,7 @@ struct Planned {
   PyObject* attributes;
   PyObject* function;
   Plans* plans;
-  bool any_scalar;
+  bool any_scalar;  // One plan serves function(array, number) for any ordinary number.
 };
 
 using PlannedBox = Box<Planned>;
@@ -143,27 +146,27 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   };
   if (plan_suspensions > 0) return call_python();
   size_t count = PyVectorcall_NARGS(flags) + (names ? PyTuple_GET_SIZE(names) : 0);
-  const float variable =
+  const float scalar =
       planned.any_scalar && count == 2 && !names ? plain_float32(args[0], args[1]) : 0;
   Key key;
   // Room for a few arrays of a few axes each, so that a typical key grows no further.
   key.bytes.reserve(384);
   key.operands.reserve(4);
   // Keeps f(a, x=1) apart from f(a, 1, ("x",)), and a plan for any scalar apart from f(a).
-  key.bytes += variable != 0 ? 's' : names ? 'k' : 'p';
-  if (variable != 0) count = 1;
+  key.bytes += scalar != 0 ? 's' : names ? 'k' : 'p';
+  if (scalar != 0) count = 1;
   if (!key.add_all({args, count}) || (names && !key.add(names)) || key.operands.empty()) {
     return call_python();
   }
 
   if (const auto found = planned.plans->find(key.bytes); found != planned.plans->end()) {
     const std::shared_ptr<Plan> plan = found->second;
-    return plan->replay(key.operands, variable);
+    return plan->replay(key.operands, scalar);
   }
   Recording recording(key.operands);
   py::object result = call_python();
   auto plan = recording.finish(result, std::move(key.objects));
-  if (plan && (variable == 0 || plan->parameterize_scalar(variable))) {
+  if (plan && (scalar == 0 || plan->parameterize_scalar(scalar))) {
     if (planned.plans->size() >= kMaxPlans) planned.plans->clear();
     planned.plans->emplace(std::move(key.bytes), std::move(plan));
   }
@@ -178,7 +181,7 @@ PyObject* construct(PyTypeObject* type, PyObject* args, PyObject*) {
   PyObject* function;
   int any_scalar = 0;
   if (!PyArg_ParseTuple(args, "O|p:planned", &function, &any_scalar)) return nullptr;
-  // Before Python 3.12, a subclass does not inherit the quick way to be called.
+  // Before Python 3.12, a subclass does not inherit the vectorcall flag.
   if (type->tp_call == &PyVectorcall_Call) type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
   return guarded([&] {
     py::object self = PlannedBox::make(

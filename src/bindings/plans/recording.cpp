@@ -4,50 +4,50 @@
 
 namespace numetal::bindings {
 
-py::object Plan::replay(std::span<PyObject* const> operands, float variable) const {
+py::object Plan::replay(std::span<PyObject* const> operands, float scalar) const {
   Slots slots;
   slots.reserve(slot_count_);
   for (PyObject* operand : operands) slots.push_back(ArrayBox::of(operand).buffer);
   for (const Step& step : steps_) {
-    std::visit([&](const auto& action) { run(action, slots, variable); }, step.action);
+    std::visit([&](const auto& action) { run(action, slots, scalar); }, step.action);
     for (const size_t slot : step.last_uses) slots[slot].reset();
   }
   return build(result_, operands, slots);
 }
 
 bool Plan::parameterize_scalar(float recorded) {
-  size_t places = 0;
+  size_t matches = 0;
   for (Step& step : steps_) {
     auto* dispatch = std::get_if<Dispatch>(&step.action);
     if (!dispatch) continue;
     for (Argument& argument : dispatch->arguments) {
       for (size_t at = 0; at + sizeof recorded <= argument.bytes.size(); at += sizeof recorded) {
         if (std::memcmp(&argument.bytes[at], &recorded, sizeof recorded) != 0) continue;
-        argument.variable_at = at;
-        places += 1;
+        argument.scalar_offset = at;
+        matches += 1;
       }
     }
   }
-  return places == 1;
+  return matches == 1;
 }
 
 void Plan::run(const Allocation& allocation, Slots& slots, float) {
   slots.push_back(Recording::allocate(allocation));
 }
 
-void Plan::run(const Dispatch& dispatch, Slots& slots, float variable) {
-  std::string varied;
+void Plan::run(const Dispatch& dispatch, Slots& slots, float scalar) {
+  std::string patched;
   std::vector<Binding> bindings;
   bindings.reserve(dispatch.arguments.size());
-  for (const auto& [kind, slot, offset, length, bytes, variable_at] : dispatch.arguments) {
+  for (const auto& [kind, slot, offset, length, bytes, scalar_offset] : dispatch.arguments) {
     Binding& binding = bindings.emplace_back();
     if (kind == Argument::Kind::buffer) binding = BufferView{slots[slot].get(), offset, length};
     if (kind == Argument::Kind::bytes) binding = std::as_bytes(std::span(bytes));
     if (kind == Argument::Kind::threadgroup) binding = ThreadgroupBytes{length};
-    if (variable_at) {
-      varied = bytes;
-      std::memcpy(&varied[*variable_at], &variable, sizeof variable);
-      binding = std::as_bytes(std::span(varied));
+    if (scalar_offset) {
+      patched = bytes;
+      std::memcpy(&patched[*scalar_offset], &scalar, sizeof scalar);
+      binding = std::as_bytes(std::span(patched));
     }
   }
   Recording::launch(dispatch.pipeline, bindings, dispatch.size);

@@ -1,4 +1,4 @@
-// Records the allocations and launches that a Python function makes, to repeat them without it.
+// Records the allocations and launches that a Python function makes, to replay them without it.
 #pragma once
 
 #include <variant>
@@ -18,8 +18,9 @@ struct Allocation {
 // Buffers are named by slot: first those of the call's operands, then each that it allocates.
 class Plan {
  public:
-  py::object replay(std::span<PyObject* const> operands, float variable) const;
-  // Makes the one place where a kernel was given this value take replay()'s `variable` instead.
+  py::object replay(std::span<PyObject* const> operands, float scalar) const;
+  // Finds `recorded` among the kernels' inline bytes, so that replay() can put its `scalar` there.
+  // False, and the plan must be dropped, unless the value occurs exactly once.
   bool parameterize_scalar(float recorded);
 
  private:
@@ -29,7 +30,7 @@ class Plan {
     enum class Kind { none, buffer, bytes, threadgroup } kind = Kind::none;
     size_t slot = 0, offset = 0, length = 0;
     std::string bytes = {};
-    std::optional<size_t> variable_at = {};
+    std::optional<size_t> scalar_offset = {};
   };
   struct Dispatch {
     std::shared_ptr<Pipeline> pipeline;
@@ -54,7 +55,7 @@ class Plan {
   using Slots = std::vector<std::shared_ptr<Buffer>>;
 
   static void run(const Allocation& allocation, Slots& slots, float);
-  static void run(const Dispatch& dispatch, Slots& slots, float variable);
+  static void run(const Dispatch& dispatch, Slots& slots, float scalar);
   static void run(const LibraryStep& step, Slots& slots, float);
   static py::object build(const Result& result, std::span<PyObject* const> operands,
                           const Slots& slots);
@@ -66,24 +67,24 @@ class Plan {
   std::vector<py::object> key_objects_;
 };
 
-// Sees what its thread does for as long as it lives. Recordings nest.
+// Records its thread's allocations and launches for as long as it lives. Recordings nest.
 class Recording {
  public:
   explicit Recording(std::span<PyObject* const> operands);
   Recording(const Recording&) = delete;
   ~Recording() { innermost_ = outer_; }
 
-  // Null if repeating the steps would not repeat the function.
+  // Null if the recording was abandoned, or the function used an array that is not its operand.
   std::shared_ptr<Plan> finish(py::handle result, std::vector<py::object> key_objects);
 
-  // All that the bindings queue goes through these.
+  // The bindings allocate and launch only through these, which also record the step.
   static std::shared_ptr<Buffer> allocate(const Allocation& allocation);
   static Completion launch(const std::shared_ptr<Pipeline>& pipeline,
                            std::span<const Binding> bindings, const LaunchSize& size);
   // The strings in `work` must outlive the plan.
   static bool launch(const driver::LibraryCall& call, std::span<Buffer* const> buffers,
                      const Work& work);
-  // Something happened that a plan cannot repeat, such as a read by the host.
+  // Abandons this thread's recordings. Call it for what a plan cannot replay, such as a host read.
   static void abandon();
 
  private:

@@ -9,6 +9,7 @@
 namespace numetal {
 namespace {
 
+// Enough that a few calls under a view stay quiet, and a loop does not. An estimate.
 constexpr size_t kWaitsBeforeWarning = 8;
 
 bool is_managed(const Use& use) {
@@ -89,7 +90,7 @@ Command::Command(Device& device, std::span<const Use> uses, bool direct,
   device.stream.encoded({"upload", substitutes.empty() ? "didModifyRange" : "copy", sent});
 }
 
-// Another thread's results may still be on their way to a host copy that is to be sent.
+// Before a host copy is uploaded, waits for any download into it that another thread has queued.
 void Command::wait_for_host_copies(bool direct) {
   Stream& stream = device_.stream;
   for (;;) {
@@ -98,14 +99,15 @@ void Command::wait_for_host_copies(bool direct) {
     for (const Use& use : uses_) {
       if (!has_host_changes(use)) continue;
       arriving = std::max(arriving, use.buffer->coherence.last_write);
-      // If the driver refused them later, they would already be marked as sent.
+      // An upload must bypass the backlog: if it failed later, the bytes would already count as
+      // sent.
       direct = true;
     }
     for (const auto& substitute : substitutes_) {
       arriving = std::max(arriving, substitute->original.coherence.last_write);
     }
-    if (direct && stream.is_behind()) {
-      stream.catch_up(lock_);
+    if (direct && stream.has_backlog()) {
+      stream.wait_for_backlog(lock_);
     } else if (arriving > stream.completed()) {
       stream.wait(lock_, arriving);
     } else {
@@ -171,7 +173,7 @@ void Command::fetch_substitutes(Lineage& lineage) {
   for (const auto& substitute : substitutes_) {
     fetched += substitute->fetch();
     // The merge outlives this call if its wait is interrupted.
-    device_.orphans.emplace_back(batch.serial, substitute);
+    device_.deferred.emplace_back(batch.serial, substitute);
     batch.on_finish.push_back([merging = substitute.get()] { merging->merge(); });
     Buffer& original = substitute->original;
     original.coherence.last_write = original.coherence.last_use = batch.serial;
@@ -207,7 +209,7 @@ Completion Command::finish(const Work& work) {
   Lineage awaited{stream.latest(), 1, nullptr};
   stream.inherit(awaited, lineage);
   stream.wait(lock_, awaited.serial);
-  device_.release_orphans(lock_);
+  device_.release_deferred(lock_);
   stream.raise_failure(awaited);
   lock_.unlock();
   if (!warning.empty()) host.warn(warning);
@@ -228,7 +230,7 @@ void bring_to_host(Lock& lock, const Use& use) {
     stream.raise_failure(use.resource->lineage);
     Lineage synchronize{coherence.last_synchronize, 1, nullptr};
     if (!stream.failure_of(synchronize)) return;
-    // The bytes are sound, but their transfer shared a batch with work that failed.
+    // The download shared a batch with failed work that this resource did not depend on: retry it.
     coherence.device_newer = true;
     coherence.last_synchronize = 0;
     if (std::exchange(retried, true)) stream.raise_failure(synchronize);
@@ -240,20 +242,21 @@ View::View(std::shared_ptr<Buffer> buffer, Range range, bool writable)
   Device& device = buffer_->device;
   contents_ = device.allocate(buffer_->length, [&] { return buffer_->memory->contents(); });
   Lock lock = device.stream.lock();
-  // Counted before the wait, so that other threads' launches cannot keep it waiting for ever.
+  // Count the view before waiting. That makes other threads' launches on the buffer synchronous, so
+  // they cannot starve this one.
   buffer_->views += 1;
   try {
     if (buffer_->views == 1) device.viewed[contents_] = buffer_.get();
     bring_to_host(lock, Use(*buffer_, writable));
     if (!writable) return;
-    // Each view adds a range when it dies, and a destructor must not allocate.
+    // Each view's destructor adds a range, and must not allocate.
     auto& changed = buffer_->coherence.host_newer;
     changed.reserve(std::bit_ceil(changed.size() + buffer_->writable_views.size() + 1));
     buffer_->writable_views.push_back(range);
     buffer_->mark_written();
   } catch (const std::exception&) {
     if (!lock) lock.lock();
-    forget();
+    unregister();
     throw;
   }
 }
@@ -267,10 +270,10 @@ View::~View() {
     mark_host_newer(*buffer_, range_);
     buffer_->mark_written();
   }
-  forget();
+  unregister();
 }
 
-void View::forget() {
+void View::unregister() {
   if (--buffer_->views > 0) return;
   buffer_->device.viewed.erase(contents_);
   if (buffer_->waits_for_views < kWaitsBeforeWarning) buffer_->waits_for_views = 0;

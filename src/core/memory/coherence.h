@@ -21,7 +21,7 @@ struct Use {
   Resource* resource;
   Buffer* buffer = nullptr;
   Texture* texture = nullptr;
-  bool writes = false, fills = false;  // The second: it writes every byte of its range.
+  bool writes = false, fills = false;  // `fills`: it writes every byte of its range.
   Range range;
 };
 
@@ -38,10 +38,10 @@ class Command {
   Buffer* contested() const { return contested_; }
 
   driver::CommandBuffer& encoder() { return *device_.stream.open()->commands; }
-  // Follows each piece but the last of a command that spans batches, and makes room for the next.
-  // Unless it is `atomic`, that may release the lock, or throw on an interrupt.
+  // For a command that spans batches: call after each piece but the last, to make room for the
+  // next. Unless it is `atomic`, that may release the lock, or throw on an interrupt.
   void finish_piece(const Work& work, bool atomic);
-  // For such a command that cannot go on: reading what it has half written will raise.
+  // Marks the outputs of a command that stopped between pieces, so that reading them raises.
   void abandon();
   // Releases the lock. Waits if a live view requires it.
   Completion finish(const Work& work);
@@ -63,7 +63,7 @@ class Command {
 // Waits until the host may read a resource, or also write it, and keeps the lock.
 void bring_to_host(Lock& lock, const Use& use);
 
-// The host's claim on a buffer's bytes. They stay true for as long as it lives.
+// The host's access to a buffer's bytes, which are kept up to date for as long as it lives.
 class View {
  public:
   View(std::shared_ptr<Buffer> buffer, Range range, bool writable);
@@ -74,7 +74,7 @@ class View {
   std::byte* contents() const { return contents_; }
 
  private:
-  void forget();
+  void unregister();
 
   std::shared_ptr<Buffer> buffer_;
   std::byte* contents_;

@@ -6,7 +6,8 @@
 namespace numetal {
 namespace {
 
-constexpr size_t kSmallestBlock = 256;
+constexpr size_t kSmallestBlock = 256;  // The alignment of a driver's buffers.
+// Bounds what rounding wastes on a large block. The size of a huge page on x86-64; untuned.
 constexpr size_t kCoarsestStep = size_t{2} << 20;
 
 }  // namespace
@@ -22,17 +23,18 @@ void add_range(std::vector<Range>& ranges, Range range) {
 }
 
 size_t Pool::capacity_for(size_t length) {
-  // Eight sizes to each doubling waste an eighth at most.
+  // Eight size classes for each power of two waste at most an eighth of a block.
   const size_t step = std::clamp(std::bit_floor(length) / 8, kSmallestBlock, kCoarsestStep);
   return std::max((length + step - 1) / step * step, kSmallestBlock);
 }
 
 std::optional<Block> Pool::take(size_t capacity, Storage storage, bool idle) {
-  Shelves& shelves = by_storage_[static_cast<size_t>(storage)];
+  FreeLists& free_lists = by_storage_[static_cast<size_t>(storage)];
+  // Accepting a block up to a quarter larger trades memory for fewer allocations. Untuned.
   const size_t largest = capacity + capacity / 4;
-  for (auto shelf = shelves.lower_bound(capacity);
-       shelf != shelves.end() && shelf->first <= largest; ++shelf) {
-    auto& blocks = shelf->second;
+  for (auto list = free_lists.lower_bound(capacity);
+       list != free_lists.end() && list->first <= largest; ++list) {
+    auto& blocks = list->second;
     const auto found = std::find_if(blocks.rbegin(), blocks.rend(), [&](const Block& block) {
       return !idle || block.coherence.last_use <= stream_.completed();
     });
@@ -47,7 +49,7 @@ std::optional<Block> Pool::take(size_t capacity, Storage storage, bool idle) {
 
 void Pool::give(Block block) noexcept {
   const size_t capacity = block.capacity;
-  // Starting afresh costs one round of allocations, and sheds the sizes that are no longer used.
+  // Emptying the pool costs one round of allocations, and drops the sizes that are no longer used.
   if (cached_bytes_ + capacity > limit_) clear();
   try {
     by_storage_[static_cast<size_t>(block.storage)][capacity].push_back(std::move(block));
@@ -59,12 +61,12 @@ void Pool::give(Block block) noexcept {
 }
 
 void Pool::clear() noexcept {
-  for (Shelves& shelves : by_storage_) {
-    for (auto& [capacity, blocks] : shelves) {
+  for (FreeLists& free_lists : by_storage_) {
+    for (auto& [capacity, blocks] : free_lists) {
       for (Block& block : blocks)
         stream_.release(std::move(block.memory), block.coherence.last_use);
     }
-    shelves.clear();
+    free_lists.clear();
   }
   cached_bytes_ = 0;
 }

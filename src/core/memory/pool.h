@@ -53,11 +53,11 @@ class Pool {
   size_t cached_bytes() const { return cached_bytes_; }
 
  private:
-  using Shelves = std::map<size_t, std::vector<Block>>;
+  using FreeLists = std::map<size_t, std::vector<Block>>;
 
   Stream& stream_;
   size_t limit_, cached_bytes_ = 0;
-  std::array<Shelves, 3> by_storage_;
+  std::array<FreeLists, 3> by_storage_;
 };
 
 }  // namespace numetal

@@ -61,9 +61,9 @@ Buffer::~Buffer() {
   device.stream.release(std::move(memory), coherence.last_use);
   if (coherence.last_use <= device.stream.completed()) return;
   try {
-    device.orphans.emplace_back(coherence.last_use, std::move(wrapped_owner));
+    device.deferred.emplace_back(coherence.last_use, std::move(wrapped_owner));
   } catch (const std::bad_alloc&) {
-    device.stream.wait_without_memory(coherence.last_use);
+    device.stream.wait_without_allocating(coherence.last_use);
   }
 }
 
@@ -117,7 +117,7 @@ std::pair<std::shared_ptr<Buffer>, size_t> Buffer::wrap(Device& device, std::byt
                                                         std::shared_ptr<void> owner) {
   {
     Lock lock = device.stream.lock();
-    device.release_orphans(lock);
+    device.release_deferred(lock);
   }
   if (!device.traits().wraps_host_memory) return {};
 

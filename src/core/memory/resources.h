@@ -44,7 +44,7 @@ class Pipeline : public Holder<driver::Pipeline> {
         background(dynamic_cast<const BackgroundPipeline*>(object.get())) {}
 
   const std::string name;
-  // The library's own kernels take arrays through device pointers only, at any offset.
+  // Built-in kernels take arrays through device pointers only, at any offset.
   const bool builtin;
   const BackgroundPipeline* const background;  // `object`, if it is one.
 };
@@ -96,7 +96,7 @@ class Buffer : public Resource, public std::enable_shared_from_this<Buffer> {
   bool read_only = false;
 
   bool written = false;
-  // What the checker knows of the contents, until something else may have changed them.
+  // The checker's record of which bytes are initialised. Any other write clears it.
   std::optional<std::string> note;
   size_t views = 0;
   std::vector<Range> writable_views;

@@ -5,8 +5,10 @@
 namespace numetal {
 namespace {
 
-// That of a driver's buffers, so an offset into the copy is allowed if the original's was.
+// The alignment of a driver's buffers, so that an offset that was allowed in the original is
+// allowed in the copy.
 constexpr size_t kAlignment = 256;
+// The merge skips unchanged blocks of this size with memcmp. Untuned.
 constexpr size_t kComparedBytes = 256;
 
 Range span_of(const Buffer& buffer, std::span<const Use> uses) {
@@ -18,7 +20,7 @@ Range span_of(const Buffer& buffer, std::span<const Use> uses) {
   return whole_words({span.begin / kAlignment * kAlignment, span.end});
 }
 
-// Any byte that is the same may be another thread's, so not even its own value is stored.
+// Stores only the bytes that the kernel changed. Another thread may be writing any of the others.
 void store_changes(const std::byte* before, const std::byte* after, std::byte* to, size_t length) {
   std::byte discarded[kComparedBytes];
   std::byte* const destinations[] = {discarded, to};

@@ -21,14 +21,14 @@ class Substitute {
   // Each needs the lock, encodes into the open batch, and returns the bytes that it moves.
   size_t send();
   size_t fetch();
-  // Once the batch of fetch() has finished well.
+  // Once the batch of fetch() has finished. Does nothing if the kernel failed.
   void merge() noexcept;
 
   Buffer& original;
 
  private:
   const Range span_;
-  // From the start of the span. What is bound is in whole words.
+  // Offsets from the start of the span. `bound_` is rounded out to whole words.
   std::vector<Range> bound_, filled_, maybe_written_;
   const View view_;
   const std::shared_ptr<Buffer> sent_, fetched_;

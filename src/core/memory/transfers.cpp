@@ -9,18 +9,22 @@
 namespace numetal {
 namespace {
 
+// From this size a memcpy releases the GIL, which for a short copy would cost more than it gives
+// other threads. An estimate.
 constexpr size_t kSlowCopyBytes = size_t{1} << 20;
 // With direct transfers, only a buffer this small gets a host copy for the sake of a transfer.
+// Pinning takes about 0.4 ms a MiB, so this costs about 25 us. The threshold is an estimate.
 constexpr size_t kSmallBufferBytes = size_t{64} << 10;
-// Up to this, a pooled staging buffer is quicker, since its blit needs no wait of its own.
+// Up to this size a pooled staging buffer is used, since its blit needs no wait of its own. A
+// larger one would keep too much memory pinned. An estimate.
 constexpr size_t kLargestStagedBytes = size_t{2} << 20;
 
-bool spares_host_copy(const Device& device, size_t length, Storage storage) {
+bool avoids_host_copy(const Device& device, size_t length, Storage storage) {
   return device.traits().direct_transfers && storage == Storage::managed &&
          length > kSmallBufferBytes;
 }
 
-bool goes_directly(const Device& device, size_t length, Storage storage) {
+bool transfers_directly(const Device& device, size_t length, Storage storage) {
   return device.traits().direct_transfers && storage != Storage::shared &&
          length > kLargestStagedBytes;
 }
@@ -59,7 +63,8 @@ void count(Device& device, uint64_t Stats::* counter, size_t bytes) {
   device.counters.*counter += bytes;
 }
 
-// Asking again parts a sound copy from the failed work that shared its batch.
+// If the copy shared a batch with failed work that the source did not depend on, it is retried
+// once.
 template <class Copy>
 void download_through_staging(Resource& source, size_t length, size_t skipped,
                               std::span<std::byte> bytes, Copy copy) {
@@ -120,8 +125,8 @@ void download_directly(Buffer& buffer, size_t offset, std::span<std::byte> bytes
 bool reads_host_copy(Buffer& buffer, size_t length) {
   if (buffer.storage == Storage::private_) return false;
   const Lock lock = buffer.device.stream.lock();
-  if (spares_host_copy(buffer.device, buffer.length, buffer.storage)) {
-    // Only then is it known to have one.
+  if (avoids_host_copy(buffer.device, buffer.length, buffer.storage)) {
+    // The host copy may not exist. It does if the host wrote the buffer, or has downloaded it.
     return buffer.written && !buffer.coherence.device_newer;
   }
   return length == buffer.length || !buffer.coherence.device_newer;
@@ -130,9 +135,9 @@ bool reads_host_copy(Buffer& buffer, size_t length) {
 }  // namespace
 
 std::shared_ptr<Buffer> upload(Device& device, std::span<const std::byte> bytes, Storage storage) {
-  const bool direct = goes_directly(device, bytes.size(), storage);
+  const bool direct = transfers_directly(device, bytes.size(), storage);
   const bool staged =
-      storage == Storage::private_ || spares_host_copy(device, bytes.size(), storage);
+      storage == Storage::private_ || avoids_host_copy(device, bytes.size(), storage);
   auto buffer = Buffer::allocate(device, bytes.size(), storage, direct || !staged);
   if (bytes.empty()) return buffer;
   if (direct) {
@@ -152,7 +157,7 @@ void download(Buffer& buffer, size_t offset, std::span<std::byte> bytes) {
   if (reads_host_copy(buffer, bytes.size())) {
     const View view(buffer.shared_from_this(), {}, false);
     copy_on_host(bytes.data(), view.contents() + offset, bytes.size());
-  } else if (goes_directly(buffer.device, bytes.size(), buffer.storage)) {
+  } else if (transfers_directly(buffer.device, bytes.size(), buffer.storage)) {
     download_directly(buffer, offset, bytes);
   } else {
     const size_t skipped = offset % 4;
@@ -175,7 +180,7 @@ void upload(Texture& texture, const std::byte* pixels) {
   Device& device = texture.device;
   const size_t length = texture.descriptor.total_bytes();
   const Storage storage = texture.object->storage();
-  if (goes_directly(device, length, storage)) {
+  if (transfers_directly(device, length, storage)) {
     return copy(*upload(device, {pixels, length}, Storage::private_), 0, texture);
   }
   if (storage != Storage::shared) count(device, &Stats::bytes_uploaded, length);
@@ -194,7 +199,7 @@ void upload(Texture& texture, const std::byte* pixels) {
 
 void download(Texture& texture, std::byte* pixels) {
   const size_t length = texture.descriptor.total_bytes();
-  if (goes_directly(texture.device, length, texture.object->storage())) {
+  if (transfers_directly(texture.device, length, texture.object->storage())) {
     const auto packed = Buffer::allocate(texture.device, length, Storage::private_);
     copy(texture, *packed);
     return download(*packed, 0, {pixels, length});

@@ -18,22 +18,22 @@ uint64_t count_groups(const cpu::Grid& grid) {
 class Observer final : public cpu::GroupObserver {
  public:
   Observer(std::span<const Region> regions, uint64_t groups, size_t sites, uint32_t simd_width)
-      : plan_{.regions = {},
-              .layout = {groups, sites},
-              .simd_width = simd_width,
-              .released = Stamps(groups)} {
+      : shared_{.regions = {},
+                .layout = {groups, sites},
+                .simd_width = simd_width,
+                .released = Stamps(groups)} {
     for (const Region& region : regions) {
-      plan_.regions.push_back({region, nullptr, std::countr_zero(region.cell_bytes)});
+      shared_.regions.push_back({region, nullptr, std::countr_zero(region.cell_bytes)});
       if (region.space == threadgroup_memory) {
-        plan_.threadgroup_bytes =
-            std::max<size_t>(plan_.threadgroup_bytes, region.address + region.length);
-        plan_.threadgroup_cells =
-            std::max(plan_.threadgroup_cells, plan_.threadgroup_bytes / region.cell_bytes + 1);
+        shared_.threadgroup_bytes =
+            std::max<size_t>(shared_.threadgroup_bytes, region.address + region.length);
+        shared_.threadgroup_cells =
+            std::max(shared_.threadgroup_cells, shared_.threadgroup_bytes / region.cell_bytes + 1);
       } else if (region.writable && region.length) {
         shadows_.try_emplace(region.address, region.length / region.cell_bytes + 2, region.space);
       }
     }
-    for (WatchedRegion& region : plan_.regions) {
+    for (WatchedRegion& region : shared_.regions) {
       const auto found = shadows_.find(region.address);
       if (found != shadows_.end()) region.shadow = &found->second;
       region.needs_watching = region.shadow || region.written || region.space == threadgroup_memory;
@@ -58,10 +58,10 @@ class Observer final : public cpu::GroupObserver {
  private:
   Worker& this_worker() {
     const std::lock_guard lock(mutex_);
-    return workers_.try_emplace(std::this_thread::get_id(), plan_).first->second;
+    return workers_.try_emplace(std::this_thread::get_id(), shared_).first->second;
   }
 
-  Plan plan_;
+  LaunchState shared_;
   std::map<uint64_t, Shadow<true>> shadows_;  // By address.
   std::mutex mutex_;
   std::map<std::thread::id, Worker> workers_;

@@ -1,5 +1,5 @@
-// Runs an instrumented kernel, and reports its faults. _compiler/instrument/accesses.py is the
-// other half.
+// Runs an instrumented kernel, and reports its faults. _compiler/instrument/accesses.py adds the
+// instrumentation.
 //
 // The kernel is given tagged pointers, which say what region they came from however far they have
 // strayed. Before each access it has the checker translate one into an address that is safe.
@@ -14,7 +14,8 @@
 
 namespace numetal::checker {
 
-// From the top: four bits of tag, which no power of two cancels; the region; and a biased offset.
+// A tagged pointer, from the top: four bits of tag, the region's index, and a biased offset. The
+// tag has several bits set, so that adding or subtracting one power of two cannot clear it.
 constexpr int kRegionShift = 43;
 constexpr uint64_t kTagged = uint64_t{0b1011} << 60;
 constexpr uint32_t kMaxRegions = 1 << (60 - kRegionShift), kNoRegion = kMaxRegions;
@@ -35,7 +36,7 @@ struct Region {
 
 using Position = std::array<uint32_t, 3>;
 
-// The first of all the faults of one kind at the same sites and region.
+// Faults of one kind, at the same sites and region: the details of the first, and their count.
 struct Fault {
   enum class Kind { bounds, texel, read_only, misaligned, uninitialized, race, divergence };
 

@@ -39,7 +39,7 @@ class StampLayout {
   uint64_t last_clock() const { return last_clock_; }
 
  private:
-  static constexpr int kSiteShift = 10;
+  static constexpr int kSiteShift = 10;  // The bits of a thread index below kMaxGroupSize.
   int clock_shift_, group_shift_;
   uint64_t last_clock_;
 };
@@ -74,7 +74,7 @@ class GroupOrder {
   void simd_barrier(uint32_t thread, uint32_t flags) {
     tick(simd_synced_[thread >> simd_shift_], flags);
   }
-  // Which atomic carried the hand-over is not followed, so a fence errs towards silence.
+  // The checker does not track which atomic a fence pairs with, so after one it may miss a race.
   void fence() {
     released_[group_].store(clock_);
     acquired_ = true;
@@ -125,7 +125,7 @@ class GroupOrder {
     }
     advance();
   }
-  // A clock that has run out stays put, which can hide a race but never invents one.
+  // The clock saturates, which can hide a race but never reports a false one.
   void advance() {
     clock_ = std::min(clock_ + 1, layout_.last_clock());
     now_ = layout_.stamp(group_, clock_);

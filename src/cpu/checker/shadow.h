@@ -57,9 +57,10 @@ class Shadow {
       write = writes_[cell].load();
     }
     if (unordered(write, now, ordering_, order)) return write;
-    if (const Stamp other = rival<Kind, Operation::read>(cell, now, order)) return other;
-    if (const Stamp other = rival<Kind, Operation::atomic_read>(cell, now, order)) return other;
-    return rival<Kind, Operation::atomic_write>(cell, now, order);
+    if (const Stamp other = find_conflict<Kind, Operation::read>(cell, now, order)) return other;
+    if (const Stamp other = find_conflict<Kind, Operation::atomic_read>(cell, now, order))
+      return other;
+    return find_conflict<Kind, Operation::atomic_write>(cell, now, order);
   }
 
   bool group_wrote(size_t cell, const GroupOrder& order) const {
@@ -67,8 +68,9 @@ class Shadow {
            order.in_group(atomic_writes_.first[cell].load());
   }
 
-  // Once two threads have read a cell since the clock ticked, more readers are sound and add
-  // nothing: those of the same SIMD group, or any if the two are of different ones.
+  // A cell is settled once two threads have read it since the clock ticked: further reads cannot
+  // race and need no record. That holds for readers in the same SIMD group as those two, or for all
+  // if the two are in different ones. Returns the stamp that is_settled() tests, or 0.
   Stamp settled_for(size_t cell, const GroupOrder& order) const {
     const Stamp one = reads_.first[cell].load(), other = reads_.second[cell].load();
     if (!order.is_current(one) || !order.is_current(other) || atomic_writes_.used.load() ||
@@ -89,7 +91,7 @@ class Shadow {
     explicit Pairs(size_t cells) : first(cells), second(cells) {}
 
     Stamps first, second;
-    std::atomic<bool> used{false};  // Spares the pages of a kind of access that never comes.
+    std::atomic<bool> used{false};  // While false, the pages are never touched.
   };
 
   template <Operation Kind>
@@ -98,7 +100,7 @@ class Shadow {
   }
 
   template <Operation Kind, Operation Earlier>
-  [[gnu::always_inline]] Stamp rival(size_t cell, Stamp now, const GroupOrder& order) {
+  [[gnu::always_inline]] Stamp find_conflict(size_t cell, Stamp now, const GroupOrder& order) {
     constexpr bool conflicts =
         (writes(Kind) || writes(Earlier)) && !(is_atomic(Kind) && is_atomic(Earlier));
     const Pairs& kept = pairs<Earlier>();
@@ -109,7 +111,7 @@ class Shadow {
     return 0;
   }
 
-  // Threadgroup memory is not cleared between groups: what others left there does not count.
+  // Threadgroup memory is not cleared between groups: earlier groups' stamps are ignored.
   static bool counts(Stamp stamp, const GroupOrder& order) {
     return Shared ? stamp != 0 : order.in_group(stamp);
   }
@@ -134,7 +136,8 @@ class Shadow {
     Stamp one = first.load(std::memory_order_relaxed);
     if (Shared && one == 0 && first.compare_exchange_strong(one, now)) return;
     if (Shared && !order.in_group(one)) {
-      // The first is another group's for good, so the second has only to be a third party's.
+      // The first stamp is another group's and never changes, so the second only has to come from a
+      // different group than the first.
       const Stamp other = second.load();
       if (other == 0 || order.same_group(one, other)) second.store(now);
       return;

@@ -25,7 +25,7 @@ void mark_written(uint8_t* flags, uint64_t size) {
 
 }  // namespace
 
-Worker::Worker(const Plan& plan)
+Worker::Worker(const LaunchState& shared)
     : Hooks{hook<&Worker::on_access<Operation::read, Needs::every_byte>>,
             hook<&Worker::on_access<Operation::read, Needs::any_byte>>,
             hook<&Worker::on_access<Operation::read, Needs::nothing>>,
@@ -42,12 +42,12 @@ Worker::Worker(const Plan& plan)
             hook<&Worker::on_simd_wait<false>>,
             hook<&Worker::on_fence>,
             hook<&Worker::on_early_return>},
-      plan_(plan),
-      regions_(plan.regions),
-      order_(plan.layout, plan.simd_width, plan.released.data()),
-      threadgroup_(plan.threadgroup_bytes + 1),
-      threadgroup_shadow_(plan.threadgroup_cells, threadgroup_memory),
-      settled_(plan.threadgroup_cells) {
+      shared_(shared),
+      regions_(shared.regions),
+      order_(shared.layout, shared.simd_width, shared.released.data()),
+      threadgroup_(shared.threadgroup_bytes + 1),
+      threadgroup_shadow_(shared.threadgroup_cells, threadgroup_memory),
+      settled_(shared.threadgroup_cells) {
   for (const WatchedRegion& region : regions_) {
     Tile& tile = tiles_.emplace_back();
     if (region.space != threadgroup_memory) continue;
@@ -56,7 +56,7 @@ Worker::Worker(const Plan& plan)
   }
   tiles = tiles_.data();
   now = &order_.now();
-  simd_width = plan.simd_width;
+  simd_width = shared.simd_width;
   states = states_.data();
 }
 
@@ -66,7 +66,7 @@ void Worker::start(const cpu::abi::Launch& launch, const cpu::abi::Group& group)
   launch_ = &launch;
   group_threads_ = group.size[0] * group.size[1] * group.size[2];
   std::fill_n(states_.begin(), group_threads_, kRunning);
-  std::memset(threadgroup_.data(), 0, plan_.threadgroup_bytes);
+  std::memset(threadgroup_.data(), 0, shared_.threadgroup_bytes);
 }
 
 inline const WatchedRegion* Worker::region_of(uint64_t pointer) const {
@@ -78,7 +78,7 @@ uint32_t Worker::index_of(const WatchedRegion* region) const {
   return region ? region - regions_.data() : kNoRegion;
 }
 
-// Every access comes through here, so all else is left to calls that need no frame of its own.
+// Every access comes through here. The rarer cases are tail calls, so this needs no stack frame.
 template <Operation Kind, Worker::Needs Written>
 [[gnu::always_inline]] inline void* Worker::on_access(uint32_t thread, uint32_t site,
                                                       uint64_t pointer, uint64_t size,
@@ -116,7 +116,7 @@ template <Operation Kind, Worker::Needs Written>
                                                   uint64_t size) {
   const Stamp now = StampLayout::at_site(order_.now(thread), site);
   const uint64_t start = region.address + offset;
-  // For each cell that is needed, or for any at all.
+  // Whether every cell was written (every_byte), or at least one (any_byte).
   bool written = Written != Needs::any_byte || size == 0;
   Stamp other = 0;
   for (uint64_t at = start; at < start + size; at = (at | (region.cell_bytes - 1)) + 1) {
@@ -169,7 +169,7 @@ template <Operation Kind, Worker::Needs Written>
           .limit = alignment},
          thread);
   // An instrumented kernel assumes no alignment, except for its atomics.
-  return is_atomic(Kind) ? scrap(size) : on_access<Kind, Written>(thread, site, pointer, size, 1);
+  return is_atomic(Kind) ? scratch(size) : on_access<Kind, Written>(thread, site, pointer, size, 1);
 }
 
 [[gnu::noinline]] void Worker::report_race(const WatchedRegion& region, uint64_t offset, Stamp now,
@@ -193,7 +193,7 @@ template <Operation Kind, Worker::Needs Written>
 
 [[gnu::noinline]] void* Worker::refuse(uint32_t thread, uint32_t site, uint64_t pointer,
                                        uint64_t size) {
-  if (size == 0) return scrap(size);
+  if (size == 0) return scratch(size);
   const WatchedRegion* region = region_of(pointer);
   Fault fault{.region = index_of(region), .site = site, .size = size};
   if (region) {
@@ -202,13 +202,13 @@ template <Operation Kind, Worker::Needs Written>
     if (holds(*region, fault.offset, size)) fault.kind = Fault::Kind::read_only;
   }
   report(fault, thread);
-  return scrap(size);
+  return scratch(size);
 }
 
 void* Worker::on_stray(uint32_t thread, uint32_t site, int64_t offset, uint64_t size,
                        uint64_t length) {
   report({.site = site, .offset = offset, .size = size, .limit = length}, thread);
-  return scrap(size);
+  return scratch(size);
 }
 
 void Worker::on_texel(uint32_t thread, uint32_t site, uint64_t descriptor, uint32_t x, uint32_t y,
@@ -221,16 +221,16 @@ void Worker::on_texel(uint32_t thread, uint32_t site, uint64_t descriptor, uint3
 }
 
 // Where a faulty access goes instead. It reads as zeros.
-void* Worker::scrap(uint64_t size) {
-  std::swap(scrap_[0], scrap_[1]);
-  cpu::Memory& memory = scrap_[0];
+void* Worker::scratch(uint64_t size) {
+  std::swap(scratch_[0], scratch_[1]);
+  cpu::Memory& memory = scratch_[0];
   if (memory.size() <= size) memory = cpu::Memory(size + 1);
   return std::memset(memory.data(), 0, size);
 }
 
 void Worker::on_arrive(uint32_t thread, uint32_t site, uint32_t) { states_[thread] = site; }
 
-// The first thread to leave a wait acts for all that were at it.
+// The first thread to leave a barrier releases all the threads that waited at it.
 void Worker::on_group_barrier(uint32_t thread, uint32_t site, uint32_t flags) {
   if (states_[thread] != site) return;
   release(thread, site, 0, group_threads_, true);
@@ -240,25 +240,25 @@ void Worker::on_group_barrier(uint32_t thread, uint32_t site, uint32_t flags) {
 template <bool Barrier>
 void Worker::on_simd_wait(uint32_t thread, uint32_t site, uint32_t flags) {
   if (states_[thread] != site) return;
-  const uint32_t first = thread - thread % plan_.simd_width;
-  release(thread, site, first, std::min(plan_.simd_width, group_threads_ - first), Barrier);
+  const uint32_t first = thread - thread % shared_.simd_width;
+  release(thread, site, first, std::min(shared_.simd_width, group_threads_ - first), Barrier);
   order_.simd_barrier(thread, flags);
 }
 
 void Worker::release(uint32_t thread, uint32_t site, uint32_t first, uint32_t count,
-                     bool all_must_come) {
+                     bool all_must_arrive) {
   for (uint32_t other = first; other < first + count; ++other) {
     if (states_[other] == site) {
       states_[other] = kRunning;
-    } else if (all_must_come && states_[other] != kReturned) {
+    } else if (all_must_arrive && states_[other] != kReturned) {
       report({.kind = Fault::Kind::divergence, .site = site}, thread, order_.now(other));
-      all_must_come = false;
+      all_must_arrive = false;
     }
   }
 }
 
 Position Worker::position_of(Stamp stamp) const {
-  uint64_t group = plan_.layout.group(stamp);
+  uint64_t group = shared_.layout.group(stamp);
   uint32_t thread = StampLayout::thread(stamp);
   Position position;
   for (int axis = 0; axis < 3; ++axis) {

@@ -13,11 +13,11 @@ namespace numetal::checker {
 struct WatchedRegion : Region {
   Shadow<true>* shadow = nullptr;  // None for threadgroup memory, or if nothing can write it.
   int cell_shift = 0;
-  bool needs_watching = false;  // Otherwise an access that is in bounds is sound.
+  bool needs_watching = false;  // If false, only its bounds are checked.
 };
 
 // What the workers of a launch have in common.
-struct Plan {
+struct LaunchState {
   std::vector<WatchedRegion> regions;
   StampLayout layout;
   uint32_t simd_width;
@@ -57,7 +57,7 @@ class Worker : public Hooks {
  public:
   using Faults = std::map<std::tuple<Fault::Kind, uint32_t, uint32_t, uint32_t>, Fault>;
 
-  explicit Worker(const Plan& plan);
+  explicit Worker(const LaunchState& shared);
 
   void start(const cpu::abi::Launch& launch, const cpu::abi::Group& group);
   const Faults& faults() const { return faults_; }
@@ -95,18 +95,19 @@ class Worker : public Hooks {
   void on_simd_wait(uint32_t thread, uint32_t site, uint32_t flags);
   void on_fence(uint32_t, uint32_t, uint32_t) { order_.fence(); }
   void on_early_return(uint32_t thread, uint32_t, uint32_t) { states_[thread] = kReturned; }
-  void release(uint32_t thread, uint32_t site, uint32_t first, uint32_t count, bool all_must_come);
+  void release(uint32_t thread, uint32_t site, uint32_t first, uint32_t count,
+               bool all_must_arrive);
 
   const WatchedRegion* region_of(uint64_t pointer) const;
   uint32_t index_of(const WatchedRegion* region) const;
-  void* scrap(uint64_t size);
+  void* scratch(uint64_t size);
   Position position_of(Stamp stamp) const;
   void report(Fault fault, uint32_t thread, Stamp other = 0);
 
   // A thread's state is one of these, or else the site that it waits at.
   static constexpr uint32_t kRunning = ~0u, kReturned = ~1u;
 
-  const Plan& plan_;
+  const LaunchState& shared_;
   const std::span<const WatchedRegion> regions_;
   GroupOrder order_;
   const cpu::abi::Launch* launch_ = nullptr;
@@ -115,11 +116,11 @@ class Worker : public Hooks {
 
   cpu::Memory threadgroup_;
   Shadow<false> threadgroup_shadow_;
-  // Each cell's Shadow::settled_for, which spares most reads of a tile.
+  // Each cell's Shadow::settled_for, which lets most reads of a tile skip the shadow.
   std::vector<Stamp> settled_;
   std::vector<Tile> tiles_;
 
-  std::array<cpu::Memory, 2> scrap_;  // Used in turn, as a copy may need both.
+  std::array<cpu::Memory, 2> scratch_;  // Used in turn, as a copy may need both.
   Faults faults_;
 };
 

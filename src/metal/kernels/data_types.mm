@@ -8,13 +8,13 @@ namespace {
 
 // In MTLDataType, each scalar is followed by its vectors of 2, 3 and 4, and then by its matrices,
 // if it has any, from 2x2 and 2x3 to 4x4.
-struct Family {
+struct DataTypeRange {
   Scalar scalar;
   MTLDataType first, last;
 };
 constexpr uint32_t kVectorWidths = 4;
 
-constexpr Family kFamilies[] = {
+constexpr DataTypeRange kRanges[] = {
     {Scalar::float32, MTLDataTypeFloat, MTLDataTypeFloat4x4},
     {Scalar::float16, MTLDataTypeHalf, MTLDataTypeHalf4x4},
     {Scalar::int8, MTLDataTypeChar, MTLDataTypeChar4},
@@ -52,11 +52,11 @@ size_t size_of(Scalar scalar) {
 
 Type numeric_type(MTLDataType data_type) {
   Type type;
-  for (const Family& family : kFamilies) {
-    if (data_type < family.first || data_type > family.last) continue;
-    const auto position = static_cast<uint32_t>(data_type - family.first);
+  for (const DataTypeRange& range : kRanges) {
+    if (data_type < range.first || data_type > range.last) continue;
+    const auto position = static_cast<uint32_t>(data_type - range.first);
     type.kind = Type::Kind::numeric;
-    type.scalar = family.scalar;
+    type.scalar = range.scalar;
     if (position < kVectorWidths) {
       type.rows = position + 1;
     } else {
@@ -70,8 +70,8 @@ Type numeric_type(MTLDataType data_type) {
 }
 
 MTLDataType vector_data_type(Scalar scalar, uint32_t rows) {
-  for (const Family& family : kFamilies) {
-    if (family.scalar == scalar) return static_cast<MTLDataType>(family.first + rows - 1);
+  for (const DataTypeRange& range : kRanges) {
+    if (range.scalar == scalar) return static_cast<MTLDataType>(range.first + rows - 1);
   }
   throw DeviceError("Metal has no such data type");
 }

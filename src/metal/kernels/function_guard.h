@@ -13,37 +13,37 @@ namespace numetal::metal {
 class FunctionGuard {
  public:
   // Held to make a function, or to change how the GPU compiles.
-  std::unique_lock<std::mutex> alone() { return std::unique_lock(mutex_); }
+  std::unique_lock<std::mutex> lock() { return std::unique_lock(mutex_); }
 
-  // Any number of pipelines may be in the making.
-  class Making {
+  // Held while a pipeline is created. Several threads may hold one at once.
+  class Creation {
    public:
-    explicit Making(FunctionGuard& guard) : guard_(guard) {
-      const auto lock = guard_.alone();
-      ++guard_.making_;
+    explicit Creation(FunctionGuard& guard) : guard_(guard) {
+      const auto lock = guard_.lock();
+      ++guard_.creations_;
     }
-    Making(const Making&) = delete;
-    ~Making() {
-      const auto lock = guard_.alone();
-      if (--guard_.making_ == 0) guard_.unwanted_.clear();
+    Creation(const Creation&) = delete;
+    ~Creation() {
+      const auto lock = guard_.lock();
+      if (--guard_.creations_ == 0) guard_.deferred_.clear();
     }
 
    private:
     FunctionGuard& guard_;
   };
 
-  // Lets go of a pipeline and its function: now, or once none is in the making.
+  // Releases a pipeline and its function: now, or once no pipeline is being created.
   void release(__strong id<MTLComputePipelineState>& state, __strong id<MTLFunction>& function) {
-    const auto lock = alone();
-    if (making_ > 0) unwanted_.insert(unwanted_.end(), {state, function});
+    const auto held = lock();
+    if (creations_ > 0) deferred_.insert(deferred_.end(), {state, function});
     state = nil;
     function = nil;
   }
 
  private:
   std::mutex mutex_;
-  int making_ = 0;
-  std::vector<id> unwanted_;
+  int creations_ = 0;
+  std::vector<id> deferred_;
 };
 
 }  // namespace numetal::metal

@@ -14,7 +14,7 @@ class Int64Probe {
  public:
   explicit Int64Probe(const Gpu& gpu) : gpu_(gpu), queue_(gpu), matrices_(gpu) {}
 
-  // From any thread. A failure that says nothing about the feature throws, and is not remembered.
+  // From any thread. A failure that says nothing about the feature throws, and is not cached.
   bool passes();
 
  private:

@@ -71,7 +71,8 @@ bool Int64Probe::passes() {
   if (!passes_) {
     std::unique_ptr<driver::Pipeline> pipeline = compile_if_possible();
     if (!pipeline) {
-      // The compiler service may be down, which shows if 32 bits fail too, or may just have been.
+      // The compiler service may be down. If it is, the 32-bit version throws too. If that
+      // compiles, the outage may just have ended, so try once more.
       compile(gpu_, "int");
       pipeline = compile_if_possible();
     }

@@ -45,7 +45,7 @@ class Library final : public driver::Library {
                                                  std::span<const ConstantValue> values) override {
     return enter([&] {
       id<MTLFunction> chosen = function(kernel);
-      // Even with every constant optional and none set, the plain function would abort.
+      // Metal aborts on an unspecialised function that has constants, even if all are optional.
       if (chosen.functionConstantsDictionary.count > 0) chosen = specialize(kernel, values);
       return std::make_unique<Pipeline>(gpu_, chosen, logs_);
     });
@@ -58,7 +58,7 @@ class Library final : public driver::Library {
 
  private:
   id<MTLFunction> function(const std::string& kernel) const {
-    const auto lock = gpu_.functions.alone();
+    const auto lock = gpu_.functions.lock();
     id<MTLFunction> found = [library_ newFunctionWithName:to_ns_string(kernel)];
     if (!found) throw CompileError("the library has no kernel named '" + kernel + "'");
     return found;
@@ -76,7 +76,7 @@ class Library final : public driver::Library {
                           atIndex:value.index];
     }
     NSError* error = nil;
-    const auto lock = gpu_.functions.alone();
+    const auto lock = gpu_.functions.lock();
     id<MTLFunction> specialized = [library_ newFunctionWithName:to_ns_string(kernel)
                                                  constantValues:constants
                                                           error:&error];

@@ -15,7 +15,7 @@ constexpr const char* kWithoutEncoder =
 
 Pipeline::Pipeline(const Gpu& gpu, id<MTLFunction> function, bool logs)
     : gpu_(gpu), function_(function), name_(to_string(function.name)), logs_(logs) {
-  const FunctionGuard::Making making(gpu.functions);
+  const FunctionGuard::Creation creation(gpu.functions);
   MTLComputePipelineReflection* bindings = nil;
   NSError* error = nil;
   const MTLPipelineOption options = kPipelineOptionBindingInfo | MTLPipelineOptionBufferTypeInfo;
@@ -31,7 +31,7 @@ Pipeline::Pipeline(const Gpu& gpu, id<MTLFunction> function, bool logs)
 
 Pipeline::Pipeline(const Gpu& gpu, id<MTLFunction> function, const Signature& known)
     : gpu_(gpu), function_(function), name_(to_string(function.name)), logs_(false) {
-  const FunctionGuard::Making making(gpu.functions);
+  const FunctionGuard::Creation creation(gpu.functions);
   NSError* error = nil;
   state_ = [gpu.device newComputePipelineStateWithFunction:function error:&error];
   read_limits(error);

@@ -13,15 +13,16 @@
 namespace numetal::metal {
 namespace {
 
-constexpr size_t kHandleBytes = 8;
+constexpr size_t kHandleBytes = 8;  // A gpuAddress or gpuResourceID.
+// Bounds the recursion through pointers: deeper pointees are opaque. An arbitrary limit.
 constexpr size_t kMaxPointerDepth = 8;
-constexpr NSUInteger kMaxSlots = 128;
+constexpr NSUInteger kMaxSlots = 128;  // Metal's largest argument table is that of 128 textures.
 
-struct Place {
-  size_t room;       // Up to whatever comes next.
-  size_t alignment;  // The most that its address is sure to have.
+struct Placement {
+  size_t room;       // The bytes up to the next member, or the end.
+  size_t alignment;  // The largest that its address is sure to have.
 
-  Place at(size_t offset, size_t new_room) const {
+  Placement at(size_t offset, size_t new_room) const {
     const size_t lowest_bit = offset & -offset;
     return {new_room, offset == 0 ? alignment : std::min(alignment, lowest_bit)};
   }
@@ -93,7 +94,7 @@ Type texture_type(TextureDescription texture) {
 }
 
 // Where a packed vector has room to be an ordinary one, both have the same bytes in the same place.
-Type fit_numeric(Type type, Place place) {
+Type fit_numeric(Type type, Placement place) {
   const bool vector = type.kind == Type::Kind::numeric && type.columns == 1;
   if (vector && (type.size > place.room || type.alignment > place.alignment)) {
     type.alignment = size_of(type.scalar);
@@ -112,13 +113,13 @@ class TypeReader {
  public:
   Reflected pointee(const Description& description, size_t size, size_t alignment) {
     alignment = std::max<size_t>(alignment, 1);
-    const bool recursive =
-        description.structure && std::count(open_.begin(), open_.end(), description.structure);
-    if (size == 0 || recursive || open_.size() == kMaxPointerDepth) return {};
+    const bool recursive = description.structure &&
+                           std::count(enclosing_.begin(), enclosing_.end(), description.structure);
+    if (size == 0 || recursive || enclosing_.size() == kMaxPointerDepth) return {};
 
-    open_.push_back(description.structure);
+    enclosing_.push_back(description.structure);
     Reflected result = read(description, {size, alignment});
-    open_.pop_back();
+    enclosing_.pop_back();
     if (result.type.kind == Type::Kind::opaque) return {};
     result.type.size = size;
     result.type.alignment = alignment;
@@ -126,7 +127,7 @@ class TypeReader {
   }
 
  private:
-  Reflected read(const Description& description, Place place) {
+  Reflected read(const Description& description, Placement place) {
     if (description.structure) return structure(description.structure, place);
     if (description.array) return array(description.array, place);
     if (description.pointer) return pointer(description.pointer);
@@ -135,7 +136,7 @@ class TypeReader {
     return {fit_numeric(numeric_type(description.data_type), place), {}};
   }
 
-  Reflected structure(MTLStructType* description, Place place) {
+  Reflected structure(MTLStructType* description, Placement place) {
     std::vector<MTLStructMember*> members;
     for (MTLStructMember* member in description.members) members.push_back(member);
     std::sort(members.begin(), members.end(),
@@ -165,7 +166,7 @@ class TypeReader {
     return {std::move(type), std::move(indexes)};
   }
 
-  Reflected array(MTLArrayType* description, Place place) {
+  Reflected array(MTLArrayType* description, Placement place) {
     const size_t length = description.arrayLength;
     // Metal gives a stride of 0 when the elements hold nothing but resources.
     const size_t stride = description.stride;
@@ -192,8 +193,8 @@ class TypeReader {
     return {std::move(type), {0, 1, {element.indexes}}};
   }
 
-  std::vector<MTLStructType*>
-      open_;  // The pointees being read: a struct may point to its own kind.
+  // The pointees being read, to stop at a struct that points to its own type.
+  std::vector<MTLStructType*> enclosing_;
 };
 
 ReflectedParameter read_binding(const std::string& kernel, id<MTLBinding> binding) {
