@@ -1,13 +1,16 @@
 """MPS gets the operands that it is known to get right, and the library's kernels get the rest."""
 
+import bisect
 from collections import Counter
 
 import numpy as np
 import pytest
 
 import numetal as nm
+from algorithms.pieces import cost_limit
 from metal.support import gpu, needs_standin
 from numetal import _core
+from runtime.support import timer_stopped
 from standin.metal import control
 
 pytestmark = needs_standin
@@ -111,6 +114,31 @@ def test_a_product_too_large_for_one_call_still_goes_to_mps():
     names = Counter(event.name for event in profile.events)
     assert names["matmul (platform library)"] >= 10_000**3 // 32 // device._native.cost_limit
     assert "multiply_matrices" not in names
+
+
+def test_python_and_the_core_give_a_product_the_same_cost():
+    """Python cuts a product whose cost is over the limit. The core commits one that reaches it."""
+    with gpu("apple") as device, timer_stopped(device):
+        a, b = nm.ones((128, 64)), nm.ones((64, 96))
+
+        def calls_and_commits(limit):
+            device.synchronize()
+            with cost_limit(device, limit):
+                before = device.stats()
+                a @ b
+                after = device.stats()
+            return (
+                after.dispatches - before.dispatches,
+                after.command_buffers - before.command_buffers,
+            )
+
+        limits = range(2**16, 2**18)
+        cost = limits[
+            bisect.bisect(limits, False, key=lambda each: calls_and_commits(each)[0] == 1)
+        ]
+        assert calls_and_commits(cost) == (1, 1)
+        assert calls_and_commits(cost + 1) == (1, 0)
+        assert mps_calls(nm.matmul, a, b)[1] == 1
 
 
 @pytest.mark.parametrize(
