@@ -1,7 +1,7 @@
 // Inclusive scans along the middle axis of (rows, length, columns). A line is cut into chunks,
 // and `carries`, of shape (rows, chunks - 1, columns), holds the fold of all before each later one.
 //
-// The host defines Input, Value, FOLD and LANES.
+// The host defines Input, Value, Total, FOLD and LANES.
 #include "reduce/folds.metal"
 
 typedef FOLD Fold;
@@ -17,17 +17,17 @@ struct Scan {
 
 inline State start(Input input) { return Fold::start(convert<Value>(input), 0); }
 
-inline State carry_into(Index row, Index chunk, Index column, device const State* carries,
+inline State carry_into(Index row, Index chunk, Index column, device const Total* carries,
                         constant Scan& scan) {
   if (chunk == 0) return Fold::identity();
-  return carries[(row * (scan.chunks - 1) + chunk - 1) * scan.columns + column];
+  return Fold::start(carries[(row * (scan.chunks - 1) + chunk - 1) * scan.columns + column], 0);
 }
 
 #define PACKS 4
 #define PACK_LANES 4
 
 // One group a chunk of PACKS * GROUP_SIZE packs, for long lines with one column.
-WHOLE_GROUP kernel void scan_tiles(device const Input* inputs, device const State* carries,
+WHOLE_GROUP kernel void scan_tiles(device const Input* inputs, device const Total* carries,
                                    device Result* results, constant Scan& scan,
                                    uint group [[threadgroup_position_in_grid]],
                                    uint member [[thread_index_in_threadgroup]]) {
@@ -86,7 +86,7 @@ WHOLE_GROUP kernel void scan_tiles(device const Input* inputs, device const Stat
 }
 
 // One thread a chunk of LANES neighbouring columns.
-kernel void scan_lines(device const Input* inputs, device const State* carries,
+kernel void scan_lines(device const Input* inputs, device const Total* carries,
                        device Result* results, constant Scan& scan,
                        uint place [[thread_position_in_grid]]) {
   const Index columns = scan.columns, blocks = (columns + LANES - 1) / LANES;

@@ -33,6 +33,7 @@ class Fold:
     # Whether the result is a count or a position. Every GPU can write those, even with no int64.
     gives_index: bool = False
     uses_positions: bool = False  # If so, the reduced axes keep their order.
+    source: str = ""  # MSL that defines the template, unless folds.metal does.
 
     @property
     def msl(self) -> str:

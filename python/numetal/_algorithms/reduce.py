@@ -232,7 +232,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
     kernel = templates.kernel(
         f"reduce/{name}.metal",
         name,
-        f"{elements.source}\n#define EACH_OPERAND(F) {operands}",
+        f"{fold.source}{elements.source}\n#define EACH_OPERAND(F) {operands}",
         Value=fold.value,
         FOLD=fold.msl,
         OPERANDS=len(arrays),

@@ -74,7 +74,9 @@ def scan(x: Array, fold: Fold, lead: int) -> Array:
     kernel = templates.kernel(
         "scan/scan.metal",
         "scan_tiles" if tiled else "scan_lines",
+        fold.source,
         Input=x.dtype,
+        Total=fold.total,
         Value=fold.value,
         FOLD=fold.msl,
         LANES=lanes,
