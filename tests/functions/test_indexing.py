@@ -187,7 +187,5 @@ def test_add_at_adds_for_every_repeat(device, dtype):
 
 
 def test_add_at_refuses_what_it_cannot_add():
-    with pytest.raises(TypeError, match="32- or 64-bit"):
-        nm.add.at(nm.zeros(2, nm.uint8), [0], 1)
     with pytest.raises(TypeError, match="astype"):
         nm.add.at(nm.zeros(2, nm.int32), [0], 0.5)

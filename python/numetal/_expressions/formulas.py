@@ -9,7 +9,8 @@ in which integers wrap around, where overflow in `{T}` would be undefined. Code 
 """
 
 import functools
-from typing import NamedTuple
+import math
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -24,6 +25,13 @@ class Formula(NamedTuple):
     aliases: tuple[str, ...] = ()
     # For a function that NumPy lacks: the ufunc whose number of operands and dtypes it takes.
     like: str | None = None
+    # Whether it is associative and commutative, rounding aside. If so, its methods may combine
+    # elements in any order, and so in parallel and over several axes.
+    reorderable: bool = False
+    identity: float | None = None  # What a reorderable function's `reduce` starts from.
+    # A tuned fold that `reduce` and `accumulate` use, in place of one generated from the code.
+    # With "Sum", `at` adds atomically.
+    fold: Literal["Sum", "Product", "Minimum", "Maximum"] | None = None
 
 
 COMPARISONS = {
@@ -72,9 +80,21 @@ def _comparison(name: str) -> Code:
 
 
 FORMULAS: dict[str, Formula] = {
-    "add": Formula("x1 + x2", {"b": "{0} || {1}", "iu": _wrapping("+"), "fc": "{0} + {1}"}),
+    "add": Formula(
+        "x1 + x2",
+        {"b": "{0} || {1}", "iu": _wrapping("+"), "fc": "{0} + {1}"},
+        reorderable=True,
+        identity=0,
+        fold="Sum",
+    ),
     "subtract": Formula("x1 - x2", {"iu": _wrapping("-"), "fc": "{0} - {1}"}),
-    "multiply": Formula("x1 * x2", {"b": "{0} && {1}", "iu": _wrapping("*"), "fc": "{0} * {1}"}),
+    "multiply": Formula(
+        "x1 * x2",
+        {"b": "{0} && {1}", "iu": _wrapping("*"), "fc": "{0} * {1}"},
+        reorderable=True,
+        identity=1,
+        fold="Product",
+    ),
     "divide": Formula(
         "x1 / x2", {"f": "{0} / {1}", "c": "nm::complex_divide({0}, {1})"}, aliases=("true_divide",)
     ),
@@ -133,10 +153,14 @@ FORMULAS: dict[str, Formula] = {
             "c": f"nm::complex_divide({_ONE}, {{0}})",
         },
     ),
-    "maximum": Formula("The greater, or NaN if either is", _extreme(">=", "{0}")),
-    "minimum": Formula("The lesser, or NaN if either is", _extreme("<=", "{0}")),
-    "fmax": Formula("The greater, ignoring a NaN", _extreme(">=", "{1}")),
-    "fmin": Formula("The lesser, ignoring a NaN", _extreme("<=", "{1}")),
+    "maximum": Formula(
+        "The greater, or NaN if either is", _extreme(">=", "{0}"), reorderable=True, fold="Maximum"
+    ),
+    "minimum": Formula(
+        "The lesser, or NaN if either is", _extreme("<=", "{0}"), reorderable=True, fold="Minimum"
+    ),
+    "fmax": Formula("The greater, ignoring a NaN", _extreme(">=", "{1}"), reorderable=True),
+    "fmin": Formula("The lesser, ignoring a NaN", _extreme("<=", "{1}"), reorderable=True),
     "ceil": Formula("The nearest integer not below x", {"biu": "{0}", "f": "nm::ceil({0})"}),
     "floor": Formula("The nearest integer not above x", {"biu": "{0}", "f": "floor({0})"}),
     "trunc": Formula("The nearest integer toward zero", {"biu": "{0}", "f": "nm::trunc({0})"}),
@@ -164,7 +188,12 @@ FORMULAS: dict[str, Formula] = {
     ),
     "sqrt": Formula("The square root", _analytic("sqrt")),
     "cbrt": Formula("The cube root", {"f": "nm::real_cbrt({0})"}),
-    "hypot": Formula("sqrt(x1**2 + x2**2), without overflow", {"f": "nm::real_hypot({0}, {1})"}),
+    "hypot": Formula(
+        "sqrt(x1**2 + x2**2), without overflow",
+        {"f": "nm::real_hypot({0}, {1})"},
+        reorderable=True,
+        identity=0,
+    ),
     "exp": Formula("e ** x", _analytic("exp")),
     "exp2": Formula("2 ** x", {"f": "exp2({0})", "c": "nm::complex_exp(nm::scaled({0}, M_LN2_F))"}),
     "expm1": Formula(
@@ -185,7 +214,10 @@ FORMULAS: dict[str, Formula] = {
         {"f": "nm::real_log1p({0})", "c": "nm::complex_log1p({0})"},
     ),
     "logaddexp": Formula(
-        "log(exp(x1) + exp(x2)), without overflow", {"f": "nm::real_logaddexp({0}, {1})"}
+        "log(exp(x1) + exp(x2)), without overflow",
+        {"f": "nm::real_logaddexp({0}, {1})"},
+        reorderable=True,
+        identity=-math.inf,
     ),
     "sin": Formula("The sine", _rotated("sin", "sinh")),
     "cos": Formula("The cosine", {"f": "nm::cos({0})", "c": "nm::complex_cosh(nm::times_i({0}))"}),
@@ -210,9 +242,15 @@ FORMULAS: dict[str, Formula] = {
     "rad2deg": Formula(
         "Radians as degrees", {"f": "{0} * (180.0f / M_PI_F)"}, aliases=("degrees",)
     ),
-    "bitwise_and": Formula("x1 & x2", {"b": "{0} && {1}", "iu": "{T}({0} & {1})"}),
-    "bitwise_or": Formula("x1 | x2", {"b": "{0} || {1}", "iu": "{T}({0} | {1})"}),
-    "bitwise_xor": Formula("x1 ^ x2", {"b": "{0} != {1}", "iu": "{T}({0} ^ {1})"}),
+    "bitwise_and": Formula(
+        "x1 & x2", {"b": "{0} && {1}", "iu": "{T}({0} & {1})"}, reorderable=True, identity=-1
+    ),
+    "bitwise_or": Formula(
+        "x1 | x2", {"b": "{0} || {1}", "iu": "{T}({0} | {1})"}, reorderable=True, identity=0
+    ),
+    "bitwise_xor": Formula(
+        "x1 ^ x2", {"b": "{0} != {1}", "iu": "{T}({0} ^ {1})"}, reorderable=True, identity=0
+    ),
     "invert": Formula(
         "~x", {"b": "!{0}", "iu": "{T}(~{0})"}, aliases=("bitwise_invert", "bitwise_not")
     ),
@@ -222,9 +260,15 @@ FORMULAS: dict[str, Formula] = {
     "right_shift": Formula(
         "x1 >> x2", {"iu": "nm::shift_right<{U}>({0}, {1})"}, aliases=("bitwise_right_shift",)
     ),
-    "logical_and": Formula("x1 and x2", {"b": "{0} && {1}"}),
-    "logical_or": Formula("x1 or x2", {"b": "{0} || {1}"}),
-    "logical_xor": Formula("Whether exactly one is true", {"b": "{0} != {1}"}),
+    "logical_and": Formula(
+        "x1 and x2", {"b": "{0} && {1}"}, reorderable=True, identity=1, fold="Minimum"
+    ),
+    "logical_or": Formula(
+        "x1 or x2", {"b": "{0} || {1}"}, reorderable=True, identity=0, fold="Maximum"
+    ),
+    "logical_xor": Formula(
+        "Whether exactly one is true", {"b": "{0} != {1}"}, reorderable=True, identity=0
+    ),
     "logical_not": Formula("not x", {"b": "!{0}"}),
     "equal": Formula("x1 == x2", _comparison("equal")),
     "not_equal": Formula("x1 != x2", _comparison("not_equal")),

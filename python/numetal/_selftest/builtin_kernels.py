@@ -76,6 +76,11 @@ def scans() -> None:
     _compare(lambda xp, a: xp.cumsum(a, axis=0), _reals(33, 65))
 
 
+def ufunc_methods() -> None:
+    _compare(lambda xp, a: xp.bitwise_xor.accumulate(a), _integers(10_001))
+    _compare(lambda xp, a: xp.subtract.reduce(a), _integers(3001, 5))
+
+
 def sorts() -> None:
     _compare(lambda xp, a: xp.sort(a), _reals(30_001))
     _compare(lambda xp, a: xp.sort(a, axis=1), _integers(9, 33))
@@ -121,6 +126,7 @@ CHECKS = [
     accumulation,
     reductions,
     scans,
+    ufunc_methods,
     sorts,
     searches,
     histograms,

@@ -1,44 +1,202 @@
-"""The work of Ufunc's methods."""
+"""The work of Ufunc's methods: NumPy's rules for their arguments, and the choice of algorithm.
 
-from collections.abc import Callable
+A formula's row says which applies. A reorderable one takes the parallel reduce and scan, and any
+other is folded in order.
+"""
+
+import functools
+import math
 from typing import Any
 
-from numetal._algorithms.gather import add_at
+import numpy as np
+
+from numetal._algorithms.folds import Fold
+from numetal._algorithms.formula_folds import formula_fold
+from numetal._algorithms.gather import add_at, gather_selection, scatter
+from numetal._algorithms.reduce import reduce as reduce_in_parallel
+from numetal._algorithms.scan import scan
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import promoted_dtype, require_storable
-from numetal._expressions.operands import as_operands
+from numetal._arrays.dtypes import (
+    INT64,
+    as_dtype,
+    narrowed,
+    promoted_dtype,
+    require_numeric,
+    require_storable,
+)
+from numetal._arrays.strides import Shape, broadcast_strides
+from numetal._core import planned
+from numetal._expressions.assignment import require_writable
+from numetal._expressions.copies import contiguous, converted
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.formulas import FORMULAS, numpy_ufunc
+from numetal._expressions.nodes import Expression, Load, cast, shared_device, untraceable
+from numetal._expressions.operands import as_array, as_arrays, as_operands, lazy
+from numetal._expressions.outputs import deliver
+from numetal._expressions.promotion import apply
+from numetal._functions.axes import none_if_0d
+from numetal._functions.elementwise.ordered_folds import fold_lines, fold_repeats, fold_slices
 from numetal._functions.manipulation.indexing import values_for
 from numetal._functions.manipulation.keys import parse
-from numetal._functions.protocols import missing
-from numetal._functions.statistics import reductions, scans
-
-_ALONG_AN_AXIS: dict[tuple[str, str], Callable[..., Array]] = {
-    ("add", "reduce"): reductions.sum,
-    ("add", "accumulate"): scans.cumsum,
-    ("multiply", "reduce"): reductions.prod,
-    ("multiply", "accumulate"): scans.cumprod,
-    ("minimum", "reduce"): reductions.min,
-    ("maximum", "reduce"): reductions.max,
-    ("logical_and", "reduce"): reductions.all,
-    ("logical_or", "reduce"): reductions.any,
-}
+from numetal._functions.manipulation.shapes import reshape
+from numetal._functions.statistics.reductions import reduced_axes
+from numetal._functions.statistics.widening import deliver_total
+from numetal._runtime import memory
+from numetal._runtime.host_data import plain_array
 
 
-def along_axis(name: str, method: str) -> Callable[..., Array]:
-    if (name, method) not in _ALONG_AN_AXIS:
-        raise missing(f"{name}.{method}")
-    return _ALONG_AN_AXIS[name, method]
+@planned
+def reduce(name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: bool) -> Array:
+    x, row = lazy(array), FORMULAS[name]
+    axes = reduced_axes(none_if_0d(axis, x.ndim), x.ndim)
+
+    def in_parallel(fold: Fold) -> Array:
+        return reduce_in_parallel(x, fold, axes, keepdims)
+
+    if row.fold in ("Sum", "Product"):
+        return deliver_total(row.fold, x.dtype, dtype, out, in_parallel)
+    dtype = _folding_dtype(name, x.dtype, dtype, out)
+    if len(axes) > 1 and not row.reorderable:
+        raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
+    if row.identity is None and any(x.shape[i] == 0 for i in axes):
+        raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
+    if row.reorderable:
+        return deliver(in_parallel(formula_fold(name, dtype, seeded=True)), out)
+    if not axes:
+        return deliver(evaluate(cast(x, dtype)), out)
+    values = converted(x.array, dtype) if isinstance(x, Load) else evaluate(cast(x, dtype))
+    totals = fold_lines(name, _lines(values, axes[0]), running=False)
+    return deliver(reshape(totals, _replaced(x.shape, axes[0], (1,) if keepdims else ())), out)
 
 
-def at(ufunc: Any, a: Array, indices: Any, b: Any) -> None:
-    if ufunc.__name__ != "add":
-        raise missing(f"{ufunc.__name__}.at")
+@planned
+def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
+    (x,), row = as_arrays(array), FORMULAS[name]
+    lines = _lines(x, _one_axis("accumulate", axis, x.ndim))
+
+    def in_parallel(fold: Fold) -> Array:
+        return reshape(scan(lines, fold, lead=0), x.shape)
+
+    if row.fold in ("Sum", "Product"):
+        return deliver_total(row.fold, x.dtype, dtype, out, in_parallel)
+    dtype = _folding_dtype(name, x.dtype, dtype, out)
+    if row.reorderable:
+        return deliver(in_parallel(formula_fold(name, dtype, seeded=False)), out)
+    return deliver(reshape(fold_lines(name, converted(lines, dtype), running=True), x.shape), out)
+
+
+def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
+    (x,) = as_arrays(as_array(array, shared_device(array, indices)))
+    axis = _one_axis("reduceat", axis, x.ndim)
+    dtype = _folding_dtype(name, x.dtype, dtype, out)
+    begins = _slice_starts(x, indices, axis)
+    shape = _replaced(x.shape, axis, begins.shape)
+    if 0 in shape:
+        return deliver(memory.empty(x.device, shape, dtype), out)
+    totals = fold_slices(name, _lines(converted(x, dtype), axis), begins)
+    return deliver(reshape(totals, shape), out)
+
+
+def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
+    """`others` has the second operand, if the ufunc takes one."""
+    name = ufunc.__name__
     if not isinstance(a, Array):
-        raise TypeError(f"add.at writes to an Array, not to {type(a).__name__}")
-    view, selection, *_ = parse(a, indices)
-    (addend,) = as_operands(b, device=a.device)
-    require_storable(promoted_dtype(a, addend), a.dtype)
+        raise TypeError(f"{name}.at writes to an Array, not to {type(a).__name__}")
+    if any(isinstance(other, Expression) for other in others):
+        untraceable("assignment to an array")
+    view, selection, distinct, *_ = parse(a, indices)
     if selection is None:
-        ufunc(view, b, out=view)
+        ufunc(view, *others, out=view)
+        return
+    require_numeric(view.dtype)
+    operands = as_operands(*others, device=a.device)
+    if FORMULAS[name].fold == "Sum" and a.itemsize >= 4:  # Atomics work on 32-bit words.
+        require_storable(promoted_dtype(a, *operands), a.dtype)
+        add_at(selection, values_for(selection, *others))
+        return
+
+    require_writable(view)
+    # One element, broadcast: enough to check dtypes, shapes and devices before any work.
+    model = memory.view(
+        memory.empty(a.device, (), a.dtype), selection.shape, (0,) * len(selection.shape)
+    )
+    result = apply(name, Load(model), *operands)
+    require_storable(result.dtype, a.dtype)
+    broadcast_strides(result.shape, (0,) * result.ndim, selection.shape)
+    if not result.size:
+        return
+    if distinct:
+        result = apply(name, Load(gather_selection(selection)), *operands)
+        scatter(selection, evaluate(cast(result, a.dtype)), distinct=True)
     else:
-        add_at(selection, values_for(selection, b))
+        fold_repeats(name, selection, operands)
+
+
+def _folding_dtype(name: str, source: np.dtype, requested: Any, out: Any) -> np.dtype:
+    """The one dtype of the elements, the totals and the result."""
+    require_numeric(source)
+    if requested is not None:
+        requested = as_dtype(requested)
+        require_numeric(requested)
+    # As in NumPy, `out` widens the computation. An extreme is exact already, in the source's dtype.
+    widens = (
+        isinstance(out, Array | np.ndarray)
+        and out.dtype.kind in "biufc"
+        and FORMULAS[name].fold not in ("Minimum", "Maximum")
+    )
+    return _resolved(name, source, requested, out.dtype if widens else None)
+
+
+@functools.cache
+def _resolved(
+    name: str, source: np.dtype, requested: np.dtype | None, out: np.dtype | None
+) -> np.dtype:
+    try:
+        loop = numpy_ufunc(name).resolve_dtypes(
+            (out, source, None), signature=(requested, None, None), casting="unsafe", reduction=True
+        )
+    except TypeError:
+        loop = ()
+    if len(set(loop)) != 1:
+        goal = "" if requested is None and out is None else f" into {requested or out}"
+        raise TypeError(
+            f"{name} cannot combine elements of {source}{goal}: it must take and return one "
+            "dtype, as a comparison does only for bool; pass such a dtype=, or use astype"
+        )
+    return narrowed(loop[0])
+
+
+def _one_axis(method: str, axis: Any, ndim: int) -> int:
+    if not ndim:
+        raise TypeError(f"cannot {method} on a scalar; pass an array with at least one axis")
+    axes = reduced_axes(axis, ndim)
+    if len(axes) != 1:
+        raise ValueError(f"{method} works along exactly one axis, not axis={axis}; name one")
+    return axes[0]
+
+
+def _lines(x: Array, axis: int) -> Array:
+    before, after = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
+    return reshape(contiguous(x), (before, x.shape[axis], after))
+
+
+def _replaced(shape: Shape, axis: int, extents: Shape) -> Shape:
+    return (*shape[:axis], *extents, *shape[axis + 1 :])
+
+
+def _slice_starts(x: Array, indices: Any, axis: int) -> Array:
+    """`reduceat`'s indices, checked, as int64 on x's device."""
+    if not isinstance(indices, Array):
+        indices = plain_array(indices)
+        indices = indices if indices.size else indices.astype(INT64)
+    if indices.ndim != 1:
+        raise ValueError(f"reduceat's indices must have one axis, not {indices.ndim}")
+    if indices.dtype.kind not in "biu":
+        raise TypeError(f"reduceat's indices must be integers, not {indices.dtype}")
+    for index in (int(indices.min()), int(indices.max())) if indices.size else ():
+        if not 0 <= index < x.shape[axis]:
+            raise IndexError(
+                f"index {index} is out of bounds for axis {axis} with size {x.shape[axis]}; "
+                "reduceat's indices count from the start"
+            )
+    return as_array(indices.astype(INT64), x.device)
