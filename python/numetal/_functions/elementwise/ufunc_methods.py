@@ -134,10 +134,7 @@ def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
 
 def _folding_dtype(name: str, source: np.dtype, requested: Any, out: Any) -> np.dtype:
     """The one dtype of the elements, the totals and the result."""
-    require_numeric(source)
-    if requested is not None:
-        requested = as_dtype(requested)
-        require_numeric(requested)
+    requested = None if requested is None else as_dtype(requested)
     # As in NumPy, `out` widens the computation. An extreme is exact already, in the source's dtype.
     widens = (
         isinstance(out, Array | np.ndarray)
@@ -156,14 +153,20 @@ def _resolved(
             (out, source, None), signature=(requested, None, None), casting="unsafe", reduction=True
         )
     except TypeError:
+        require_numeric(source)
         loop = ()
     if len(set(loop)) != 1:
-        goal = "" if requested is None and out is None else f" into {requested or out}"
+        goal = (
+            ""
+            if requested is None and out is None
+            else f" into {out if requested is None else requested}"
+        )
         raise TypeError(
             f"{name} cannot combine elements of {source}{goal}: it must take and return one "
             "dtype, as a comparison does only for bool; pass such a dtype=, or use astype"
         )
-    return narrowed(loop[0])
+    require_numeric(dtype := narrowed(loop[0]))
+    return dtype
 
 
 def _one_axis(method: str, axis: Any, ndim: int) -> int:

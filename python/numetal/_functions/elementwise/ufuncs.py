@@ -72,6 +72,7 @@ class Ufunc(_core.PlannedFunction):
         The elements are converted to `dtype`. By default that is the dtype of a call's result,
         but `add` and `multiply` take integers to 64 bits, and a wider `out` widens it. A
         comparison reduces only bools. `keepdims` leaves each reduced axis, with extent 1.
+        float16 is rounded at each step if the function is not reorderable, and otherwise once.
         NumPy's `initial` and `where` are not supported.
 
         >>> nm.subtract.reduce([[10, 1, 2], [20, 3, 4]], axis=1).tolist()
