@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT32, NUMERIC, UINT32, msl_type
+from numetal._arrays.dtypes import BOOL, FLOAT32, UINT32, msl_type
 from numetal._arrays.strides import (
     Shape,
     common_shape,
@@ -134,10 +134,9 @@ def scatter(selection: Selection, values: Array, distinct: bool) -> None:
 
 
 def add_at(selection: Selection, values: Array) -> None:
-    """Add `values`, of the selection's shape and dtype, once for each time a place is named."""
+    """Add `values`, of the selection's shape and its dtype of 32 or 64 bits, once for each time a
+    place is named."""
     dtype = values.dtype
-    if dtype not in NUMERIC or dtype.itemsize < 4:
-        raise TypeError(f"add.at needs an array of 32- or 64-bit numbers, not of {dtype}")
     if not values.size:
         return
     if not is_aligned(selection.source):  # Atomics need whole, aligned words.
