@@ -1,5 +1,6 @@
-// What reductions, scans, sorts and histograms share. The host defines Index, a signed integer
-// that holds every offset of the launch.
+// What reductions, scans, sorts and histograms share. The host defines GROUP_SIZE, and Index, a
+// signed integer that holds every offset of the launch. In every kernel, `member` is a thread's
+// index in its group.
 //
 // A long launch may run in pieces. Its layout then starts with `first`, the number of the piece's
 // first thread or group, which the kernel adds to its position in the grid.
@@ -11,8 +12,7 @@
 
 #include "common/packs.metal"
 
-#define GROUP_SIZE 256
-// Makes the compiler leave room for a whole group, however many registers it would like.
+// Makes the compiler use few enough registers that a group of GROUP_SIZE can run.
 #define WHOLE_GROUP [[max_total_threads_per_threadgroup(GROUP_SIZE)]]
 #define UNROLL _Pragma("clang loop unroll(full)")
 #define NO_UNROLL _Pragma("clang loop unroll(disable)")
@@ -29,7 +29,9 @@ inline Position to_position(T count) {
 }
 
 // Spreads an array over threadgroup memory so that threads walking runs of it use different banks.
+// It assumes 32 banks, as NVIDIA's GPUs have. With another number only the speed differs.
 #define PADDED(i) ((i) + (i) / 32)
+// The threads that work in scan_group: one SIMD group of the usual width.
 #define SCAN_RUNS 32
 
 // Replaces each of COUNT values, at PADDED places, by the fold of those before it, and returns the
@@ -39,6 +41,7 @@ template <typename Fold, uint COUNT>
 inline typename Fold::State scan_group(threadgroup typename Fold::State* values,
                                        threadgroup typename Fold::State* runs, uint member) {
   typedef typename Fold::State State;
+  static_assert(COUNT % SCAN_RUNS == 0, "the values must split into SCAN_RUNS equal runs");
   const uint run = COUNT / SCAN_RUNS;
   threadgroup_barrier(mem_flags::mem_threadgroup);
   if (member < SCAN_RUNS) {

@@ -1,5 +1,5 @@
 // Testing and moving floats by their bits. Apple's GPUs take a subnormal float for zero in
-// arithmetic and comparisons, which must not make it false, or lose it in a change of sign.
+// arithmetic and comparisons, but it must still convert to true, and survive a change of sign.
 #ifndef NUMETAL_FLOAT_BITS_METAL
 #define NUMETAL_FLOAT_BITS_METAL
 
@@ -22,7 +22,7 @@ inline float with_sign(float size, float sign) {
   return as_type<float>((as_type<uint>(size) & ~FLOAT_SIGN) | (as_type<uint>(sign) & FLOAT_SIGN));
 }
 
-// As == would be with nothing flushed, and as order.metal's keys are.
+// a == b, without taking subnormal numbers for zero. This agrees with the keys of sort/order.metal.
 inline bool is_same_number(float a, float b) {
   return as_type<uint>(a) == as_type<uint>(b) ? !isnan(a) : !is_nonzero(a) && !is_nonzero(b);
 }

@@ -1,5 +1,5 @@
-// int64 and uint64 as two 32-bit words, for GPUs that have no such types. _runtime/dialects.py puts
-// these in their place. Everything wraps around.
+// int64 and uint64 as two 32-bit words, for GPUs that have no such types. _expressions/dialects.py
+// substitutes these for `long` and `ulong`. All arithmetic wraps around.
 //
 // They have no constructors or member functions, each of which Metal would want once for every
 // address space. So code that may meet them converts with `convert`, never with a cast.
@@ -129,7 +129,7 @@ inline Soft<S> last_integer(Soft<S>, bool largest) {
   return largest ? ~least : least;
 }
 
-// Rounded once: the top 32 bits are converted, and the lowest of them stands for all the rest.
+// Rounds only once: the top 32 bits are converted, with a sticky bit for those that were dropped.
 template <bool S>
 inline float nearest_float(Soft<S> x) {
   const soft_ulong bits = {x.low, x.high}, size = is_negative(x) ? -bits : bits;

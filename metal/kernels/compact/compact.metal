@@ -1,4 +1,5 @@
 // The positions of a mask's true elements. Each thread owns one run of the mask.
+// The host defines AXES.
 #include "common/blocks.metal"
 
 struct Runs {
@@ -6,7 +7,7 @@ struct Runs {
   Index size, run_size;
   Index found;  // The length of each row of the positions.
   Index rank;
-  Index extents[64];
+  Index extents[AXES];
 };
 
 kernel void count_runs(device const uchar* mask, device Index* counts, constant Runs& runs,

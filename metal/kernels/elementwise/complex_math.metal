@@ -12,7 +12,7 @@ inline complex64 over_i(complex64 z) { return complex64{z.im, -z.re}; }
 inline complex64 scaled(complex64 z, float by) { return complex64{z.re * by, z.im * by}; }
 inline float complex_abs(complex64 z) { return real_hypot(z.re, z.im); }
 
-// Smith's method, which squares nothing.
+// Smith's method, which avoids squaring b, since that could overflow or underflow.
 inline complex64 complex_divide(complex64 a, complex64 b) {
   if (b.re == 0.0f && b.im == 0.0f) return complex64{a.re / fabs(b.re), a.im / fabs(b.re)};
   if (fabs(b.re) >= fabs(b.im)) {
@@ -93,7 +93,7 @@ inline complex64 complex_power(complex64 base, complex64 exponent) {
   return exponent.re < 0.0f ? complex_divide(one, result) : result;
 }
 
-// A product in which zero beats infinity and NaN, as it does on the axes.
+// a * b, but zero times infinity or NaN is zero, as C requires of sinh and cosh on the axes.
 inline float axis_product(float a, float b) {
   if (isfinite(a) && isfinite(b)) return a * b;
   return a == 0.0f || b == 0.0f ? copysign(0.0f, a) * copysign(1.0f, b) : a * b;

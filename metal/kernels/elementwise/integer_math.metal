@@ -1,6 +1,6 @@
 // NumPy's integer functions. In MSL signed overflow, division by zero and `%` with a negative
 // operand are undefined, so each works in U: the unsigned type of 32 bits, or of 64 for such a T.
-// Those of 64 may be soft_int64.metal's, which take no casts.
+// A 64-bit type may be a struct from soft_int64.metal, so use `convert`, never a cast.
 #ifndef NUMETAL_INTEGER_MATH_METAL
 #define NUMETAL_INTEGER_MATH_METAL
 

@@ -6,14 +6,15 @@
 
 namespace nm {
 
-// Kahan's: the error in rounding 1 + x cancels between the logarithm and the divisor.
+// Kahan's method: the error in rounding 1 + x cancels between the logarithm and the divisor.
 inline float real_log1p(float x) {
   const float rounded = 1.0f + x;
   if (rounded == 1.0f || x == INFINITY) return x;
   return log(rounded) * (x / (rounded - 1.0f));
 }
 
-// Near zero, where exp(x) - 1 would cancel, Taylor's series.
+// Near zero exp(x) - 1 would cancel, so sum Taylor's series. Below 0.5, the terms past the ninth
+// are under 1e-9 of the result.
 inline float real_expm1(float x) {
   if (!(fabs(x) < 0.5f)) return exp(x) - 1.0f;
   float series = 1.0f;

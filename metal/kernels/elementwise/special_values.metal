@@ -3,7 +3,8 @@
 //
 // The specification gives no special values for atan2, pow or fmod. Apple's GPUs have been reported
 // to give a wrong atan2(1, 0), a NaN for tanh(45), and wrong sines of infinity and NaN. The other
-// guards are against what a function built from exp or log would lose.
+// guards are precautions: a function that is built from exp or log would lose digits near zero, and
+// overflow too early.
 #ifndef NUMETAL_SPECIAL_VALUES_METAL
 #define NUMETAL_SPECIAL_VALUES_METAL
 
@@ -56,7 +57,7 @@ inline float asin(float x) { return is_tiny(x) ? x : metal::asin(x); }
 inline float atan(float x) { return is_tiny(x) ? x : metal::atan(x); }
 
 inline float tanh(float x) {
-  if (fabs(x) > 10.0f) return with_sign(1.0f, x);
+  if (fabs(x) > 10.0f) return with_sign(1.0f, x);  // Within 5e-9 of 1, which rounds to it.
   return is_tiny(x) ? x : metal::tanh(x);
 }
 
@@ -66,6 +67,7 @@ inline float half_of_exp(float x) {
   return 0.5f * root * root;
 }
 
+// exp overflows float past 88.7.
 inline float cosh(float x) { return fabs(x) > 88.0f ? half_of_exp(x) : metal::cosh(x); }
 
 inline float sinh(float x) {

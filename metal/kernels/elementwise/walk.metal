@@ -7,14 +7,15 @@
 
 #include "common/packs.metal"
 
-// All that a dense kernel needs, whose operands are each one run.
+// The layout of a dense kernel, whose operands are all contiguous.
 template <typename Index>
 struct Run {
   Index first;  // The number of the launch's first thread.
   Index count;
 };
 
-// One direction within a block. The first `long_pieces` blocks that way have the greater length.
+// How the rows, or the columns, are cut into pieces. The first `long_pieces` have `long_length`
+// elements, and the others `short_length`. `step` is each operand's stride within a piece.
 template <typename Index, int OPERANDS>
 struct Cut {
   Index long_pieces;

@@ -1,7 +1,8 @@
 // Which bin an element belongs to, and what it adds there.
 //
-// The host defines Input; THRESHOLDS, unless each element is its own bin's number; and WEIGHTS. A
-// total is two words, which need only 32-bit atomics: an int64, or a float and its rounding errors.
+// The host defines Input; THRESHOLDS, which is 0 if each element is its own bin's number; WEIGHTS;
+// and CELL_WORDS, the size of a bin in a private table. A bin's total is two words, so that 32-bit
+// atomics suffice: the halves of an int64, or a float and the sum of its rounding errors.
 #ifndef NUMETAL_BINS_METAL
 #define NUMETAL_BINS_METAL
 
@@ -10,15 +11,16 @@
 #define NO_WEIGHTS 0
 #define INTEGER_WEIGHTS 1
 #define FLOAT_WEIGHTS 2
-#define CELL_WORDS (WEIGHTS == NO_WEIGHTS ? 1 : 2)
+static_assert(CELL_WORDS == (WEIGHTS == NO_WEIGHTS ? 1 : 2),
+              "CELL_WORDS must be 1 for counts and 2 for weights");
 
 struct Binning {
   Index size;
   Index head;  // Elements before the first aligned pack.
   Index bins;  // Also the number that stands for no bin.
-  Index
-      copies;  // Of each bin in a private table, so that equal elements seldom wait on each other.
-  // (x - origin) * scale is within `margin` of the bin's range. Without a scale, all is searched.
+  // How many times a private table holds each bin: a power of two.
+  Index copies;
+  // (x - origin) * scale is within `margin` of x's bin. With a scale of 0, all bins are searched.
   float origin, scale, margin;
 };
 
@@ -102,10 +104,11 @@ inline uint lost_in_adding(uint a, uint b) {
   return isfinite(error) ? as_type<uint>(error) : 0;
 }
 
+// 2^21. A float has 24 bits, so errors this much smaller are 4 to 8 units in its last place.
 #define LARGE_ERROR_RATIO 2097152.0f
 
 // Whether the rounding errors have grown past a few units in the total's last place. They then move
-// to the first word. Left to grow, they would lose digits in their turn, and stall as it does.
+// to the first word. Left to grow, their own sum would start to lose digits.
 inline bool errors_are_large(uint2 total) {
   return WEIGHTS == FLOAT_WEIGHTS &&
          fabs(as_type<float>(total.y)) * LARGE_ERROR_RATIO > fabs(as_type<float>(total.x));
@@ -123,9 +126,9 @@ template <typename Pointer>
 inline uint2 add_to_word(Pointer word, uint amount) {
   uint2 result = uint2(0, 0);
   while (amount != 0) {
-    // A float is taken out and put back, and whatever another thread put there meanwhile is added
-    // next. Compare-and-swap would let one thread through for each round of all that contend, which
-    // takes a large GPU minutes.
+    // To add a float, swap the word for zero, add, and swap the sum back in. If another thread
+    // stored something meanwhile, that comes out, and is added next. Compare-and-swap lets only one
+    // contender through at a time: an H100 took over three minutes for 20 million in one bin.
     const uint old = WEIGHTS == FLOAT_WEIGHTS
                          ? atomic_exchange_explicit(word, 0u, memory_order_relaxed)
                          : atomic_fetch_add_explicit(word, amount, memory_order_relaxed);

@@ -1,8 +1,8 @@
 // Counting into bins, for GPUs. With PRIVATE_TABLE each group counts in threadgroup memory first.
+// The host also defines PACK_BYTES and LOADS_IN_FLIGHT.
 #include "histogram/bins.metal"
 
-#define LANES int(16 / sizeof(Input))
-#define LOADS_IN_FLIGHT 2
+#define LANES int(PACK_BYTES / sizeof(Input))
 
 #if THRESHOLDS
 #define BIN_OF(x) uint(find_bin(x, locator))
@@ -10,7 +10,7 @@
 #define BIN_OF(x) convert<uint>(x)
 #endif
 
-// A thread's latest elements, while they are all of one bin.
+// Without a private table, a thread totals consecutive elements of one bin, and adds them at once.
 struct Streak {
   uint bin;
   uint2 total;

@@ -1,7 +1,9 @@
 // Counting into bins, for devices that want few threads. Each thread counts one run in its own row
-// of `tables`, which has a spare bin for the elements that belong to none.
+// of `tables`, which has a spare bin for the elements that belong to none. The host defines
+// COPIES, the number of times that a row holds each bin.
 #include "histogram/bins.metal"
 
+// Elements whose bins are found together. An estimate: enough to vectorise, in 1 KiB of stack.
 #define BATCH 256
 
 #if WEIGHTS == NO_WEIGHTS
@@ -34,6 +36,8 @@ inline void add_weight(device Cell& cell, uint weight) {
 }
 #define ADD(cell, i) add_weight(cell, weights[i])
 #endif
+
+static_assert(sizeof(Cell) == 4 * CELL_WORDS, "the host sizes `tables` by CELL_WORDS");
 
 kernel void histogram_serial(device const Input* inputs,
                              THRESHOLDS_PARAMETER WEIGHTS_PARAMETER device atomic_uint* totals,

@@ -1,12 +1,11 @@
 // A batch of matrix products, with any strides. A group computes a square tile of the result over
 // one part of the depth, and each thread SPAN by SPAN elements of that. The results have the shape
-// (batch, parts, rows, columns). The host defines Element, Total, Result and SPAN.
+// (batch, parts, rows, columns). The host defines Element, Total, Result and SPAN; SIDE, the
+// threads along each side of a tile; and DEPTH, the steps that are staged in threadgroup memory.
 #include "common/blocks.metal"
 
-#define SIDE 16  // Threads along each side of a tile.
 #define TILE (SIDE * SPAN)
-#define DEPTH 16
-static_assert(SIDE * SIDE == GROUP_SIZE, "the threads make a square");
+static_assert(SIDE * SIDE == GROUP_SIZE, "a group must be SIDE by SIDE threads");
 
 // The left operand's lines are its rows, and the right one's are its columns.
 struct Operand {
@@ -19,7 +18,8 @@ struct Operands {
   Index depth, parts, part_depth;
 };
 
-// Copies DEPTH steps of TILE lines, with zeros past the edges.
+// Copies DEPTH steps of TILE lines, with zeros past the edges. Each step is padded by one element,
+// which puts the steps of a line in different banks.
 inline void load_panel(device const Element* matrices, constant Operand& operand, Index batch,
                        Index first_line, Index first_step, Index end_step, threadgroup Total* panel,
                        uint member) {
@@ -44,9 +44,10 @@ WHOLE_GROUP kernel void multiply_matrices(device const Element* left, device con
                                           uint member [[thread_index_in_threadgroup]]) {
   threadgroup Total left_panel[DEPTH * (TILE + 1)], right_panel[DEPTH * (TILE + 1)];
   const Index rows = operands.left.lines, columns = operands.right.lines;
-  const Index across = (columns + TILE - 1) / TILE, down = (rows + TILE - 1) / TILE;
-  const Index number = operands.first + Index(group), matrix = number / across / down;
-  const Index first_column = number % across * TILE, first_row = number / across % down * TILE;
+  const Index tile_columns = (columns + TILE - 1) / TILE, tile_rows = (rows + TILE - 1) / TILE;
+  const Index number = operands.first + Index(group), matrix = number / tile_columns / tile_rows;
+  const Index first_column = number % tile_columns * TILE,
+              first_row = number / tile_columns % tile_rows * TILE;
   const Index batch = matrix / operands.parts,
               begin = matrix % operands.parts * operands.part_depth;
   const Index end = min(begin + operands.part_depth, operands.depth);

@@ -2,6 +2,8 @@
 // key, the number of the call and its own position, so every device draws the same ones.
 #include "common/blocks.metal"
 
+static_assert(FLOATS_PER_THREAD == 4, "FLOATS_PER_THREAD must be Philox's four words");
+
 struct Stream {
   uint first;
   uint key[2], call[2];
@@ -48,7 +50,7 @@ kernel void random_normal(device Pack<float, 4>* results, constant Stream& strea
   const uint place = stream.first + position;
   const uint4 bits = random_bits(stream, place);
   UNROLL for (int i = 0; i < 4; i += 2) {
-    // In (0, 1], and fine near zero, which makes the tails.
+    // In (0, 1], from 31 bits: the smallest values give the distribution's tails.
     const float fraction = (float(int(bits[i] >> 1)) + 0.5f) * (1.0f / 2147483648.0f);
     const float radius = sqrt(-2.0f * log(fraction));
     const float angle = 2.0f * M_PI_F * (fraction_of(bits[i + 1]) - 0.5f);

@@ -1,6 +1,6 @@
 // The operations that reductions and scans fold with. Each turns a value and its position into a
 // State, combines States in any grouping, and turns the last into a Result. Each is a template of
-// the type that it totals in, T, that of its result, R, and any options. See Fold in folds.py.
+// the type that it totals in, T, that of its result, R, and any options. See _algorithms/folds.py.
 #ifndef NUMETAL_FOLDS_METAL
 #define NUMETAL_FOLDS_METAL
 

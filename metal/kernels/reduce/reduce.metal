@@ -1,8 +1,6 @@
-// A reduction for GPUs. A team of threads shares each output; each thread loads packs of LANES
-// elements, so the layout's innermost axis counts packs.
+// A reduction for GPUs. `width` threads share each output. Each thread loads packs of LANES
+// elements, LOADS_IN_FLIGHT at a time, so the layout's innermost axis counts packs.
 #include "reduce/reduce_layout.metal"
-
-#define LOADS_IN_FLIGHT 4
 
 template <int STEP, typename T>
 inline Pack<T, LANES> load_lanes(device const T* first) {
@@ -12,7 +10,7 @@ inline Pack<T, LANES> load_lanes(device const T* first) {
   return same;
 }
 
-// The loads are folded together first, which makes each lane's run that much shorter.
+// Folding the loads together first shortens each lane's chain of additions, and so its error.
 inline State fold_loads(State lane, thread const State* loaded, thread const Index* places,
                         Index end) {
   State batch = loaded[0];
@@ -22,10 +20,11 @@ inline State fold_loads(State lane, thread const State* loaded, thread const Ind
   return Fold::combine(lane, batch);
 }
 
-// The whole group calls it. The team's first member gets the answer.
-inline State fold_team(State state, threadgroup State* states, uint member, uint rank, uint team,
-                       uint spacing) {
-  for (uint active = team / 2; active > 0; active /= 2) {
+// Folds the states of the `width` threads that share an output, whose indices are `spacing` apart.
+// The whole group calls it. The thread of rank 0 gets the answer.
+inline State fold_as_tree(State state, threadgroup State* states, uint member, uint rank,
+                          uint width, uint spacing) {
+  for (uint active = width / 2; active > 0; active /= 2) {
     if (rank >= active && rank < 2 * active) states[member] = state;
     threadgroup_barrier(mem_flags::mem_threadgroup);
     if (rank < active) state = Fold::combine(state, states[member + active * spacing]);
@@ -44,16 +43,17 @@ WHOLE_GROUP kernel void reduce(EACH_OPERAND(OPERAND_PARAMETER) device State* par
                                uint group [[threadgroup_position_in_grid]],
                                uint member [[thread_index_in_threadgroup]]) {
   threadgroup State states[GROUP_SIZE];
-  const bool across = pass.lanes_are_outputs != 0;
-  const uint team = uint(pass.width), teams = GROUP_SIZE / team;
+  const bool columnwise = pass.columnwise != 0;
+  const uint width = uint(pass.width), outputs = GROUP_SIZE / width;
   // Neighbouring threads read neighbouring memory.
-  const uint rank = across ? member / teams : member % team;
+  const uint rank = columnwise ? member / outputs : member % width;
   const Index number = pass.first + Index(group);
   const Index part = number / pass.blocks, block = number % pass.blocks;
-  const Index output = block * Index(teams) + Index(across ? member % teams : member / team);
+  const Index output =
+      block * Index(outputs) + Index(columnwise ? member % outputs : member / width);
   const bool exists = output < pass.kept.size;
   const Offsets origin = advance(start_of(pass), pass.kept, exists ? output : 0);
-  const Index step = Index(team);
+  const Index step = Index(width);
   const Index begin = part * pass.part_size + Index(rank);
   const Index end = exists ? min((part + 1) * pass.part_size, pass.reduced.size) : 0;
 
@@ -70,7 +70,7 @@ WHOLE_GROUP kernel void reduce(EACH_OPERAND(OPERAND_PARAMETER) device State* par
     State loaded[LOADS_IN_FLIGHT];
     if (pass.merging != 0) {
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
-        if (lane > 0 && !across) continue;
+        if (lane > 0 && !columnwise) continue;
         UNROLL for (int load = 0; load < LOADS_IN_FLIGHT; ++load) {
           loaded[load] = partials[at[load].of[0] + lane];
         }
@@ -82,18 +82,20 @@ WHOLE_GROUP kernel void reduce(EACH_OPERAND(OPERAND_PARAMETER) device State* par
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
         UNROLL for (int load = 0; load < LOADS_IN_FLIGHT; ++load) {
           const Value value = convert<Value>(element(EACH_OPERAND(PACK_LANE) scalars));
-          loaded[load] = Fold::start(value, across ? places[load] : places[load] * LANES + lane);
+          loaded[load] =
+              Fold::start(value, columnwise ? places[load] : places[load] * LANES + lane);
         }
         lanes[lane] = fold_loads(lanes[lane], loaded, places, end);
       }
     }
   }
 
-  if (!across) {
+  if (!columnwise) {
     UNROLL for (int lane = 1; lane < LANES; ++lane) lanes[0] = Fold::combine(lanes[0], lanes[lane]);
   }
-  for (int lane = 0; lane < (across ? LANES : 1); ++lane) {
-    const State state = fold_team(lanes[0], states, member, rank, team, across ? teams : 1);
+  for (int lane = 0; lane < (columnwise ? LANES : 1); ++lane) {
+    const State state =
+        fold_as_tree(lanes[0], states, member, rank, width, columnwise ? outputs : 1);
     if (exists && rank == 0) {
       const Index target = origin.of[TARGET] + lane * pass.lane_steps[TARGET];
       deliver(state, target, part, partials, results, pass);

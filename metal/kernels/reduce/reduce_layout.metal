@@ -2,7 +2,8 @@
 //
 // The host defines FOLD, Value, element() and its Scalars, the counts of AXES and OPERANDS, and
 // EACH_OPERAND(F), which applies F(number, type, step) to each operand. `step` is the distance
-// between neighbouring lanes: 0, 1, or ANY_STEP where only the layout knows it.
+// between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from `lane_steps`. The host also
+// defines ANY_STEP, LANES and STATE_BYTES. _algorithms/reduce.py explains the method.
 #ifndef NUMETAL_REDUCE_LAYOUT_METAL
 #define NUMETAL_REDUCE_LAYOUT_METAL
 
@@ -11,11 +12,11 @@
 typedef FOLD Fold;
 typedef Fold::State State;
 typedef Fold::Result Result;
+static_assert(sizeof(State) <= STATE_BYTES, "STATE_BYTES must hold a fold's State");
 
 // Offsets and strides have a slot for each operand, and a last one for what the pass writes.
 #define SLOTS (OPERANDS + 1)
 #define TARGET OPERANDS
-#define ANY_STEP 2
 #define OPERAND_PARAMETER(k, T, step) device const T *x##k,
 
 struct Offsets {
@@ -37,9 +38,9 @@ struct Pass {
   // Each output's elements are split into `parts` of `part_size`. With several, the pass writes
   // partial states, `part_stride` apart, and the next one is `merging`: slot 0 then locates those.
   Index parts, part_size, part_stride, merging;
-  Index lanes_are_outputs;  // Otherwise the lanes run along the innermost reduced axis.
-  Index width;              // Threads that share an output; in the serial kernel, lanes.
-  Index blocks;             // Groups to a part; in the serial kernel, threads.
+  Index columnwise;  // Each lane has its own output. If 0, lanes run along a reduced axis.
+  Index width;       // Threads that share an output; in the serial kernel, lanes.
+  Index blocks;      // Groups to a part; in the serial kernel, threads.
   float divisor;
 };
 

@@ -9,12 +9,12 @@
 kernel void reduce_serial(EACH_OPERAND(OPERAND_PARAMETER) device State* partials,
                           device Result* results, constant Pass& pass, constant Scalars& scalars,
                           uint place [[thread_position_in_grid]]) {
-  const bool across = pass.lanes_are_outputs != 0;
+  const bool columnwise = pass.columnwise != 0;
   const Index number = pass.first + Index(place);
   const Index part = number / pass.blocks, width = pass.width;
   const Index begin = part * pass.part_size, end = min(begin + pass.part_size, pass.reduced.size);
   Index output = number % pass.blocks, outputs = 1;
-  if (across) {
+  if (columnwise) {
     const Index extent = pass.kept.extents[0], per_row = (extent + width - 1) / width;
     const Index along = output % per_row * width;
     outputs = min(width, extent - along);
@@ -29,24 +29,24 @@ kernel void reduce_serial(EACH_OPERAND(OPERAND_PARAMETER) device State* partials
   Index row_end = end > begin ? (begin / row + 1) * row : 0;
   for (Index i = begin; i < end;) {
     const Offsets at = advance(origin, pass.reduced, i);
-    const Index count = across ? outputs : min(width, min(row_end, end) - i);
+    const Index count = columnwise ? outputs : min(width, min(row_end, end) - i);
     if (pass.merging != 0) {
       device const State* run = partials + at.of[0];
       for (Index lane = 0; lane < count; ++lane)
         lanes[lane] = Fold::combine(lanes[lane], run[lane]);
     } else {
       EACH_OPERAND(RUN_START)
-      const Index along = across ? 0 : 1;
+      const Index along = columnwise ? 0 : 1;
       for (Index lane = 0; lane < count; ++lane) {
         const Value value = convert<Value>(element(EACH_OPERAND(RUN_LANE) scalars));
         lanes[lane] = Fold::combine(lanes[lane], Fold::start(value, i + lane * along));
       }
     }
-    i += across ? 1 : count;
+    i += columnwise ? 1 : count;
     if (i == row_end) row_end += row;
   }
 
-  for (Index active = across ? 0 : width / 2; active > 0; active /= 2) {
+  for (Index active = columnwise ? 0 : width / 2; active > 0; active /= 2) {
     for (Index lane = 0; lane < active; ++lane) {
       lanes[lane] = Fold::combine(lanes[lane], lanes[lane + active]);
     }

@@ -1,7 +1,8 @@
 // Inclusive scans along the middle axis of (rows, length, columns). A line is cut into chunks,
 // and `carries`, of shape (rows, chunks - 1, columns), holds the fold of all before each later one.
 //
-// The host defines Input, Value, Total, FOLD and LANES.
+// The host defines Input, Value, Total and FOLD; PACKS and PACK_LANES for scan_tiles; and LANES
+// for scan_lines.
 #include "reduce/folds.metal"
 
 typedef FOLD Fold;
@@ -23,10 +24,7 @@ inline State carry_into(Index row, Index chunk, Index column, device const Total
   return Fold::start(carries[(row * (scan.chunks - 1) + chunk - 1) * scan.columns + column], 0);
 }
 
-#define PACKS 4
-#define PACK_LANES 4
-
-// One group a chunk of PACKS * GROUP_SIZE packs, for long lines with one column.
+// Each group scans a chunk of PACKS * GROUP_SIZE packs, for long lines with one column.
 WHOLE_GROUP kernel void scan_tiles(device const Input* inputs, device const Total* carries,
                                    device Result* results, constant Scan& scan,
                                    uint group [[threadgroup_position_in_grid]],
@@ -85,7 +83,7 @@ WHOLE_GROUP kernel void scan_tiles(device const Input* inputs, device const Tota
   }
 }
 
-// One thread a chunk of LANES neighbouring columns.
+// Each thread scans a chunk of LANES neighbouring columns.
 kernel void scan_lines(device const Input* inputs, device const Total* carries,
                        device Result* results, constant Scan& scan,
                        uint place [[thread_position_in_grid]]) {

@@ -1,8 +1,8 @@
 // Where each value belongs in a sorted array.
 //
-// The host defines TIES. Where the values or the sorted elements only stand for numbers near them,
-// `goes_after` has a flag for each, which says whether a value goes after an element that it
-// equals.
+// The host defines TIES. If the values, or the sorted elements, were rounded to the other's dtype
+// (see _expressions/exact.py), `goes_after` has a flag for each of them. It says whether a value
+// goes after an element that it equals after rounding.
 #include "sort/order.metal"
 
 #define BY_SIDE 0

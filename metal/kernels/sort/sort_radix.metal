@@ -2,14 +2,15 @@
 //
 // Each group owns a tile of a row. count_digits writes counts[row][tile][d], how many of the tile's
 // digits are at most d; the host takes their running total over the tiles; and scatter_digits sorts
-// the tile and moves it. The host defines POSITIONS, and ITEMS, which is odd so that threads
-// reading runs of a tile use different banks.
+// the tile and moves it. The host defines POSITIONS, DIGITS, and ITEMS, which is odd so that
+// threads reading runs of a tile use different banks.
 #include "reduce/folds.metal"
 #include "sort/order.metal"
 
-#define DIGITS 256
 #define TILE (ITEMS * GROUP_SIZE)
-static_assert(DIGITS == GROUP_SIZE, "each thread looks after one digit");
+static_assert(DIGITS == 256, "DIGITS must be 256: a tile is sorted by the two halves of a byte");
+static_assert(DIGITS == GROUP_SIZE, "GROUP_SIZE must give one thread to each digit");
+static_assert(TILE < 65536, "ITEMS must be small enough to count a tile in 16 bits");
 
 typedef Sum<uint, uint> Counters;
 
@@ -22,7 +23,7 @@ struct Radix {
 };
 
 struct Tile {
-  Index number, row_start, begin;  // The last is within the row.
+  Index number, row_start, begin;  // `number` and `begin` count from the start of the row.
   uint count;
 };
 
@@ -72,7 +73,7 @@ WHOLE_GROUP kernel void count_digits(device const Bits* inputs, device uint* cou
   counts[Index(group) * DIGITS + Index(member)] = min(before[PADDED(member)] + count, tile.count);
 }
 
-// A tile is sorted as tags: an element's digit, above its place in the tile.
+// A tile is sorted as tags: an element's digit in bits 16 to 23, and its place in the tile below.
 #define DIGIT_SHIFT 16
 #define PLACE_MASK 0xffffu
 // Sixteen counters a thread, two to a word.
@@ -118,8 +119,9 @@ inline void sort_tags(threadgroup uint* tags, threadgroup uint* counters, thread
   }
 }
 
-// Where in the row an element with this digit goes, less its rank in the sorted tile: after all
-// the lower digits, and after this digit in earlier tiles. Other terms cancel.
+// An element's place in the row is this plus its rank in the sorted tile. The rank counts what
+// precedes it in its own tile, so this counts the rest: the digits up to its own in earlier tiles,
+// and the lower digits in later tiles.
 inline uint origin_of(uint digit, Tile tile, device const uint* totals, constant Radix& radix) {
   device const uint* own = totals + digit;
   const uint earlier = tile.number == 0 ? 0 : own[-DIGITS];

@@ -1,4 +1,4 @@
-"""The host's side of folds.metal."""
+"""Chooses a fold from reduce/folds.metal: the operation that a reduction or a scan applies."""
 
 from dataclasses import dataclass
 
@@ -29,7 +29,7 @@ class Fold:
     total: np.dtype
     result: np.dtype
     options: tuple[bool, ...] = ()
-    divisor: float = 1.0  # What `finish` is given.
+    divisor: float = 1.0  # Passed to the fold's `finish`. A mean or a variance divides by it.
     # Whether the result is a count or a position. Every GPU can write those, even with no int64.
     gives_index: bool = False
     uses_positions: bool = False  # If so, the reduced axes keep their order.

@@ -46,8 +46,8 @@ class Pick(NamedTuple):
 class Selection(NamedTuple):
     """Elements of `source`, in `shape`.
 
-    Each axis of `shape` follows the axis of `source` that `follows` names, or none. The picks'
-    indices broadcast to `shape`, and say where the element is along the remaining axes.
+    `follows` has, for each axis of `shape`, the axis of `source` that it steps along, or None. The
+    picks' indices broadcast to `shape`, and give the position along the other axes of `source`.
     """
 
     source: Array
@@ -165,12 +165,17 @@ def _picked_shape(selection: Selection) -> Shape:
 
 
 def _may_conflict(selection: Selection, values: Array) -> bool:
+    """Whether a repeated index could store different values. A broadcast value cannot."""
     steps = zip(_picked_shape(selection), values.strides, strict=True)
     return any(extent > 1 and stride for extent, stride in steps)
 
 
 def _is_last(selection: Selection) -> Expression:
-    """Whether an index is the last to name its place. Each place keeps its highest ticket."""
+    """Whether an index is the last that names its element.
+
+    An index's ticket is its position in C order. An atomic maximum leaves the highest ticket in a
+    slot for each element, and the index whose ticket that is does the store.
+    """
     source, shape = selection.source, (*_picked_shape(selection), 1)
     if math.prod(shape) > np.iinfo(UINT32).max:
         raise ValueError("an assignment takes fewer than 2**32 indices; assign them in parts")

@@ -1,4 +1,9 @@
-"""Counts elements into bins. See bins.metal."""
+"""Counts elements into bins. See histogram/bins.metal.
+
+Each group, or on a CPU each thread, counts into a private table, and adds that to the result with
+atomics. A table holds several copies of each bin, so that equal elements seldom wait for each
+other. If the bins do not fit in threadgroup memory, a GPU adds straight to the result.
+"""
 
 import math
 from dataclasses import dataclass
@@ -18,12 +23,18 @@ from numetal._runtime import memory
 from numetal._runtime.device import cost_limit, traits_of
 from numetal._runtime.grids import GROUP_SIZE, ceil_div, full_load, groups, runs
 
-_PACK_BYTES = 16
-_BYTES_PER_ROUND = 2 * _PACK_BYTES * GROUP_SIZE
-_PREFERRED_TABLE_WORDS = 4096  # A larger table leaves room for fewer groups.
-_MOST_COPIES = 32
-_SERIAL_COPIES, _SERIAL_RUN = 4, 65536
+_PACK_BYTES = 16  # One load of four words, the widest vector of them.
+_MOST_COPIES = 32  # One for each thread of a SIMD group of the usual width.
 _LONGEST_RUN = 2**31  # A private table counts in 32 bits.
+
+# The other sizes are estimates.
+_LOADS_IN_FLIGHT = 2  # Packs that a GPU thread loads in one round, before it counts any.
+# Four rounds, to repay clearing the group's table and adding it to the result.
+_FEWEST_BYTES_PER_GROUP = 4 * _LOADS_IN_FLIGHT * _PACK_BYTES * GROUP_SIZE
+_PREFERRED_TABLE_WORDS = 4096  # A larger table has more copies, but lets fewer groups run at once.
+_SERIAL_COPIES = 4  # Lets a CPU overlap successive additions to one bin.
+# A CPU thread gets at least this many elements, in all and for each bin, to repay its table.
+_SERIAL_RUN, _SERIAL_RUN_PER_BIN = 65536, 4
 # For Grid.cost: an atomic addition in threadgroup memory, and one that may have to try again.
 _COUNT_COST, _CONTENDED_COST = 16, 256
 
@@ -51,9 +62,10 @@ class Thresholds:
         return cls(np.array([*lower, math.floor(min(last, most))], dtype))
 
     def guide(self) -> tuple[float, float, float]:
-        """The origin, scale and margin with which a kernel narrows its search."""
+        """An origin, a scale and a margin: `(x - origin) * scale` is within the margin of x's
+        bin, so a kernel searches few thresholds or none. A scale of 0 makes it search all."""
         bins = len(self.values) - 1
-        # Halfway between integers, so that those on a threshold are in no doubt.
+        # Put integer thresholds halfway between integers, so that no value is close to one.
         shifts = 0 if self.values.dtype.kind == "f" else np.append(np.full(bins, -0.5), 0.5)
         points = (self.values + shifts).astype(np.float32)
         with np.errstate(all="ignore"):
@@ -75,7 +87,8 @@ def count(
     totals = memory.zeros(x.device, shape, dtype)
     x = _flat(x)
     weights = None if weights is None else _flat(converted(weights, dtype))
-    # The kernel's threads share all of its input, so it is the input that is cut for a watchdog.
+    # Each thread strides over the whole input, so the core cannot cut the grid to spare a watchdog.
+    # Cut the input instead.
     cost = _COUNT_COST if weights is None and _fits_in_group(x, bins) else _CONTENDED_COST
     step = ceil_div(cost_limit(x.device), cost)
     if x.size > step:
@@ -99,7 +112,7 @@ def _flat(x: Array) -> Array:
 
 
 def _fits_in_group(x: Array, words: int) -> bool:
-    return 4 * words <= traits_of(x.device).max_threadgroup_bytes
+    return UINT32.itemsize * words <= traits_of(x.device).max_threadgroup_bytes
 
 
 def _add_to_totals(
@@ -108,8 +121,10 @@ def _add_to_totals(
     device = x.device
     bins, guide = totals.shape[0], (0.0, 0.0, 0.0)
     inputs: list[Array | _core.Packed] = [x]
+    cell_words = 1 if weights is None else 2
     settings: dict[str, Any] = {
         "Input": x.dtype,
+        "CELL_WORDS": cell_words,
         "THRESHOLDS": thresholds is not None,
         "WEIGHTS": "NO_WEIGHTS",
     }
@@ -120,12 +135,12 @@ def _add_to_totals(
         settings["WEIGHTS"] = "FLOAT_WEIGHTS" if totals.dtype == FLOAT32 else "INTEGER_WEIGHTS"
         inputs.append(weights)
     templates = Templates.reaching(device, 2 * x.size, 2 * bins)
-    cell_words = 1 if weights is None else 2
     fewest = ceil_div(x.size, _LONGEST_RUN)
 
     if traits_of(device).serial_threads:
         copies = _SERIAL_COPIES if bins <= _PREFERRED_TABLE_WORDS else 1
-        threads = max(min(x.size // max(_SERIAL_RUN, 4 * bins), full_load(device)), fewest)
+        shortest_run = max(_SERIAL_RUN, _SERIAL_RUN_PER_BIN * bins)
+        threads = max(min(x.size // shortest_run, full_load(device)), fewest)
         tables = memory.empty(device, (threads, bins + 1, copies, cell_words), UINT32)
         kernel = templates.kernel(
             "histogram/histogram_serial.metal", "histogram_serial", COPIES=copies, **settings
@@ -139,11 +154,17 @@ def _add_to_totals(
     private = _fits_in_group(x, words)
     copies = min(1 << (max(_PREFERRED_TABLE_WORDS // words, 1).bit_length() - 1), _MOST_COPIES)
     head = min(-memory.offset(x) % _PACK_BYTES // x.itemsize, x.size)
-    sharers = max(min(x.nbytes // (4 * _BYTES_PER_ROUND), full_load(device)), fewest)
+    group_count = max(min(x.nbytes // _FEWEST_BYTES_PER_GROUP, full_load(device)), fewest)
     kernel = templates.kernel(
-        "histogram/histogram.metal", "histogram", PRIVATE_TABLE=private, **settings
+        "histogram/histogram.metal",
+        "histogram",
+        PRIVATE_TABLE=private,
+        PACK_BYTES=_PACK_BYTES,
+        LOADS_IN_FLIGHT=_LOADS_IN_FLIGHT,
+        **settings,
     )
     binning = templates.pack((x.size, head, bins, copies), *guide)
+    # Without a private table the kernel still forms a pointer into one, which must be in bounds.
     table_bytes = UINT32.itemsize * (words * copies if private else 2 * _MOST_COPIES)
-    grid = groups(sharers, ceil_div(x.size * cost, sharers), divisible=False)
+    grid = groups(group_count, ceil_div(x.size * cost, group_count), divisible=False)
     kernel.launch(grid, inputs, [totals], [binning], table_bytes)

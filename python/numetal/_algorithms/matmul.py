@@ -14,11 +14,12 @@ from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 from numetal._runtime.device import traits_of
 
+# A result with a shorter side fills little of a tile, so a reduction computes it. An estimate.
 _THINNEST_TILED = 8
 
 
 def sum_of_products(left: Array | Expression, right: Array, axis: int) -> Array:
-    """Of two arrays of one dtype, in that dtype, and with no temporary array."""
+    """`sum(left * right, axis)` in the operands' shared dtype, with no temporary array."""
     wide = info_of(left.dtype).register if left.dtype.kind == "f" else left.dtype
     products = cast(lazy(left), wide) * cast(lazy(right), wide)
     return converted(sum_along(products, axis % products.ndim), left.dtype)
@@ -38,7 +39,7 @@ def _result_shape(left: Array, right: Array) -> Shape:
 
 
 def _suits_blas(left: Array, right: Array) -> bool:
-    """A library with limits on its operands, as MPS has, is given pieces instead."""
+    """Whether a BLAS takes the whole product. MPS limits its operands, so it gets pieces."""
     is_dot_product = left.shape[1] * right.shape[2] == 1
     has_limits = traits_of(left.device).matrix_side_limit
     return left.dtype.kind in "fc" and not (is_dot_product or has_limits)

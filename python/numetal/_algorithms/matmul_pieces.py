@@ -14,24 +14,37 @@ from numetal._algorithms.providers import call_library
 from numetal._algorithms.reduce import sum_along
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import info_of
+from numetal._arrays.dtypes import FLOAT32, info_of
 from numetal._arrays.strides import element_strides, span_and_start
 from numetal._expressions.assignment import assign
 from numetal._expressions.copies import without_views
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 from numetal._runtime.device import Device, cost_limit, traits_of
-from numetal._runtime.grids import FIRST, ceil_div, full_load, groups, power_of_two_above
+from numetal._runtime.grids import (
+    FIRST,
+    GROUP_SIZE,
+    ceil_div,
+    full_load,
+    groups,
+    power_of_two_above,
+)
 
-# 4,096 uniform float32 terms, added in order, are right to about 1e-6.
+# 4,096 uniform float32 terms, added in order, are right to about 1e-6. The shortest part is an
+# estimate: shorter ones would give a GPU more threads, but leave more partial results to sum.
 _LONGEST_PART, _SHORTEST_PART = 4096, 256
-_MOST_PARTIALS = 2**24  # Elements, which bounds the memory for the results of parts.
-_SIDE, _SPAN = 16, 4  # As in matmul.metal.
+_MOST_PARTIALS = 2**24  # Elements in the results of parts: 64 MiB of float32.
+_SIDE = math.isqrt(GROUP_SIZE)  # A group is a square of threads.
+# Each thread computes _SPAN by _SPAN results, and a group stages _PANEL_DEPTH steps of the depth at
+# a time. Both are estimates: larger ones save loads, but take registers and threadgroup memory.
+_SPAN, _PANEL_DEPTH = 4, 16
 _TILE = _SIDE * _SPAN
 # For costs. An M1's published rates give about 20 multiplications in the time of a byte's traffic.
+# These estimates take MPS to be faster than that, and our kernel slower.
 _LIBRARY_MULTIPLICATIONS_PER_BYTE, _KERNEL_MULTIPLICATIONS_PER_BYTE = 32, 8
-_LIBRARY_TILE = 32
-_FEWEST_LIBRARY_ROWS = 512  # Below this, each piece would do little but read the right operand.
+_LIBRARY_TILE = 32  # For costs: a guess at the multiple to which MPS pads a result's sides.
+# An estimate. With fewer rows, each piece would do little but read the right operand.
+_FEWEST_LIBRARY_ROWS = 512
 
 
 def multiply_in_pieces(left: Array, right: Array, *, by_library: bool) -> Array:
@@ -43,23 +56,23 @@ def multiply_in_pieces(left: Array, right: Array, *, by_library: bool) -> Array:
     if depth > part:
         busy = power_of_two_above(depth * tiles // full_load(left.device))
         part = min(max(busy, _SHORTEST_PART), _LONGEST_PART)
-    _Cutter(left.device, part, by_library).multiply(left, right, result)
+    _Splitter(left.device, part, by_library).multiply(left, right, result)
     return result
 
 
 @dataclass(frozen=True)
-class _Cutter:
+class _Splitter:
     device: Device
     part: int  # The longest depth that is added in order.
     by_library: bool
 
     def multiply(self, left: Array, right: Array, result: Array) -> None:
-        """`result` may be a block of a larger array, and may have the operands' total dtype."""
+        """`result` may be a block of a larger array, and may have the wider accumulator dtype."""
         (batch, rows, depth), columns = left.shape, right.shape[2]
         parts = ceil_div(depth, self.part)
         if self._fits(batch * parts, rows, min(depth, self.part), columns, parts > 1):
             if self.by_library and parts > 1 and depth % self.part:
-                self._cut_depth(left, right, result, depth - depth % self.part)
+                self._split_depth(left, right, result, depth - depth % self.part)
             else:
                 self._multiply_parts(left, right, result, parts)
         elif memory.has_writable_view(left) or memory.has_writable_view(right):
@@ -68,21 +81,21 @@ class _Cutter:
             for half in _halves(batch, 1):
                 self.multiply(left[half], right[half], result[half])
         elif parts > 1 and depth > max(rows, columns):
-            self._cut_depth(left, right, result, parts // 2 * self.part)
+            self._split_depth(left, right, result, parts // 2 * self.part)
         elif parts == 1 and self._can_share(right) and rows >= 2 * _FEWEST_LIBRARY_ROWS:
             # Rows of dense matrices are dense, so these pieces need no copies.
-            self._cut_rows(left, self._dense(right, right.dtype), result)
+            self._split_rows(left, self._dense(right, right.dtype), result)
         elif rows >= columns:
-            self._cut_rows(left, right, result)
+            self._split_rows(left, right, result)
         else:
             for half in _halves(columns, _TILE):
                 self.multiply(left, right[:, :, half], result[:, :, half])
 
-    def _cut_rows(self, left: Array, right: Array, result: Array) -> None:
+    def _split_rows(self, left: Array, right: Array, result: Array) -> None:
         for half in _halves(left.shape[1], _TILE):
             self.multiply(left[:, half], right, result[:, half])
 
-    def _cut_depth(self, left: Array, right: Array, result: Array, at: int) -> None:
+    def _split_depth(self, left: Array, right: Array, result: Array, at: int) -> None:
         totals = []
         for side in (slice(at), slice(at, None)):
             totals.append(memory.empty(self.device, result.shape, info_of(left.dtype).accumulator))
@@ -98,7 +111,7 @@ class _Cutter:
         sizes = [count * rows * depth, count * depth * columns, count * rows * columns]
         tiled = [ceil_div(side, _LIBRARY_TILE) * _LIBRARY_TILE for side in (rows, columns)]
         multiplications = count * depth * math.prod(tiled)
-        cost = 4 * sum(sizes) + multiplications // _LIBRARY_MULTIPLICATIONS_PER_BYTE
+        cost = FLOAT32.itemsize * sum(sizes) + multiplications // _LIBRARY_MULTIPLICATIONS_PER_BYTE
         smallest = count == 1 and max(rows, columns) <= _TILE
         return smallest or (
             cost <= cost_limit(self.device)
@@ -108,11 +121,12 @@ class _Cutter:
 
     @property
     def _most_elements(self) -> int:
-        """In one operand. The library's offsets span the result and twice the right operand."""
-        return traits_of(self.device).matrix_bytes_limit // 16
+        """The limit for one operand: a quarter of the library's reach, in float32, because its
+        offsets must span the result plus twice the right operand."""
+        return traits_of(self.device).matrix_bytes_limit // (4 * FLOAT32.itemsize)
 
     def _can_share(self, right: Array) -> bool:
-        """Whether it can be the right operand of pieces as it is, with no cut of its own."""
+        """Whether `right` is small enough to stay whole while the left operand's rows are split."""
         _, depth, columns = right.shape
         return self._fits(1, _FEWEST_LIBRARY_ROWS, depth, columns, partial=False)
 
@@ -185,11 +199,13 @@ def _by_kernel(left: Array, right: Array, target: Array, parts: int, part: int) 
         Element=left.dtype,
         Total=info_of(left.dtype).accumulator,
         Result=target.dtype,
+        SIDE=_SIDE,
         SPAN=thread_span,
+        DEPTH=_PANEL_DEPTH,
     )
     tile = _SIDE * thread_span
     count = batch * parts * ceil_div(rows, tile) * ceil_div(columns, tile)
-    steps_each = ceil_div(min(depth, part), _SIDE) * _SIDE
+    steps_each = ceil_div(min(depth, part), _PANEL_DEPTH) * _PANEL_DEPTH
     # A product of 8-byte numbers takes four of 4-byte ones.
     multiplications = tile * tile * steps_each * (4 if left.itemsize == 8 else 1)
     grid = groups(count, multiplications // _KERNEL_MULTIPLICATIONS_PER_BYTE)

@@ -10,13 +10,15 @@ from numetal._expressions.nodes import cast
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 
+# A term and its scale are two arrays, so eight stay well under the 28 that one kernel can bind.
 _TERMS_PER_KERNEL = 8
 
 
 def sum_matrices(
     terms: list[Array], scales: Array | None, bias: Array | None, dtype: np.dtype
 ) -> Array:
-    """Of vectors or matrices of one shape and dtype, with contiguous `scales` and `bias`."""
+    """`bias` plus each term times its scale. The terms are vectors or matrices of one shape and
+    dtype, and `scales` and `bias` are contiguous."""
     return _PROVIDERS.run(terms[0].device, terms, scales, bias, dtype)
 
 

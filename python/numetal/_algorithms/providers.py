@@ -56,7 +56,7 @@ def for_library(matrices: Array) -> Array:
 
 
 def host_values(array: Array) -> np.ndarray:
-    """An operand for one of the host's libraries. NumPy's sorts would tell true bytes apart."""
+    """An operand for NumPy. Bools become 0 or 1, since its sorts compare their raw bytes."""
     values = (
         memory.download(array) if array.storage == "private" else memory.host_view(array, False)
     )

@@ -15,7 +15,8 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.grids import FIRST, Grid, ceil_div
 
-_DRAW_COST = 32  # For Grid.cost: 16 bytes of results, and the rounds that make them.
+_FLOATS_PER_THREAD = 4  # Philox4x32 gives four words at a time.
+_DRAW_COST = 32  # An estimate for Grid.cost: 16 bytes of results, and the rounds that make them.
 
 
 class Counter(NamedTuple):
@@ -27,7 +28,9 @@ class Counter(NamedTuple):
 
 def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threads: int) -> None:
     if threads:
-        kernel = Templates(result.device, INT32).kernel("random/random.metal", name)
+        kernel = Templates(result.device, INT32).kernel(
+            "random/random.metal", name, FLOATS_PER_THREAD=_FLOATS_PER_THREAD
+        )
         constants = [_core.Packed(struct.pack("=IQQ", FIRST, *counter)), _core.Packed(parameters)]
         kernel.launch(Grid(threads, _DRAW_COST, group_size=None), [], [result], constants)
 
@@ -35,10 +38,10 @@ def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threa
 def draw_floats(
     distribution: str, counter: Counter, device: Device, shape: Shape, *scaling: float
 ) -> Array:
-    """`scaling` is the start, width, least and most of "uniform", or the mean and the deviation of
-    "normal" and two zeros."""
-    threads = ceil_div(math.prod(shape), 4)
-    packs = memory.empty(device, (threads, 4), FLOAT32)
+    """For "uniform", `scaling` is the interval's start and width, then the least and the greatest
+    result. For "normal", it is the mean and the standard deviation, then two zeros."""
+    threads = ceil_div(math.prod(shape), _FLOATS_PER_THREAD)
+    packs = memory.empty(device, (threads, _FLOATS_PER_THREAD), FLOAT32)
     _launch(f"random_{distribution}", counter, packs, np.array(scaling, FLOAT32).tobytes(), threads)
     return memory.view(packs, shape)
 

@@ -1,4 +1,9 @@
-"""Running folds. Chunks are reduced, their totals scanned, and then the chunks. See scan.metal."""
+"""Inclusive scans, such as `cumsum`. See scan.metal.
+
+Each line is cut into chunks. A reduction totals each chunk, a smaller scan of the totals gives the
+carry into each chunk, and then all chunks are scanned at once. That reads the data twice, but no
+threadgroup waits for another, which Metal does not promise to allow.
+"""
 
 from dataclasses import replace
 
@@ -12,10 +17,16 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device, cost_limit, traits_of
 from numetal._runtime.grids import FIRST, GROUP_SIZE, ceil_div, full_load, groups, runs
 
-_PACKS, _PACK_LANES = 4, 4  # As in scan.metal.
+# All of these sizes are estimates.
+# On a GPU, one group scans a tile. Each of its threads holds _PACKS vectors of _PACK_LANES elements
+# in registers.
+_PACKS, _PACK_LANES = 4, 4
 _TILE = _PACKS * _PACK_LANES * GROUP_SIZE
-_SHORTEST_TILED_LINE = 512
-_SERIAL_COLUMNS = 1024
+_SHORTEST_TILED_LINE = 512  # A shorter line would leave most of a tile empty.
+_SERIAL_COLUMNS = 1024  # Columns that a CPU thread scans side by side, which vectorises.
+# Shorter chunks give more threads, but more carries to compute. These are the least lengths, and on
+# a CPU also the least elements of a chunk over all of its columns.
+_SHORTEST_GPU_CHUNK, _SHORTEST_SERIAL_CHUNK, _SERIAL_CHUNK_ELEMENTS = 64, 256, 32768
 
 
 def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
@@ -32,13 +43,15 @@ def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
 
 
 def _chunk_size(device: Device, lines: int, length: int, width: int, cost: int) -> int:
-    """The chunks that give a device enough threads, when each scans `width` lines."""
+    """A chunk length that gives the device enough threads, when each scans `width` lines."""
     if traits_of(device).serial_threads:
-        return length if lines >= full_load(device) * width else max(32768 // width, 256)
+        if lines >= full_load(device) * width:
+            return length
+        return max(_SERIAL_CHUNK_ELEMENTS // width, _SHORTEST_SERIAL_CHUNK)
     threads = full_load(device) * GROUP_SIZE
-    # Short enough that one batch has work for all the threads.
+    # A chunk for each of the threads must fit within one batch's cost limit.
     longest = cost_limit(device) // (threads * cost)
-    return max(min(ceil_div(length, ceil_div(threads, lines)), longest), 64)
+    return max(min(ceil_div(length, ceil_div(threads, lines)), longest), _SHORTEST_GPU_CHUNK)
 
 
 def scan(x: Array, fold: Fold, lead: int) -> Array:
@@ -80,6 +93,8 @@ def scan(x: Array, fold: Fold, lead: int) -> Array:
         Value=fold.value,
         FOLD=fold.msl,
         LANES=lanes,
+        PACKS=_PACKS,
+        PACK_LANES=_PACK_LANES,
     )
     if tiled:
         grid = groups(rows * chunks, _TILE * cost)
@@ -92,5 +107,5 @@ def scan(x: Array, fold: Fold, lead: int) -> Array:
 
 @planned
 def running_sum(x: Array) -> Array:
-    """Along the middle axis of a contiguous 3-D array, in its own dtype."""
+    """The cumulative sum along the middle axis of a contiguous 3-D array, in its own dtype."""
     return scan(x, arithmetic("Sum", x.dtype, x.dtype), lead=0)

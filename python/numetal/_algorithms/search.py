@@ -8,14 +8,15 @@ from numetal._expressions.copies import contiguous
 from numetal._runtime import memory
 from numetal._runtime.grids import FIRST, Grid
 
-_PROBE_COST = 32  # For Grid.cost: a binary search finds about half of its cache lines at hand.
+_PROBE_COST = 32  # An estimate for Grid.cost: every second probe fetches a 64-byte cache line.
 
 
 def search(table: Array, values: Array, right: bool, ties: str, goes_after: Array | None) -> Array:
     """Where each value would go in the table. They have one dtype, and neither is empty.
 
-    `ties` says what places a value that equals an element: "BY_SIDE" is `right`, and "BY_VALUE" and
-    "BY_ELEMENT" are `goes_after`, with a flag for each value or for each element.
+    `ties` says what decides whether a value goes after an element that it equals. With "BY_SIDE",
+    `right` does. Otherwise `goes_after` does, with a flag for each value ("BY_VALUE") or for each
+    element of the table ("BY_ELEMENT").
     """
     templates = Templates.reaching(table.device, table.size)
     settings = order_settings(table.dtype)

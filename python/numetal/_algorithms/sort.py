@@ -1,4 +1,9 @@
-"""Stable sorts of each row of a contiguous matrix, in NumPy's order."""
+"""Stable sorts of each row of a contiguous matrix, in NumPy's order.
+
+A device that computes in the host's memory calls NumPy. On a GPU, a short row is sorted by counting
+the elements that precede each one. A longer row gets a radix sort, with a pass for each byte of the
+key from the lowest: count each tile's digits, scan the counts, and scatter the elements.
+"""
 
 from typing import Any
 
@@ -12,11 +17,13 @@ from numetal._arrays.dtypes import INT64, UINT32, info_of, require_numeric
 from numetal._runtime import memory
 from numetal._runtime.grids import FIRST, GROUP_SIZE, Grid, ceil_div, groups
 
+# An estimate. Counting is quadratic, but is one launch, and a short row fills little of a tile.
 _LONGEST_SHORT_ROW = 256
-_DIGITS = 256
-_ITEMS = 13
+_DIGIT_BITS = 8
+_DIGITS = 1 << _DIGIT_BITS
+_ITEMS = 13  # Elements for each thread of a tile. This measured best on an H100.
 _TILE = _ITEMS * GROUP_SIZE
-_DIGIT_COST = 32  # For Grid.cost: an element and its position, read and written.
+_DIGIT_COST = 32  # An estimate for Grid.cost: an element and its position, read and written.
 
 
 def order_settings(dtype: np.dtype) -> dict[str, Any]:
@@ -60,15 +67,16 @@ def _sort_by_host(x: Array, descending: bool) -> Array:
     result[...] = values
     result.sort(kind="stable" if values.dtype.kind == "c" or values.itemsize < 4 else None)
     if values.dtype == np.float32:
-        # The unstable sort is several times faster, and only zeros and NaNs can tell.
-        if _order_of_zeros_shows(values, result):
+        # The unstable sort is several times faster. It differs only in the order of zeros of
+        # either sign, and of NaNs, so put those back in their original order.
+        if _may_have_reordered_zeros(values, result):
             result[result == 0] = values[values == 0]
         if np.isnan(result[:, -1]).any():
             result[np.isnan(result)] = values[np.isnan(values)]
     return ordered
 
 
-def _order_of_zeros_shows(values: np.ndarray, ordered: np.ndarray) -> bool:
+def _may_have_reordered_zeros(values: np.ndarray, ordered: np.ndarray) -> bool:
     if len(ordered) == 1:
         second = ordered[0].searchsorted(np.float32(0)) + 1
         if second >= ordered.size or ordered[0, second] != 0:
@@ -108,7 +116,12 @@ def _radix_sort(
     templates: Templates, x: Array, result: Array, positions: Array | None, descending: bool
 ) -> None:
     device, (rows, length), passes = x.device, x.shape, x.itemsize
-    settings = {"ITEMS": _ITEMS, "POSITIONS": positions is not None, **order_settings(x.dtype)}
+    settings = {
+        "DIGITS": _DIGITS,
+        "ITEMS": _ITEMS,
+        "POSITIONS": positions is not None,
+        **order_settings(x.dtype),
+    }
     count = templates.kernel("sort/sort_radix.metal", "count_digits", **settings)
     scatter = templates.kernel("sort/sort_radix.metal", "scatter_digits", **settings)
     tiles = ceil_div(length, _TILE)
@@ -122,7 +135,7 @@ def _radix_sort(
     for number, remaining in enumerate(reversed(range(passes))):
         target = targets[remaining % 2]
         layout = templates.pack(
-            (FIRST, length, tiles, 8 * number, flip, number == 0, remaining == 0)
+            (FIRST, length, tiles, _DIGIT_BITS * number, flip, number == 0, remaining == 0)
         )
         count.launch(grid, [x], [counts], [layout])
         totals = running_sum(counts) if tiles > 1 else counts

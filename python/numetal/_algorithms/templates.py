@@ -1,4 +1,9 @@
-"""Instantiating the templates in metal/kernels/."""
+"""Instantiates the templates in metal/kernels/.
+
+A size that both a launcher and its template need is defined in Python alone, and reaches the
+template as a setting. The template has a `static_assert` for what it assumes of the value. A struct
+of arguments is written on both sides, so `BuiltinKernel.launch` compares the two sizes.
+"""
 
 import struct
 from collections.abc import Iterable
@@ -12,6 +17,7 @@ from numetal._arrays.strides import INT32_REACH
 from numetal._expressions.dialects import builtin_kernel
 from numetal._runtime.builtin import BuiltinKernel
 from numetal._runtime.device import Device
+from numetal._runtime.grids import GROUP_SIZE
 
 
 @dataclass(frozen=True)
@@ -23,13 +29,16 @@ class Templates:
 
     @classmethod
     def reaching(cls, device: Device, *sizes: int) -> "Templates":
-        """Those that can count to each of `sizes`."""
+        """The templates whose `Index` is the narrowest type that holds each of `sizes`."""
         return cls(device, INT32 if max(sizes) < INT32_REACH else INT64)
 
     def kernel(self, file: str, name: str, preamble: str = "", **settings: object) -> BuiltinKernel:
-        """A kernel of `file`. A dtype setting becomes a typedef, and any other a macro."""
+        """A kernel of `file`. A dtype setting becomes a typedef, and any other a macro.
+
+        Every template is also given `Index` and `GROUP_SIZE`.
+        """
         lines = ['#include "common/types.metal"', preamble]
-        for key, value in {"Index": self.index, **settings}.items():
+        for key, value in {"Index": self.index, "GROUP_SIZE": GROUP_SIZE, **settings}.items():
             if isinstance(value, np.dtype):
                 lines.append(f"typedef {stored_type(value)} {key};")
             else:

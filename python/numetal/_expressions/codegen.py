@@ -41,16 +41,16 @@ def _stored(kind: str) -> str:
     return stored_type(BOOL) if kind == msl_type(BOOL) else kind
 
 
-def _moved(value: str, kind: str, to: str) -> str:
-    """`value`, of one of a dtype's two types, as the other: that in memory or that in registers."""
+def _converted(value: str, kind: str, to: str) -> str:
+    """MSL for `value` as a `to`. Only bool needs this, as its type in memory is `bool_byte`."""
     return value if kind == _stored(kind) else f"convert<{to}>({value})"
 
 
 class Function(NamedTuple):
-    """The function of one element, as a key for caches: it holds no array and no scalar's value.
+    """What computes one element. It holds no array and no scalar's value, so it can key a cache.
 
     Its values are numbered: the parameters, then the constants, then the steps. Parameters,
-    constants and results that it stores have the types of memory.
+    constants and stored results are declared with their types in memory (`stored_type`).
     """
 
     types: tuple[str, ...]
@@ -81,7 +81,7 @@ class Function(NamedTuple):
         for n, value in enumerate(self.results):
             kind = self.types[value]
             parameters.append(f"thread {_stored(kind)}& result{n}")
-            stores.append(f"result{n} = {_moved(f'v{value}', kind, _stored(kind))};")
+            stores.append(f"result{n} = {_converted(f'v{value}', kind, _stored(kind))};")
         return self._text("void", ["const thread Scalars& scalars", *parameters], stores)
 
     def _text(self, returns: str, last_parameters: list[str], ending: list[str]) -> str:
@@ -91,7 +91,7 @@ class Function(NamedTuple):
         for number, kind in enumerate(self.types[: constants.stop]):
             given.append(f"{_stored(kind)} x{number}")
             source = f"scalars.x{number}" if number in constants else f"x{number}"
-            body.append(f"{declared[number]} = {_moved(source, kind, kind)};")
+            body.append(f"{declared[number]} = {_converted(source, kind, kind)};")
         for number, (_, code, _, inputs) in enumerate(self.steps, constants.stop):
             body.append(f"const {declared[number]} = {code.format(*[f'v{n}' for n in inputs])};")
         headers = dict.fromkeys(["common/types.metal", *[header for _, _, header, _ in self.steps]])
@@ -110,9 +110,9 @@ class Function(NamedTuple):
 
 
 class Program:
-    """Expressions taken apart: a Function, and what to call it with.
+    """Expressions split into a Function and its arguments.
 
-    That is an element of each of `operands`, then each of `tables`, then `scalars`.
+    The arguments are an element of each of `operands`, then each of `tables`, then `scalars`.
     """
 
     def __init__(self, results: Sequence[Expression]) -> None:
@@ -131,7 +131,9 @@ class Program:
         # Largest first, so that the struct has no padding between its members.
         constants = sorted(kinds[Constant], key=lambda node: -node.dtype.itemsize)
         values = b"".join([node.value.tobytes() for node in constants])
-        self.scalars = values + bytes(8 - len(values) % 8)
+        # The struct ends with one spare byte, `never_empty`, and is padded to its alignment.
+        alignment = max([node.dtype.alignment for node in constants], default=1)
+        self.scalars = values + bytes(alignment - len(values) % alignment)
 
         nodes = [*parameters, *constants, *kinds[Call]]
         numbers = {id(node): number for number, node in enumerate(nodes)}

@@ -1,8 +1,9 @@
-"""The library's own kernels: compiled on first use, with signatures that come from no reflection.
+"""The library's own kernels, which are compiled on first use and need no reflection.
 
-Their parameters are in one order: what they read, what they write, their constants, and perhaps
-threadgroup memory. So a launch states its kernel's signature. Where the front end compiles the
-kernel it knows the truth, and the two are compared.
+Their parameters come in one order: inputs, outputs, constants, and perhaps threadgroup memory. So
+a launch's arguments imply its kernel's signature, and Metal can compile in the background. On other
+devices the portable front end knows the real signature, and a launch that differs from it, in its
+slots or in the size of a constant, is refused.
 """
 
 import functools
@@ -40,11 +41,14 @@ def _slots(signature: list[Binding]) -> list[tuple[str, int, str]]:
 
 
 @functools.lru_cache(maxsize=KEPT_KERNELS)
-def _compiling(library: Library, device: Device) -> _core.BuiltinLibrary:
+def _background_library(library: Library, device: Device) -> _core.BuiltinLibrary:
     return device._native.new_builtin_library(library._source.text)
 
 
 class BuiltinKernel(Kernel):
+    # The name and size of each constant, once the portable front end has compiled the kernel.
+    _constant_sizes: Sequence[tuple[str, int]] = ()
+
     def launch(
         self,
         grid: Grid,
@@ -55,13 +59,22 @@ class BuiltinKernel(Kernel):
         in_place: bool = False,
         fills: bool = False,
     ) -> None:
-        """The arrays are contiguous, and aligned to their items. With `in_place`, the outputs
-        may be a user's, which an error or an interrupt must not leave half written. With `fills`,
-        the kernel stores each of their bytes."""
+        """Queue the kernel. The arrays must be contiguous, and aligned to their items.
+
+        `in_place` says that the outputs may be a user's arrays, which an error or an interrupt
+        must not leave half written. `fills` says that the kernel stores every byte of them.
+        """
         device = outputs[0].device
         signature = _signature(len(inputs), len(outputs), len(constants), threadgroup_bytes > 0)
         if device not in self._loaded:
-            self._loaded[device] = Loaded(self._pipeline(device, signature), signature, True)
+            pipeline = self._pipeline(device, signature, len(inputs) + len(outputs))
+            self._loaded[device] = Loaded(pipeline, signature, True)
+        for (name, size), constant in zip(self._constant_sizes, constants, strict=False):
+            if len(constant.bytes) != size:
+                raise self._refuse(
+                    f"its constant '{name}' has {size} bytes, but the launcher packed "
+                    f"{len(constant.bytes)}; give the struct the same members in Python and in MSL"
+                )
         arrays = [*inputs, *outputs]
         for array in arrays:
             # Metal would read the wrong bytes, with no error.
@@ -82,12 +95,17 @@ class BuiltinKernel(Kernel):
         )
         intercept(launch)
 
-    def _pipeline(self, device: Device, signature: list[Binding]) -> _core.Pipeline:
+    def _pipeline(self, device: Device, signature: list[Binding], arrays: int) -> _core.Pipeline:
         if device._traits.target == "msl":
-            return _compiling(self._library, device).new_pipeline(self.name, signature)
+            return _background_library(self._library, device).new_pipeline(self.name, signature)
         pipeline = self._library._compiled_for(device).pipeline(device, self.name, {})
         if _slots(pipeline.signature) != _slots(signature):
             raise self._refuse(f"it takes {_slots(pipeline.signature)}, not {_slots(signature)}")
+        self._constant_sizes = [
+            (binding["name"], binding["type"]["size"])
+            for binding in pipeline.signature[arrays:]
+            if binding["kind"] == "buffer"
+        ]
         return pipeline
 
 

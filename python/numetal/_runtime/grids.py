@@ -4,8 +4,13 @@ from typing import NamedTuple
 
 from numetal._runtime.device import Device, traits_of
 
-GROUP_SIZE = 256  # As in blocks.metal.
-FIRST = 0  # The `first` of a divisible grid's layout, until the core cuts the grid.
+# Threads in a group. The radix sort needs one for each value of a byte, and the matrix product a
+# square number.
+GROUP_SIZE = 256
+# What a launcher packs as `first`. The core overwrites it in each piece of a grid that it cuts.
+FIRST = 0
+# Estimates of what keeps one compute unit busy. Eight groups are 2,048 threads, to hide a GPU's
+# memory latency. A CPU core gets a few threads, so that uneven ones balance out.
 _GROUPS_PER_UNIT = 8
 _SERIAL_THREADS_PER_UNIT = 4
 
@@ -13,9 +18,9 @@ _SERIAL_THREADS_PER_UNIT = 4
 class Grid(NamedTuple):
     """Threads, or whole groups, along one axis.
 
-    `cost` is the time of each, as bytes of memory traffic. A GPU with a watchdog runs a costly grid
-    in pieces, if it is `divisible`: the kernel's first constant then starts with `first`, which it
-    adds to its place in the grid.
+    `cost` estimates the time of each, in bytes of memory traffic. A GPU with a watchdog runs a
+    costly grid in pieces, if it is `divisible`. For that, the kernel's first constant must start
+    with a member `first`, which the kernel adds to its position in the grid.
     """
 
     size: int
@@ -30,13 +35,13 @@ def groups(count: int, cost: int, *, divisible: bool = True) -> Grid:
 
 
 def runs(device: Device, count: int, cost: int, *, divisible: bool = True) -> Grid:
-    """Threads that each walk a run of their own. Serial ones get a group each, since groups are
-    what the cores share out."""
+    """`count` threads that each loop over a run of elements. On a CPU each gets a group of its
+    own, because work is handed to the cores in whole groups."""
     return Grid(count, cost, 1 if device._traits.serial_threads else None, False, divisible)
 
 
 def full_load(device: Device) -> int:
-    """How many groups keep a device busy; or threads, if it wants serial ones."""
+    """How many groups keep a GPU busy, or how many threads a device with `serial_threads`."""
     traits = traits_of(device)
     per_unit = _SERIAL_THREADS_PER_UNIT if traits.serial_threads else _GROUPS_PER_UNIT
     return per_unit * traits.compute_units

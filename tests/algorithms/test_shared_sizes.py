@@ -1,0 +1,89 @@
+"""A size that a launcher shares with its template either reaches it, or is refused."""
+
+import numpy as np
+import pytest
+
+import numetal as nm
+from numetal import _core
+from numetal._algorithms import (
+    compact,
+    matmul_pieces,
+    random,
+    reduce,
+    scan,
+    sort,
+    templates,
+)
+from numetal._expressions import launches, walks
+
+pytestmark = pytest.mark.portable
+
+VALUES = np.random.default_rng(0).integers(0, 9, (130, 140), np.int32)
+
+
+@pytest.fixture(autouse=True)
+def no_cached_launches():
+    """A cached launch would not see a changed size, or would carry it into another test."""
+    launches.plan_launch.cache_clear()
+    _core.suspend_plans(True)
+    yield
+    _core.suspend_plans(False)
+    launches.plan_launch.cache_clear()
+
+
+def on_a_gpus_kernels(function):
+    with nm.device("cpu:discrete"):
+        return np.array(function(nm, nm.asarray(VALUES)))
+
+
+@pytest.mark.parametrize(
+    ("module", "sizes", "function"),
+    [
+        (scan, {"_PACKS": 8, "_TILE": 2 * scan._TILE}, lambda xp, x: xp.cumsum(x)),
+        (compact, {"_MOST_AXES": 2}, lambda xp, x: xp.nonzero(x)[1]),
+        (matmul_pieces, {"_SPAN": 2}, lambda xp, x: x @ x.T),
+    ],
+    ids=["scan", "compact", "matmul"],
+)
+def test_a_template_follows_its_launchers_size(monkeypatch, module, sizes, function):
+    for name, value in sizes.items():
+        monkeypatch.setattr(module, name, value)
+    np.testing.assert_array_equal(on_a_gpus_kernels(function), function(np, VALUES))
+
+
+@pytest.mark.parametrize(
+    ("module", "name", "value", "function"),
+    [
+        (reduce, "_STATE_BYTES", 8, lambda xp, x: xp.var(x)),
+        (templates, "GROUP_SIZE", 128, lambda xp, x: xp.sort(x.ravel())),
+        (sort, "_DIGITS", 16, lambda xp, x: xp.sort(x.ravel())),
+        (sort, "_ITEMS", 257, lambda xp, x: xp.sort(x.ravel())),
+        (matmul_pieces, "_SIDE", 8, lambda xp, x: x @ x.T),
+        (random, "_FLOATS_PER_THREAD", 2, lambda xp, x: xp.random.default_rng(0).random(9)),
+    ],
+    ids=["state", "group", "digits", "items", "side", "draws"],
+)
+def test_a_size_that_a_template_cannot_take_does_not_compile(
+    monkeypatch, module, name, value, function
+):
+    monkeypatch.setattr(module, name, value)
+    with pytest.raises(nm.CompileError, match=f"static assertion failed.*{name.lstrip('_')}"):
+        on_a_gpus_kernels(function)
+
+
+@pytest.mark.parametrize("change", [-4, 4], ids=["short", "long"])
+@pytest.mark.parametrize("device_id", ["cpu", "cpu:discrete"])
+def test_a_struct_of_the_wrong_size_is_refused(monkeypatch, device_id, change):
+    def resized(data):
+        return data.ljust(len(data) + change, b"\0")[: len(data) + change]
+
+    x = nm.asarray(VALUES, device=device_id)
+    pack, pack_walk = templates.Templates.pack, walks.Walk.pack
+    monkeypatch.setattr(
+        templates.Templates, "pack", lambda *args: _core.Packed(resized(pack(*args).bytes))
+    )
+    monkeypatch.setattr(walks.Walk, "pack", lambda *args: resized(pack_walk(*args)))
+    with pytest.raises(nm.ArgumentError, match=r"'pass' has \d+ bytes, but the launcher packed"):
+        nm.sum(x)
+    with pytest.raises(nm.ArgumentError, match=r"'layout' has \d+ bytes, but the launcher packed"):
+        nm.negative(x[:, ::3])
