@@ -28,7 +28,7 @@ class CompileError(Error):
 
 @public
 class ArgumentError(Error, TypeError, ValueError):
-    """An argument does not fit. Nothing was run."""
+    """An argument has the wrong type, shape, layout or device. Nothing was run."""
 
 
 @public
@@ -59,7 +59,7 @@ class Finding:
 
 @public
 class KernelFault(Error):
-    """The checker found faults in a launch."""
+    """The checker found faults in a launch. `findings` has a Finding for each."""
 
     def __init__(self, findings: Sequence[Finding]) -> None:
         self.findings = list(findings)

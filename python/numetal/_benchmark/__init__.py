@@ -1,1 +1,1 @@
-"""`nm.benchmark` and `numetal benchmark`. The repository's longer benchmarks build on these."""
+"""The command `numetal benchmark`. The repository's longer benchmarks build on these."""

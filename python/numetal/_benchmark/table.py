@@ -19,7 +19,7 @@ _PEERS: dict[str, Callable[[nm.Device], Peer]] = {
     "PyTorch": libraries.pytorch_on,
 }
 _BUDGET = 0.2  # Seconds of timed calls for each cell.
-_SMALL = 256
+_SMALL = 256  # So few elements that the row times only a call's overhead.
 
 
 def _rows(elements: int) -> Iterator[tuple[str, Work]]:
@@ -57,7 +57,7 @@ def _seconds(work: Work, library: Peer) -> float | None:
 def run(device: nm.Device, elements: int) -> bool:
     """Prints the table as it grows. False if numetal, and not just a peer, failed on a row."""
     ours = libraries.numetal_on(device)
-    present, notes, sound = [ours, libraries.NUMPY], [], True
+    present, notes, succeeded = [ours, libraries.NUMPY], [], True
     for name, open_on in _PEERS.items():
         try:
             present.append(open_on(device))
@@ -79,7 +79,7 @@ def run(device: nm.Device, elements: int) -> bool:
             except Exception as error:
                 cells.append("wrong" if isinstance(error, WrongAnswer) else "failed")
                 notes.append(f"{library.name}, {row}. {_described(error)}")
-                sound &= library is not ours
+                succeeded &= library is not ours
                 continue
             ratio = f" ({seconds / our_seconds:.2f})" if seconds and our_seconds else ""
             cells.append("-" if seconds is None else duration(seconds) + ratio)
@@ -88,4 +88,4 @@ def run(device: nm.Device, elements: int) -> bool:
         device.empty_cache()
     if notes:
         print("", *notes, sep="\n")
-    return sound
+    return succeeded

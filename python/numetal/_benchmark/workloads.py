@@ -13,6 +13,8 @@ import numpy as np
 from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import Peer
 
+# Tolerances, relative to the largest expected value: for one float32 function, and for a sum that
+# a library may add in order.
 ROUNDING = 1e-6
 _LONG_SUM = 1e-4
 
@@ -21,7 +23,8 @@ Operation = Callable[..., Any]
 
 @dataclass(frozen=True)
 class Work:
-    """`operation(xp, *operands)`. `spellings` has other ways, by library; None means no way."""
+    """`operation(xp, *operands)`, and its answer. `spellings` replaces the operation for some
+    libraries, by name. None there means that the library has no such function."""
 
     operation: Operation
     operands: tuple[np.ndarray, ...]

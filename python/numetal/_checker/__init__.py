@@ -15,7 +15,10 @@ def check() -> contextlib.AbstractContextManager[None]:
     """Inside this block, a kernel launch that has a fault raises KernelFault.
 
     It finds out-of-bounds and misaligned accesses, races, reads of memory that nothing wrote, and
-    divergent barriers. Launches are slower, and are complete when they return.
+    divergent barriers. Only your own kernels are checked. They run on the CPU, wherever their
+    arrays are, so launches are slower, and are complete when they return.
+
+    Raises DeviceError if the CPU's compiler is not installed, or for a kernel of a .metallib.
     """
     return checking(builtins=False)
 

@@ -41,7 +41,7 @@ def findings_of(
     }
     merged: defaultdict[tuple[object, ...], list[_Report]] = defaultdict(list)
     for fault in faults:
-        # A read that merely overtook its write is a race, and is reported as that alone.
+        # A read that races with the first write also looks uninitialised. Report only the race.
         if fault.kind == "uninitialized" and (fault.region, fault.site) in racing:
             continue
         report = _Report(fault, sites, regions)

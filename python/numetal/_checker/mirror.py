@@ -1,4 +1,10 @@
-"""A launch's arguments as regions of the host's memory, each behind a tagged pointer."""
+"""Mirrors a launch's arguments in the host's memory, where the checked kernel runs.
+
+Each array, texture and block of threadgroup memory becomes a region: a host view if its storage has
+one, or else a copy that is written back afterwards. The kernel is not given a region's address, but
+a tagged pointer, which holds the region's number and an offset. So every access is checked against
+the region that its pointer came from, even if it strays into another.
+"""
 
 import struct
 from collections.abc import Callable, Iterable, Iterator
@@ -9,7 +15,7 @@ from typing import Any
 import numpy as np
 
 from numetal import _core
-from numetal._checker.written import Knowledge
+from numetal._checker.written import WriteTracker
 from numetal._compiler.instrument.checks import MAX_REGIONS, UNBOUND, Checks, tagged_pointer
 from numetal._compiler.types import Binding
 from numetal._errors import ArgumentError
@@ -19,13 +25,14 @@ from numetal._runtime.device import resolve_device
 from numetal._runtime.kernel import Launch, interceptor
 from numetal._runtime.texture import Sampler, Texture
 
-# Every buffer starts at a multiple of this. A mirror and its pointer keep the remainder.
+# Every buffer starts at a multiple of this. A host copy and a tagged pointer keep an array's offset
+# from that multiple, so that the checker sees the alignment that the device would.
 _BASE_ALIGNMENT = 256
 _BYTE = np.dtype(np.uint8)
 
 
 class Space(IntEnum):
-    """As checker::Ordering."""
+    """Which barrier flag orders accesses to a region. The values are checker::Ordering's."""
 
     DEVICE = 0
     THREADGROUP = 1
@@ -34,7 +41,7 @@ class Space(IntEnum):
 
 @dataclass
 class WatchedRange:
-    """checker::Region, and what findings say about it."""
+    """The fields of the core's checker::Region, and the names that a finding uses for it."""
 
     name: str
     element_bytes: int
@@ -57,7 +64,7 @@ class Mirror:
         self._views: dict[tuple[int, int], list[tuple[Any, np.ndarray]]] = {}
         self._pixels: dict[Texture, np.ndarray] = {}
         self._write_backs: dict[object, Callable[[], None]] = {}
-        self._knowledge = Knowledge(_arrays_among(arguments))
+        self._written = WriteTracker(_arrays_among(arguments))
         # The image already holds pointers to these, as the first regions.
         for name, count, element_bytes in checks["variables"]:
             self._threadgroup(name, element_bytes, count * element_bytes)
@@ -76,10 +83,10 @@ class Mirror:
     def write_back(self) -> None:
         for write_back in self._write_backs.values():
             write_back()
-        # A writable view that dies makes its buffer forget, so the views go first.
+        # Releasing a writable view drops its buffer's note, so release them before saving notes.
         self._write_backs.clear()
         self._views.clear()
-        self._knowledge.save()
+        self._written.save()
 
     def _word(self, name: str, element_bytes: int, argument: Any, writable: bool) -> int:
         if argument is None:
@@ -157,7 +164,7 @@ class Mirror:
         raw = memory.view(array, (array.nbytes,), dtype=_BYTE)
         host = self._host_bytes(raw, writable)
         region = self._add(name, element_bytes, Space.DEVICE, host.ctypes.data, host.size, writable)
-        region.written_address = self._knowledge.address_of_flags(raw)
+        region.written_address = self._written.address_of_flags(raw)
         return region.pointer
 
     def _host_bytes(self, raw: Any, writable: bool) -> np.ndarray:
@@ -192,6 +199,7 @@ def _aligned_copy(data: np.ndarray, offset: int) -> np.ndarray:
 
 
 def _upload_into(raw: Any, host: np.ndarray) -> None:
+    """Runs unchecked, since the copy is not the user's launch."""
     token = interceptor.set(Launch.run)
     try:
         raw[...] = host

@@ -35,11 +35,11 @@ def require_compiler() -> None:
 
 
 def run_checked(launch: Launch) -> Completion:
-    nothing = launch.validate()
+    empty_launch = launch.validate()
     if 0 in launch.grid:
-        return nothing
+        return empty_launch
     if launch.binds_bools:
-        launch = launch.with_normal_bools(_normalize_unseen)
+        launch = launch.with_normal_bools(_normalize_unchecked)
     require_compiler()
     if (source := launch.source) is None:
         raise DeviceError("the checker cannot look into a .metallib; load the .metal source")
@@ -71,8 +71,9 @@ def run_checked(launch: Launch) -> Completion:
     return launch.device.completion()
 
 
-def _normalize_unseen(array: Any, type: Type, in_place: bool) -> Any:
-    """This is no work of the kernel's, so what was unwritten stays so, and is not reported."""
+def _normalize_unchecked(array: Any, type: Type, in_place: bool) -> Any:
+    """Normalise bools outside the checker. The user's kernel did not do this, so its reads are
+    not reported, and bytes that were unwritten still count as unwritten."""
     note = note_of(array) if in_place else note_of_copy(array)
     token = interceptor.set(Launch.run)
     try:

@@ -1,7 +1,7 @@
 """Which bytes of an `nm.empty` buffer have been written, from one checked launch to the next.
 
-A buffer keeps them in its note, a bit for each byte, and drops the note when anything but a checked
-launch may have written it. From then on all of it counts as written.
+They are kept as a bitmap in the buffer's note (see `memory.note`). The core drops the note when
+anything but a checked launch may have written the buffer. From then on all of it counts as written.
 """
 
 from collections.abc import Iterable
@@ -14,11 +14,12 @@ from numetal._runtime import memory
 
 
 def note_of(array: Any) -> bytes | None:
-    """None if all of its buffer counts as written."""
+    """The bitmap of the array's buffer, or None if all of the buffer counts as written."""
     return b"" if memory.is_unwritten(array) and memory.note(array) is None else memory.note(array)
 
 
 def note_of_copy(array: Any) -> bytes | None:
+    """The bitmap for a new buffer that holds a copy of just this array."""
     if (note := note_of(array)) is None:
         return None
     flags = np.unpackbits(np.frombuffer(note, np.uint8))
@@ -28,11 +29,14 @@ def note_of_copy(array: Any) -> bytes | None:
 @dataclass
 class _WrittenBytes:
     array: Any
-    flags: np.ndarray  # For each byte from the buffer's start. None after them is written.
+    flags: np.ndarray  # One for each byte from the buffer's start. Later bytes are unwritten.
 
 
-class Knowledge:
-    """What is known of a launch's arrays. Make it before taking any view of them."""
+class WriteTracker:
+    """Which bytes of a launch's arrays are written.
+
+    Create it before taking host views of them, since a writable view makes a buffer drop its note.
+    """
 
     def __init__(self, arrays: Iterable[Any]) -> None:
         self._buffers: list[_WrittenBytes] = []

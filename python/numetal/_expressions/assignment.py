@@ -51,8 +51,8 @@ def _is_same_view(a: Array, b: Array) -> bool:
 
 
 def store_where(words: Array, mask: Expression, values: Expression) -> None:
-    """Store to the words where the mask holds, and to no others. A `select` would be quicker, but
-    it stores the others' old values, which undoes what another thread writes to them."""
+    """Store only where the mask is true. A `select` would be quicker, but it stores the old value
+    elsewhere, which could overwrite what another thread has just written."""
     require_writable(words)
     if not words.size:
         return

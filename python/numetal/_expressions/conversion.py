@@ -25,7 +25,8 @@ def leaves(value: Any) -> list[Any]:
 
 
 def refuse_huge_integers(data: np.ndarray, value: Any) -> None:
-    """NumPy makes objects of those past 64 bits. `data` is what it made of `value`."""
+    """Raise OverflowError if NumPy made `data`, from `value`, an array of objects because an
+    integer has more than 64 bits."""
     is_python = isinstance(value, int | list | tuple)
     if data.dtype == object and is_python and all(isinstance(item, int) for item in data.flat):
         for item in data.flat:
@@ -39,7 +40,7 @@ def host_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
         return plain_array(value, dtype)
     data = plain_array(value)
     if is_double(data.dtype):
-        # Python's floats and NumPy's scalars default to float32. Only whole arrays are refused.
+        # Python's floats and NumPy's scalars become float32. Arrays of float64 are refused.
         is_python = isinstance(value, list | tuple | float | complex)
         if is_python and not any(is_double(np.asarray(leaf).dtype) for leaf in leaves(value)):
             return data.astype(narrowed(data.dtype))
@@ -80,7 +81,8 @@ def _from_array(
 ) -> Array:
     moves = device is not None and resolve_device(device) != x.device
     if not (copy or moves) and dtype == x.dtype and storage in (None, x.storage):
-        # Updating the array must leave a scalar alone, but one record is a view.
+        # A scalar becomes a 0-d array of its own, so that updating that leaves the scalar alone.
+        # As in NumPy, a scalar record gives a view instead.
         return x[...] if memory.is_scalar(x) and copy is None else x
     if copy is False:
         raise ValueError(

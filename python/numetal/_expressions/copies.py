@@ -29,7 +29,8 @@ def contiguous(array: Array) -> Array:
 
 
 def without_views(array: Array) -> Array:
-    """For an operand of many launches, each of which a live view would make transfer and wait."""
+    """A copy if the array has a writable NumPy view, or else the array itself. With such a view,
+    every launch transfers and waits, so an operand of many launches is copied once instead."""
     if not memory.has_writable_view(array):
         return array
     span, start = span_and_start(array)

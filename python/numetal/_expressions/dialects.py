@@ -1,4 +1,4 @@
-"""What a device's compiler changes in the text of the library's own kernels."""
+"""Adapts the text of the library's own kernels to a device: its maths library, and its int64."""
 
 import re
 

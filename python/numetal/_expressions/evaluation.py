@@ -89,7 +89,7 @@ class _BoundArrays:
         if any(memory.overlaps(array, written) for written in self._written):
             for target, result in zip(self._targets, self.results, strict=True):
                 if self._is_same_view(array, target):
-                    return result  # Metal forbids binding it again.
+                    return result  # Metal forbids buffer arguments that alias, so share one.
             array = array.copy()
         return self._stream(array, "const device")
 

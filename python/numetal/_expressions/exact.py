@@ -1,7 +1,9 @@
-"""Comparing Python's numbers with an array's, where promotion to float32 would round them.
+"""Compares Python's numbers with an array's exactly, where promotion to float32 would round them.
 
-Each number is split into the nearest value of the array's dtype and a rest. No other value of that
-dtype lies between the two, so the nearest one decides every comparison, and the rest breaks a tie.
+Each number is split into the nearest value of the array's dtype and a remainder. No other value of
+that dtype lies between the two, so the nearest one decides every comparison but a tie, which the
+remainder's sign breaks. Against int32, 2.25 is 2 with a remainder of 0.25: `x < 2.25` is `x < 2`,
+except that it is also true where `x == 2`.
 """
 
 from typing import Any, NamedTuple
@@ -17,27 +19,30 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.host_data import plain_array
 
-_LOW_BITS = 2**11 - 1  # float64 holds any 64-bit integer that lacks these.
-_FAR = 2**1000  # Past every dtype of ours, and within float64.
+_LOW_BITS = 2**11 - 1  # With these cleared, a 64-bit integer fits float64's 53 bits exactly.
+_CLAMP = 2**1000  # Larger integers are clamped to this, which exceeds every dtype but float64.
 
 
 class Pair(NamedTuple):
-    """Two operands. Each rest is float64, or None if its operand lost nothing."""
+    """Two operands. Each remainder is float64, or None if its operand lost nothing."""
 
     left: Any
     right: Any
-    left_rest: np.ndarray | None = None
-    right_rest: np.ndarray | None = None
+    left_remainder: np.ndarray | None = None
+    right_remainder: np.ndarray | None = None
 
     @property
-    def rest(self) -> np.ndarray | None:
-        """What `left - right` lacks."""
-        return self.left_rest if self.right_rest is None else np.asarray(-self.right_rest)
+    def remainder(self) -> np.ndarray | None:
+        """The exact difference of the operands, less `left - right` after rounding."""
+        if self.right_remainder is None:
+            return self.left_remainder
+        return np.asarray(-self.right_remainder)
 
     @property
     def tie_breaker(self) -> np.ndarray | None:
-        """The sign of `rest`, which float32 holds however small that is."""
-        return None if (rest := self.rest) is None else np.asarray(np.sign(rest), FLOAT32)
+        """The sign of `remainder`, as float32. The remainder itself could underflow there."""
+        remainder = self.remainder
+        return None if remainder is None else np.asarray(np.sign(remainder), FLOAT32)
 
 
 class _Numbers(NamedTuple):
@@ -47,11 +52,11 @@ class _Numbers(NamedTuple):
     fine: np.ndarray
     is_integer: np.ndarray  # May be False for all if float32 holds every integer among them.
     shape: tuple[int, ...]
-    device: Device | None  # Of the Arrays that stood among them.
+    device: Device | None  # That of any Arrays in the list that they came from.
 
 
 def exact_pair(left: Any, right: Any) -> Pair:
-    """The operands, with Python's numbers in the dtype of what they meet if either are integers."""
+    """If either side holds integers, splits Python's numbers by the other side's dtype."""
     first, second = _read(left, right), _read(right, left)
     if isinstance(first, _Numbers) and isinstance(second, _Numbers):
         if (integers := _as_integers(first)) is not None:
@@ -61,16 +66,17 @@ def exact_pair(left: Any, right: Any) -> Pair:
     left = left if isinstance(first, _Numbers) else first
     right = right if isinstance(second, _Numbers) else second
     if isinstance(second, _Numbers) and (dtype := _dtype_for(second, first)):
-        nearest, rest = _split(second, dtype)
-        return Pair(left, nearest, right_rest=rest)
+        nearest, remainder = _split(second, dtype)
+        return Pair(left, nearest, right_remainder=remainder)
     if isinstance(first, _Numbers) and (dtype := _dtype_for(first, second)):
-        nearest, rest = _split(first, dtype)
-        return Pair(nearest, right, left_rest=rest)
+        nearest, remainder = _split(first, dtype)
+        return Pair(nearest, right, left_remainder=remainder)
     return Pair(left, right)
 
 
 def _read(value: Any, other: Any) -> Any:
-    """Real numbers that have no one dtype as _Numbers. Anything else as it is, or as an array."""
+    """Python's real numbers, and lists that no one dtype holds exactly, become _Numbers. Any
+    other value is returned as it is, or stacked into an array."""
     number = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
     if not isinstance(number, int | float | list | tuple | range):
         return value
@@ -119,7 +125,7 @@ def _numbers(value: Any, device: Device | None) -> _Numbers | None:
                 return None
         is_integer = np.array([isinstance(n, int) for n in flat], bool)
         if kind == "O":
-            flat[is_integer] = flat[is_integer].clip(-_FAR, _FAR)
+            flat[is_integer] = flat[is_integer].clip(-_CLAMP, _CLAMP)
     coarse = flat.astype(np.float64)
     if (is_long := is_integer & (abs(coarse) >= 2**53)).any():
         integers = flat[is_long]
@@ -132,8 +138,8 @@ def _numbers(value: Any, device: Device | None) -> _Numbers | None:
 def _as_integers(numbers: _Numbers) -> Any:
     """An array of these integers, or None if no dtype holds them all."""
     for dtype in (INT64, UINT64) if numbers.is_integer.all() else ():
-        nearest, rest = _split(numbers, dtype)
-        if rest is None:
+        nearest, remainder = _split(numbers, dtype)
+        if remainder is None:
             return nearest
     return None
 
@@ -149,27 +155,30 @@ def _dtype_for(numbers: _Numbers, other: Any) -> np.dtype | None:
 
 def _split(numbers: _Numbers, dtype: np.dtype) -> tuple[Any, np.ndarray | None]:
     with np.errstate(over="ignore", invalid="ignore"):
-        nearest, rest = _to_floats(numbers) if dtype == FLOAT32 else _to_integers(numbers, dtype)
+        nearest, remainder = (
+            _to_floats(numbers) if dtype == FLOAT32 else _to_integers(numbers, dtype)
+        )
     nearest = nearest.reshape(numbers.shape)
     return (
         memory.upload(numbers.device, nearest) if numbers.device else nearest,
-        rest.reshape(numbers.shape) if rest.any() else None,
+        remainder.reshape(numbers.shape) if remainder.any() else None,
     )
 
 
 def _to_floats(numbers: _Numbers) -> tuple[np.ndarray, np.ndarray]:
-    """Python's floats are float32 beside a float array, here as in every other function."""
+    """Only integers get a remainder. Against a float array, a Python float is rounded to float32,
+    as in every other function."""
     nearest = (numbers.coarse + numbers.fine).astype(FLOAT32)
     return nearest, np.where(numbers.is_integer, numbers.coarse - nearest + numbers.fine, 0)
 
 
 def _to_integers(numbers: _Numbers, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-    """NaN goes with the greatest integer, as it sorts after all."""
+    """NaN becomes the greatest integer, since it sorts last."""
     limits, whole = np.iinfo(dtype), np.rint(numbers.coarse)
     end = float(limits.max + 1)  # float64 holds this, though it may not hold the maximum.
     below, above = whole < limits.min, ~(whole < end)
-    nearest, rest = whole.astype(dtype) + numbers.fine.astype(dtype), numbers.coarse - whole
+    nearest, remainder = whole.astype(dtype) + numbers.fine.astype(dtype), numbers.coarse - whole
     nearest[below], nearest[above] = limits.min, limits.max
-    np.copyto(rest, numbers.coarse - limits.min + numbers.fine, where=below)
-    np.copyto(rest, numbers.coarse - end + 1 + numbers.fine, where=above)
-    return nearest, rest
+    np.copyto(remainder, numbers.coarse - limits.min + numbers.fine, where=below)
+    np.copyto(remainder, numbers.coarse - end + 1 + numbers.fine, where=above)
+    return nearest, remainder

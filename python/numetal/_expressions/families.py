@@ -35,7 +35,7 @@ def kernel_name(function: Function) -> str:
 
 
 def library_text(function: Function, kernel_text: Callable[[str], str]) -> str:
-    """The kernel that `kernel_text` writes for a name: this function's, and its relatives'."""
+    """The MSL for the function's whole family. `kernel_text` writes a kernel, given its name."""
     return "".join(
         f"#define element {each.name}_element\n#define Scalars {each.name}_scalars\n"
         f"{each.storing_source()}{kernel_text(kernel_name(each))}"

@@ -16,22 +16,23 @@ from numetal._expressions.loops import Loop, Stream
 from numetal._runtime.builtin import BuiltinKernel
 from numetal._runtime.device import Device, traits_of
 from numetal._runtime.grids import FIRST, GROUP_SIZE, Grid, ceil_div
+from numetal._runtime.library import KEPT_KERNELS
 
-# Below this many elements, a kernel tuned to the layout would not repay its compilation.
+# An estimate: below this many elements, a kernel for the layout would not repay its compilation.
 TUNED_SIZE = 1 << 14
-WIDE_LOAD_BYTES = 16
-_MAX_STAGED = 3  # Tiles of 8-byte elements that fit in threadgroup memory.
+WIDE_LOAD_BYTES = 16  # One load of four words, the widest vector of them.
+_MAX_STAGED = 3  # A tile of 8-byte elements takes 8,448 bytes, and threadgroup memory has 32 KiB.
 # Estimates for Grid.cost. A table's element takes a whole cache line, and atomics wait their turn.
 _STEP_COST, _TABLE_COST, _ATOMIC_COST = 2, 64, 256
 
 
 class PointerParameter(NamedTuple):
-    """A pointer parameter. One that no stream walks is a table."""
+    """A kernel's buffer parameter. If no Stream names it, it is a Table's."""
 
     name: str
     type: str
     itemsize: int
-    misalignment: int  # From a wide load's boundary.
+    misalignment: int  # Its byte offset, modulo WIDE_LOAD_BYTES.
 
     @property
     def written(self) -> bool:
@@ -44,7 +45,7 @@ class ElementwiseLaunch(NamedTuple):
     grid: Grid
 
 
-@functools.lru_cache(maxsize=1024)
+@functools.lru_cache(maxsize=KEPT_KERNELS)
 def plan_launch(
     device: Device,
     function: Function,
@@ -75,7 +76,7 @@ def plan_launch(
             builtin_kernel(device, text, loop.name), _core.Packed(layout), grid
         )
 
-    def sharing(count: int, group_size: int, whole_groups: bool = False) -> Grid:
+    def grid_of(count: int, group_size: int, whole_groups: bool = False) -> Grid:
         return Grid(count, ceil_div(cost, count), group_size, whole_groups)
 
     def packed(walk: walks.Walk) -> bytes:
@@ -89,16 +90,16 @@ def plan_launch(
         walk = walks.tiled_walk(extents, transposed)
         tiled = functools.partial(loops.tiled_kernel, axes=walk.axes, staged=staged[:_MAX_STAGED])
         return launch(
-            tiled, packed(walk), sharing(walk.blocks, walks.TILE_THREADS, whole_groups=True)
+            tiled, packed(walk), grid_of(walk.blocks, walks.TILE_THREADS, whole_groups=True)
         )
     elif tuned and extents[-1] == size and (width := _dense_width(streams, buffers)):
         layout = struct.pack("2q" if wide else "2i", FIRST, size)
         dense = functools.partial(loops.dense_kernel, width=width)
-        return launch(dense, layout, sharing(ceil_div(size, width), GROUP_SIZE))
+        return launch(dense, layout, grid_of(ceil_div(size, width), GROUP_SIZE))
     else:
         walk, group_size = walks.parallel_walk(extents), GROUP_SIZE
     strided = functools.partial(loops.strided_kernel, axes=walk.axes, fix_steps=tuned and serial)
-    return launch(strided, packed(walk), sharing(walk.blocks, group_size))
+    return launch(strided, packed(walk), grid_of(walk.blocks, group_size))
 
 
 def _element_cost(
@@ -112,7 +113,8 @@ def _element_cost(
 
 
 def _simplified(shape: Shape, streams: Sequence[Stream]) -> tuple[Shape, list[Stream]]:
-    """The same elements in the order of the last result, over few axes but at least two."""
+    """Orders the axes as the last result has them in memory, and merges those that can be. At
+    least two remain, since a walk has rows and columns."""
     order = sorted(range(len(shape)), key=lambda axis: -abs(streams[-1].strides[axis]))
     extents, strides = collapse(
         tuple(shape[axis] for axis in order),
@@ -126,7 +128,8 @@ def _simplified(shape: Shape, streams: Sequence[Stream]) -> tuple[Shape, list[St
 def _transposed_operands(
     extents: Shape, operands: Sequence[Stream]
 ) -> tuple[int | None, list[int]]:
-    """The axis along which a transposed operand is contiguous, and all the operands that are."""
+    """The axis along which the first transposed operand is contiguous, or None, and the numbers
+    of all the operands that are contiguous along it."""
     axes = [walks.transposed_axis(extents, s.strides) if s.pointer else None for s in operands]
     chosen = next((axis for axis in axes if axis is not None), None)
     return chosen, [number for number, axis in enumerate(axes) if axis == chosen]

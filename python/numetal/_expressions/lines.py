@@ -9,12 +9,12 @@ from numetal._expressions.nodes import Call, Expression, cast, select
 from numetal._expressions.operands import typed
 
 _LARGEST = float(np.finfo(FLOAT32).max)
-_TINY = 2.0**-64  # Smaller numbers are scaled up, so that neither of their floats is subnormal.
+_TINY = 2.0**-64  # Smaller numbers are scaled up, so that their low parts are not subnormal.
 
 
 def _plain_line(index: Expression, start: float, step: float) -> Expression:
-    """With both numbers in two floats each, so that it is rounded as if it had been computed in
-    float64."""
+    """start + index * step. Each number is split into a high and a low float32, to keep most of
+    its float64 precision."""
     high = [float(np.float32(number)) for number in (step, start)]
     low = [n - h if math.isfinite(h) else 0.0 for n, h in zip((step, start), high, strict=True)]
     inputs = [cast(index, FLOAT32), *[typed(number, FLOAT32) for number in (*high, *low)]]
@@ -30,8 +30,8 @@ def line(index: Expression, start: float, step: float) -> Expression:
         return _plain_line(index, *(0.0 if math.isfinite(n) else n for n in (start, step)))
     if size <= _LARGEST:
         return _plain_line(index, start, step)
-    # Counted from the value nearest zero, a quarter of each number overflows only where the values
-    # do too. There the limits keep the sign right.
+    # `start` or `step` overflows float32. Count from the element nearest zero, at a quarter of the
+    # scale, so that only results that are out of range overflow. Clipping keeps their sign.
     origin = round(min(max(-start / step, 0), max(index.size - 1, 0))) if step else 0
     nearest = start + origin * step
     quarters = np.clip(

@@ -1,4 +1,10 @@
-"""The three kernels that apply an element function: strided, tiled and dense."""
+"""Writes the MSL of the three kernels that apply an element function to whole arrays.
+
+The strided kernel takes any layout: each thread loops over one block of a walk (see walks.py). The
+other two are for large arrays on a GPU. The dense kernel moves contiguous operands in wide loads
+and stores, and the tiled kernel passes transposed ones through threadgroup memory. Sizes and
+strides are arguments, so a new shape seldom needs a new kernel. launches.py chooses among them.
+"""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,8 +19,8 @@ class Stream(NamedTuple):
     """One operand or result that a kernel walks. Strides and start are in elements."""
 
     type: str
-    # The parameter that it is in: a result's own, for an operand in place. None for a position,
-    # and for a result that is dropped because its expression is run for its effect.
+    # The name of its buffer parameter. An operand that is updated in place shares its result's.
+    # None for a Position, which has no memory, and for the unused result of `perform`.
     pointer: str | None
     strides: Shape
     start: int
@@ -79,6 +85,7 @@ def _walk_parts(
             elements.append(f"{stream.type}({row} + {column})")
         elif stream.type in _BYTES and not fix_steps:
             # Apple's compiler has been reported to drop an access of one byte through two offsets.
+            # Wider elements keep two, since one slowed strided loops on `cpu` by up to 40%.
             elements.append(f"{stream.pointer}[{row} + {column}]")
         else:
             elements.append(f"({stream.pointer} + ({row}))[{column}]")
@@ -100,13 +107,14 @@ def strided_kernel(loop: Loop, axes: int, fix_steps: bool) -> str:
 
 
 def tiled_kernel(loop: Loop, axes: int, staged: Sequence[int]) -> str:
-    """The `staged` operands, contiguous down the rows, are turned in threadgroup memory."""
+    """The `staged` operands are transposed: contiguous from row to row. A group reads a tile of
+    each into threadgroup memory in that order, then computes along the result's rows."""
     text, elements = _walk_parts(loop, axes, tiled=True)
     staging = ""
     for n, stream in enumerate(loop.operands):
         if n in staged:
             # The spare column puts the elements of each column in different banks. Bytes are
-            # widened, since a cell is reached through two offsets.
+            # widened, because of the reported fault with two offsets (see `_walk_parts`).
             cell, element = stream.type, f"tile{n}[row][column]"
             if stream.type in _BYTES:
                 cell, element = "int", f"convert<{stream.type}>({element})"
@@ -116,15 +124,15 @@ def tiled_kernel(loop: Loop, axes: int, staged: Sequence[int]) -> str:
             elements[n] = element
     count = len(loop.operands)
     return f"""{text}
-  const int across = int(lane % {TILE}u), down = int(lane / {TILE}u);
+  const int tile_x = int(lane % {TILE}u), tile_y = int(lane / {TILE}u);
   for (int turn = 0; turn < {TILE // TILE_LANES}; turn++) {{
-    const int row = across, column = down + turn * {TILE_LANES};
+    const int row = tile_x, column = tile_y + turn * {TILE_LANES};
     if (row < block.rows && column < block.columns) {{
 {staging}    }}
   }}
   threadgroup_barrier(mem_flags::mem_threadgroup);
   for (int turn = 0; turn < {TILE // TILE_LANES}; turn++) {{
-    const int row = down + turn * {TILE_LANES}, column = across;
+    const int row = tile_y + turn * {TILE_LANES}, column = tile_x;
     if (row < block.rows && column < block.columns) {{
       {_apply(loop, elements[:count], elements[count:])}
     }}
@@ -134,7 +142,8 @@ def tiled_kernel(loop: Loop, axes: int, staged: Sequence[int]) -> str:
 
 
 def dense_kernel(loop: Loop, width: int) -> str:
-    """Each thread takes `width` neighbours, in one load an operand. Steps are 1 or 0."""
+    """Each thread takes `width` consecutive elements, with one load for each operand. An operand
+    must be contiguous, or one value that is broadcast."""
     loads, stores, packed, single = "", "", [], []
     for n, stream in enumerate((*loop.operands, *loop.results)):
         pack = f"Pack<{stream.type}, {width}>"

@@ -164,7 +164,7 @@ class Call(Expression):
 
 
 def as_result(traced: Expression) -> Any:
-    """Inside `fuse`, an expression is returned where the public signature says Array."""
+    """A cast for type checkers: inside `fuse`, functions return expressions in place of Arrays."""
     return traced
 
 

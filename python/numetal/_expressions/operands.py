@@ -38,7 +38,7 @@ def lazy(value: Any) -> Expression:
 def as_scalar(value: Any) -> Constant | int | float | complex | None:
     """A scalar as an operand, or None for anything else."""
     if isinstance(value, np.ndarray) and not value.ndim:
-        value = value[()]  # NumPy wraps a scalar so before it hands us a comparison.
+        value = value[()]  # NumPy passes the scalar of a comparison to us as a 0-d array.
     if isinstance(value, bool):
         return Constant(np.bool_(value))
     for weak in (int, float, complex):

@@ -52,8 +52,8 @@ def deliver(result: Array | Expression, out: Any) -> Any:
 
 
 def deliver_where(mask: Expression, result: Expression, out: Any) -> Any:
-    """Leaves the other elements untouched: another thread may be writing them, and loading a bool
-    would turn a byte such as 255 into 1."""
+    """Store `result` in `out` where `mask` is true. The other elements are not rewritten: another
+    thread may be writing them, and rewriting a bool would turn a byte such as 255 into 1."""
     device = shared_device(mask, result) or device_of_out(out)
     chosen, values = (broadcast(evaluate(each, device), out.shape) for each in (mask, result))
     if isinstance(out, np.ndarray):

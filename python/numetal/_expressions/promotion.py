@@ -49,7 +49,7 @@ def apply(name: str, *operands: Operand, dtype: np.dtype | None = None) -> Expre
 
 
 def same_number(left: Expression, right: Expression) -> Expression:
-    """`left == right` as a sort sees it: no GPU takes a subnormal number for zero."""
+    """`left == right` as a sort sees it: a subnormal number differs from zero on every device."""
     dtype = _loop_dtypes("equal", None, left.dtype, right.dtype)[0]
     if dtype not in (FLOAT32, COMPLEX64):
         return apply("equal", left, right)
@@ -78,8 +78,9 @@ def _comparable(name: str, left: Operand, right: Operand) -> tuple[Operand, Oper
 
 
 def _threshold(number: float, dtype: np.dtype, rounds_up: bool | None) -> float:
-    """A number that integers of `dtype` compare with in the same way, with no rounding to float32:
-    one of their own, an infinity, or for an equality that never holds, NaN."""
+    """A replacement for `number` that compares the same way with every integer of `dtype`, so that
+    rounding to float32 cannot change the answer. It is an integer of that dtype, an infinity, or
+    NaN for an equality that never holds."""
     if dtype.kind not in "iu":
         return number
     limits = np.iinfo(dtype)

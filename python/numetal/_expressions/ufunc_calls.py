@@ -41,7 +41,8 @@ def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtyp
 
 
 def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:
-    """One Python number against an array is left to promotion.py, which costs a kernel nothing."""
+    """Whether a comparison needs exact.py. One Python number against an array does not:
+    promotion.py adjusts the number instead, which adds no work to the kernel."""
     return any(isinstance(x, list | tuple | range) for x in arguments) or all(
         isinstance(x, int | float) for x in arguments
     )

@@ -1,4 +1,10 @@
-"""Chooses how threads share the elements of an elementwise kernel. See walk.metal."""
+"""Chooses how threads share the elements of an elementwise kernel. See walk.metal.
+
+A walk cuts an array into blocks of rows and columns, where the columns lie along the last axis. A
+CPU thread gets a block of long contiguous runs, which vectorise. A GPU thread gets a few elements,
+interleaved with its neighbours' so that their loads coalesce. If an operand is transposed, the
+blocks are tiles instead, so that both it and the result are accessed in contiguous runs.
+"""
 
 import math
 import struct
@@ -6,17 +12,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from numetal._arrays.strides import Shape
-from numetal._runtime.grids import FIRST
+from numetal._runtime.grids import FIRST, GROUP_SIZE
 
-TILE = 32
-TILE_LANES = 8  # Rows of threads in a tile's threadgroup.
+TILE = 32  # A tile's side: one SIMD group of the usual width reads a whole row or column of it.
+TILE_LANES = 8  # Rows of threads in a tile's threadgroup, which makes 256 threads.
 TILE_THREADS = TILE * TILE_LANES
 
-# Walks of up to this many axes share one compiled kernel.
-_USUAL_AXES = 5
-_GPU_ELEMENTS_PER_THREAD = 4
+# The sizes below are estimates.
+_USUAL_AXES = 5  # Walks of up to this many axes share one compiled kernel.
+_SHORTEST_TILED_AXIS = TILE // 2  # A shorter axis would leave most of a tile empty.
+_GPU_ELEMENTS_PER_THREAD = 4  # They share the divisions that locate a block.
+# Elements in the work that a core takes at once. More would balance worse, and fewer cost more to
+# hand out. Small blocks are grouped to reach it.
 _SERIAL_BLOCK = 1 << 14
-_SERIAL_CROSSWISE_BLOCK = (256, 16)
+# A CPU's tile. Each column is a separate run of the transposed operand, so they are few enough to
+# stay in the cache together. Sixteen float32s of the result are one 64-byte cache line.
+_SERIAL_TILE_ROWS, _SERIAL_TILE_COLUMNS = 256, 16
 
 
 class Cut(NamedTuple):
@@ -56,6 +67,7 @@ class Walk:
         self.axes = max(_USUAL_AXES, len(extents))
 
     def pack(self, strides: Sequence[Shape], starts: Sequence[int], wide: bool) -> bytes:
+        """The bytes of walk.metal's Walk, with 64-bit members if `wide`."""
         cuts = (self.columns, self.rows)
         unused = self.axes - len(self._counts)
         words = [FIRST]
@@ -76,24 +88,26 @@ class Walk:
 
 def transposed_axis(extents: Shape, strides: Shape) -> int | None:
     """The axis along which an operand is contiguous, if that is long and is not the last."""
-    if abs(strides[-1]) > 1 and extents[-1] >= TILE // 2:
+    if abs(strides[-1]) > 1 and extents[-1] >= _SHORTEST_TILED_AXIS:
         for axis, (extent, stride) in enumerate(zip(extents, strides, strict=True)):
-            if abs(stride) == 1 and extent >= TILE // 2:
+            if abs(stride) == 1 and extent >= _SHORTEST_TILED_AXIS:
                 return axis
     return None
 
 
 def serial_walk(extents: Shape, transposed: int | None) -> tuple[Walk, int]:
-    """Long runs for a CPU, or blocks that stay in its cache; and how many make a threadgroup."""
+    """A CPU's walk, and how many of its blocks make a threadgroup. `transposed` is the axis along
+    which a transposed operand is contiguous, if there is one."""
     last = len(extents) - 1
     if transposed is None:
         columns = _runs(extents, last, _SERIAL_BLOCK)
         rows = _runs(extents, last - 1, _SERIAL_BLOCK // columns.long_length)
     else:
-        rows = _runs(extents, transposed, _SERIAL_CROSSWISE_BLOCK[0])
-        columns = _runs(extents, last, _SERIAL_CROSSWISE_BLOCK[1])
+        rows = _runs(extents, transposed, _SERIAL_TILE_ROWS)
+        columns = _runs(extents, last, _SERIAL_TILE_COLUMNS)
     walk = Walk(extents, rows, columns)
-    return walk, min(_SERIAL_BLOCK // (rows.long_length * columns.long_length), 256, walk.blocks)
+    block_size = rows.long_length * columns.long_length
+    return walk, min(_SERIAL_BLOCK // block_size, GROUP_SIZE, walk.blocks)
 
 
 def parallel_walk(extents: Shape) -> Walk:

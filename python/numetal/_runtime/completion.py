@@ -13,24 +13,42 @@ from numetal._registry import public
 
 @public
 class Completion(_core.CompletionBase):
-    """Work that was queued on a device."""
+    """A handle on queued work, from a kernel's launch or from `Device.completion()`.
+
+    Reading a result waits by itself, so most programs need none. `await completion` waits without
+    blocking the event loop.
+
+    >>> total = nm.ones(1000).sum()
+    >>> completion = total.device.completion()
+    >>> completion.wait()
+    >>> completion.done()
+    True
+    """
 
     __slots__ = ()
 
     def wait(self) -> None:
-        """Block until it has finished. Raises DeviceError if it, or an input of it, failed."""
+        """Block until the work has finished. Ctrl-C interrupts the wait, but not the work.
+
+        Raises DeviceError if it failed, or if work that produced its inputs did.
+        """
         self._wait()
 
     def done(self) -> bool:
+        """Whether the work has finished or failed. It does not wait."""
         return self._done()
 
     @property
     def gpu_time(self) -> float:
-        """The device's seconds on the batch that held this work. Waits for it."""
+        """The seconds that the device spent on the whole batch that held this work. It waits."""
         return self._gpu_time()
 
     def add_done_callback(self, fn: Callable[["Completion"], object]) -> None:
-        """Call `fn(self)` on a thread of the library's once the work has finished or failed."""
+        """Call `fn(self)` on a background thread once the work has finished or failed.
+
+        `fn` may read results and launch more work. An exception from it goes to `sys.excepthook`.
+        The interpreter waits for callbacks before it exits.
+        """
         if not callable(fn):
             raise TypeError(f"a callback must be callable, not {type(fn).__name__}")
         self._done()  # Raises in a forked child, which has no callback thread.

@@ -21,6 +21,8 @@ from numetal._runtime.completion import Completion, run_pending_callbacks
 
 @public(module="numetal.types")
 class Limits(NamedTuple):
+    """A device's largest buffer, its most threads in a group, and a group's most memory."""
+
     max_buffer_bytes: int
     max_group_size: int
     max_threadgroup_bytes: int
@@ -28,7 +30,11 @@ class Limits(NamedTuple):
 
 @public(module="numetal.types")
 class Stats(NamedTuple):
-    """A snapshot of a device's counters."""
+    """A snapshot of a device's counters.
+
+    The first four only grow, so subtract two snapshots to measure a piece of code. `bytes_in_use`
+    is the memory of live arrays, and `bytes_cached` is what freed ones left for reuse.
+    """
 
     dispatches: int
     command_buffers: int
@@ -43,7 +49,18 @@ _entered: ContextVar[tuple["Device", ...]] = ContextVar("numetal_device", defaul
 
 @public
 class Device:
-    """A GPU or the CPU. Get one from `devices()` or `device()`; `with` makes it current."""
+    """A GPU or the CPU. Get one from `devices()` or `device()`.
+
+    Inside `with device:`, new arrays go to it, in this thread or task. Work runs where its arrays
+    are. `id` is a name such as "metal:0" or "cpu", which every `device=` argument also takes, and
+    `limits` has its size limits. `name`, `unified_memory`, `low_power`, `headless` and `removable`
+    describe the hardware.
+
+    >>> with nm.device() as device:
+    ...     x = nm.ones(3)
+    >>> x.device is device
+    True
+    """
 
     def __init__(self, native: _core.Device) -> None:
         self._native = native
@@ -61,7 +78,7 @@ class Device:
         native.set_facade(self)
 
     def synchronize(self) -> None:
-        """Wait for all queued work. Raises a failure that no call has raised yet."""
+        """Wait for all queued work. Raises DeviceError for a failure not yet raised elsewhere."""
         self._native.synchronize()
 
     def completion(self) -> Completion:
@@ -69,10 +86,11 @@ class Device:
         return self._native.completion()
 
     def empty_cache(self) -> None:
-        """Free the memory that dead arrays left for reuse."""
+        """Give the system back the memory that freed arrays left for reuse."""
         self._native.empty_cache()
 
     def stats(self) -> Stats:
+        """Its counts of launches, transfers and memory, as they are now."""
         return Stats(**self._native.stats())
 
     @functools.cached_property
@@ -97,7 +115,7 @@ class Device:
 DeviceLike = Device | str | None
 
 
-# What other packages may know of a Device. As members, these would be part of the public API.
+# For other packages. They are functions because members of Device would be public.
 def traits_of(device: Device) -> _core.Traits:
     """Its capabilities and tuning parameters. See Traits in src/core/driver.h."""
     return device._traits
@@ -151,7 +169,7 @@ def _devices_of(driver: str) -> dict[str, Device]:
 
 
 def _warn_of_problems() -> None:
-    """Once. The drivers are open by now, so nothing is left half done if the warning is raised."""
+    """Warn once of unusable GPUs. Call it after opening drivers: a filter may raise the warning."""
     global _warned
     if _problems and not _warned:
         _warned = True
@@ -165,19 +183,23 @@ def survey() -> tuple[list[Device], list[str]]:
 
 @public
 def devices() -> list[Device]:
-    """Every device, best first. Warns once of a GPU that is there but cannot be used."""
+    """Every usable device, best first: Metal GPUs, then CUDA GPUs, then the CPU.
+
+    The first is the default. A GPU that is present but unusable gives one RuntimeWarning, with the
+    reason.
+    """
     found, _ = survey()
     _warn_of_problems()
     return found
 
 
 def opened_devices() -> list[Device]:
-    """Those that can have been given work so far."""
+    """The devices of the drivers that are open. No others can have work queued."""
     return [each for driver in _DRIVERS if driver in _opened for each in _opened[driver].values()]
 
 
 def set_tracing(enabled: bool) -> None:
-    """For every device, including those that are opened later."""
+    """Switch the profiler's tracing for every device, including those that are opened later."""
     global _tracing
     with _opening:
         _tracing = enabled
@@ -201,7 +223,13 @@ def _best_device() -> Device | None:
 
 @public
 def device(id: "Device | str | None" = None) -> Device:
-    """The device with this id, or the current one."""
+    """The device with this id, such as "metal:0", "cuda" or "cpu", or else the current one.
+
+    The current device is that of the innermost `with device:` block, or else the one that
+    NUMETAL_DEVICE names, or else the first of `devices()`. A Device is returned as it is.
+
+    Raises DeviceError, with the ids to choose from, if there is no such device.
+    """
     if isinstance(id, Device):
         return id
     origin = ""
@@ -229,14 +257,18 @@ resolve_device = device
 
 
 def chosen_device() -> Device | None:
-    """The current device, unless it is only the default, which takes opening drivers to find."""
+    """The device that `with` or NUMETAL_DEVICE chose, or None. It opens no driver to find the
+    default."""
     return device() if _entered.get() or os.environ.get("NUMETAL_DEVICE") else None
 
 
 @public
 @contextmanager
 def capture(path: str | os.PathLike[str]) -> Iterator[None]:
-    """Write the current Metal device's work inside the block to a .gputrace, for Xcode."""
+    """Write the current Metal device's work inside the block to a .gputrace, for Xcode.
+
+    Python must be started with MTL_CAPTURE_ENABLED=1. Raises DeviceError on any other device.
+    """
     native = device()._native
     native.start_capture(os.fsencode(os.path.abspath(path)))
     try:

@@ -13,13 +13,13 @@ _WITHOUT_MASKS |= set(np.sctypeDict.values())
 
 
 def _any_set(mask: np.ndarray) -> bool:
-    """The mask of records has a field for each of theirs."""
+    """Whether anything is masked. The mask of a record array has a field for each of its own."""
     names = mask.dtype.names
     return any(_any_set(mask[name]) for name in names) if names else bool(mask.any())
 
 
 def is_masked(value: Any) -> bool:
-    """By its members, which imports nothing and finds Astropy's masked arrays too."""
+    """Whether it has masked elements. Duck typing needs no import, and finds Astropy's too."""
     has_mask = isinstance(value, np.ndarray) and hasattr(value, "filled") and hasattr(value, "mask")
     return has_mask and _any_set(np.asarray(value.mask))
 

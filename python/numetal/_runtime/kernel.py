@@ -40,12 +40,12 @@ class Launch:
     grid: Size
     group_size: Size | None
     whole_groups: bool
-    # Of the library's own kernels. See LaunchSize in src/core/binding.h.
+    # Only for the library's own kernels. See LaunchSize in src/core/binding.h.
     cost_each: int = 0
     first_at: int | None = None
     in_place: bool = False
     fills: bool = False
-    # Whether an array of a user's supplies a bool, whose byte may be neither 0 nor 1.
+    # Whether a user's array supplies a bool, whose byte may be neither 0 nor 1.
     binds_bools: bool = False
 
     @property
@@ -68,9 +68,11 @@ class Launch:
         return self.kernel._constant_bytes
 
     def validate(self) -> Completion:
-        """An empty launch runs nothing, but is refused for whatever the real one would be."""
+        """Have the core check the arguments and the group size, by launching an empty grid."""
+        # The core has this limit too, for ordinary launches, which do not come here. But the core
+        # sees only an empty grid here, and the checker then runs the real grid by itself.
         group = self.group_size if self.whole_groups and self.group_size else ()
-        if math.prod((*self.grid, *group)) >= 2**63:  # The core is not shown this size.
+        if math.prod((*self.grid, *group)) >= 2**63:
             raise self.kernel._refuse("a launch has fewer than 2**63 threads in all; ask for fewer")
         return replace(self, grid=(0, 0, 0), binds_bools=False).run()
 
@@ -95,7 +97,7 @@ class Launch:
         )
 
 
-# While it holds a function, that runs each launch. The checker sets it.
+# If set, this function runs each launch in place of `default_interceptor`. The checker sets it.
 interceptor: ContextVar[Callable[[Launch], Completion] | None] = ContextVar(
     "numetal_interceptor", default=None
 )
@@ -115,11 +117,28 @@ class Loaded(NamedTuple):
 
 @public
 class Kernel(_core.Launcher):
-    """A kernel of a Library.
+    """A kernel of a Library. Get one as `library.name` or `library["name"]`.
 
     `kernel(*args, threads=... | groups=..., group_size=None, **named)` queues it and returns a
     Completion. Sizes are an int or up to three, in x, y, z order. `threads` runs exactly that many;
     `groups` runs whole groups, and needs `group_size`.
+
+    Arguments go by position or by the parameter's name. A buffer takes an Array or an ndarray, or
+    if it is read-only, a number, a sequence or a dict of a struct's members. Other parameters take
+    a Texture, a Sampler or a ThreadgroupMemory. None leaves one unbound. The kernel runs on the
+    device of its Arrays and textures, or else on the current one. A call with an ndarray waits, so
+    that the ndarray holds the results when it returns.
+
+    Raises ArgumentError, and runs nothing, if an argument or a size does not fit.
+
+    >>> library = nm.Library('''
+    ... kernel void scale(device float* x, constant float& by, uint i [[thread_position_in_grid]]) {
+    ...     x[i] *= by;
+    ... }''')
+    >>> x = nm.ones(3)
+    >>> library.scale(x, by=2.5, threads=3).wait()
+    >>> x.tolist()
+    [2.5, 2.5, 2.5]
     """
 
     def __init__(self, library: "Library", name: str, constant_bytes: dict[int, bytes]) -> None:
@@ -135,7 +154,10 @@ class Kernel(_core.Launcher):
         return [constant_from(constant) for constant in self._library._constants(self.name)]
 
     def specialize(self, /, **constants: object) -> "Kernel":
-        """This kernel with these function constants set."""
+        """A Kernel with these function constants set, by name. This one is unchanged.
+
+        Raises ArgumentError for a name that the kernel does not use, or a value that does not fit.
+        """
         known = {c["name"]: c for c in self._library._constants(self.name)}
         values = dict(self._constant_bytes)
         for name, value in constants.items():
@@ -151,11 +173,15 @@ class Kernel(_core.Launcher):
 
     @property
     def parameters(self) -> list[Parameter]:
+        """What a call takes, in order. Required function constants must be set first."""
         device = resolve_device(chosen_device() or self._library._first_device)
         return [parameter_from(binding) for binding in self._loaded_on(device).signature]
 
     def dtype(self, name: str) -> np.dtype:
-        """The dtype with the exact layout of one element of this parameter."""
+        """The dtype with the exact layout of one element of parameter `name`, padding included.
+
+        Use it to build arrays of structs. Raises ArgumentError if no such parameter has a dtype.
+        """
         typed = {p.name: p.dtype for p in self.parameters if p.dtype is not None}
         if name not in typed:
             raise self._refuse(f"no parameter '{name}' has a dtype; {', '.join(typed)} do")
@@ -168,6 +194,7 @@ class Kernel(_core.Launcher):
 
     @property
     def simd_width(self) -> int:
+        """The threads in each of its SIMD groups, on the current device."""
         return self._loaded_on(resolve_device()).pipeline.simd_width
 
     def __reduce__(self) -> tuple[Any, ...]:

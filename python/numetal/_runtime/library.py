@@ -19,6 +19,7 @@ from numetal._runtime.kernel import Kernel
 KERNEL_FOLDER = Path(__file__).parents[1] / "metal" / "kernels"
 # How many built-in kernels stay loaded for their next use, and how many specialisations of each
 # library. Beyond that, a kernel lasts as long as a program, a plan or queued work holds it.
+# An estimate: it bounds the memory of a program that keeps generating kernels.
 KEPT_KERNELS = 1024
 _PICKLE_VERSION = 1
 
@@ -65,7 +66,20 @@ class _ByFrontEnd:
 class Library:
     """Whole, unmodified MSL. Its kernels are `lib.name` or `lib["name"]`, and run on any device.
 
-    It compiles at once for `device`, and for the others on first use.
+    `defines` maps macro names to values, `include_dirs` lists folders for `#include "..."`, and
+    `fast_math` lets the compiler trade accuracy for speed. The source is compiled at once for
+    `device`, by default the current one, and for other devices on first use. Iterating gives the
+    kernels' names.
+
+    Raises CompileError, with the compiler's log, if the source is rejected.
+
+    >>> library = nm.Library("kernel void answer(device int* x) { *x = N; }", defines={"N": 42})
+    >>> list(library)
+    ['answer']
+    >>> x = np.zeros(1, np.int32)
+    >>> library.answer(x, threads=1).wait()
+    >>> x.tolist()
+    [42]
     """
 
     def __init__(
@@ -95,7 +109,11 @@ class Library:
         fast_math: bool = False,
         device: Device | str | None = None,
     ) -> "Library":
-        """A .metal file, or on Metal also a .metallib."""
+        """The Library of a .metal file, or on Metal also of a .metallib.
+
+        The options are those of `Library`, and includes are also found beside the file. A .metallib
+        is already compiled, so any option but `device` raises ArgumentError for it.
+        """
         path = Path(os.fsdecode(path))
         library = cls.__new__(cls)
         if path.suffix.lower() != ".metallib":

@@ -1,4 +1,4 @@
-"""All that the other packages may know of an array's memory, beyond its public attributes.
+"""How the other packages reach an array's memory, beyond its public attributes.
 
 An array is a layout (dtype, shape, strides and offset) over a buffer. Strides and offsets are in
 bytes. These are functions, and not members, so that Array shows users only what NumPy's has.
@@ -126,6 +126,7 @@ def has_writable_view(array: ArrayBase) -> bool:
 
 
 def is_adopted(array: ArrayBase) -> bool:
+    """Whether it is over the host's own memory, from `adopt`."""
     return array._adopted
 
 
@@ -146,7 +147,8 @@ def is_unwritten(array: ArrayBase) -> bool:
 
 
 def note(array: ArrayBase) -> bytes | None:
-    """What `set_note` left on its buffer, unless that may have been written since."""
+    """The bytes that `set_note` attached to its buffer, or None if the buffer may have been
+    written since. The checker keeps its bitmap of written bytes there."""
     return array._note
 
 

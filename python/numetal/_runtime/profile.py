@@ -39,7 +39,10 @@ def _collect() -> None:
 
 @public(module="numetal.types")
 class Profile:
-    """What ran inside a `with nm.profile()` block. Printing it gives a table."""
+    """What ran inside a `with nm.profile()` block. Printing it gives a table.
+
+    Once the block has ended, `events` has an Event for each kernel and transfer.
+    """
 
     def __init__(self) -> None:
         self.events: list[Event] = []
@@ -79,7 +82,7 @@ class Profile:
         )
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a trace that Perfetto opens, with one track for each device."""
+        """Write a JSON trace that Perfetto opens, with one track for each device."""
         import json
 
         tracks = {name: n for n, name in enumerate(dict.fromkeys(e.device for e in self.events), 1)}
@@ -107,5 +110,15 @@ class Profile:
 
 @public
 def profile() -> Profile:
-    """`with nm.profile() as p:` records every device's kernels and transfers."""
+    """A context manager that records every device's kernels and transfers, as a Profile.
+
+    Entering and leaving the block both wait for queued work. Inside it each command is timed by
+    itself, so small launches are slower.
+
+    >>> x = nm.ones(1000)
+    >>> with nm.profile() as profile:
+    ...     y = x + x
+    >>> [event.name for event in profile.events if event.kind == "kernel"]
+    ['add_elements']
+    """
     return Profile()

@@ -12,7 +12,11 @@ from numetal._runtime.arguments.layout import dtype_of, msl_name, scalar_dtype, 
 @public(module="numetal.types")
 @dataclass(frozen=True)
 class Parameter:
-    """`kind` is "buffer", "threadgroup", "texture" or "sampler". `dtype` is one element's."""
+    """One parameter of a kernel, from `Kernel.parameters`.
+
+    `kind` is "buffer", "threadgroup", "texture" or "sampler", and `index` is its slot among that
+    kind. `dtype` is that of one element, or None for a sampler. `type_name` is its type in MSL.
+    """
 
     name: str
     kind: str
@@ -25,6 +29,11 @@ class Parameter:
 @public(module="numetal.types")
 @dataclass(frozen=True)
 class FunctionConstant:
+    """A function constant that a kernel uses, from `Kernel.constants`.
+
+    If it is `required`, `Kernel.specialize` must set it before the kernel can run.
+    """
+
     name: str
     index: int
     dtype: np.dtype

@@ -20,14 +20,14 @@ if TYPE_CHECKING:
 # In the order of the enums in src/core/memory/formats.h.
 _ENCODINGS = ("unorm", "uint", "sint", "float")
 _ADDRESS_MODES = ("clamp_to_edge", "clamp_to_zero", "repeat", "mirrored_repeat")
-# The limit of each axis, in NumPy's order.
+# Metal's limit for each axis, in NumPy's order.
 _LIMITS = {
     "1d": {"width": 16384},
     "2d": {"height": 16384, "width": 16384},
     "2d_array": {"layers": 2048, "height": 16384, "width": 16384},
     "3d": {"depth": 2048, "height": 2048, "width": 2048},
 }
-_BLIT_ALIGNMENT = 16
+_BLIT_ALIGNMENT = 16  # A blit starts on a whole pixel, and the largest pixel has 16 bytes.
 
 
 class _Format(NamedTuple):
@@ -86,7 +86,21 @@ def _checked_axes(shape: Any, kind: str) -> dict[str, int]:
 
 @public
 class Texture:
-    """An image on a device, at first zeros. `shape` is in NumPy's order, without channels."""
+    """An image on a device, for a kernel's texture parameter. It starts as zeros.
+
+    `kind` is "1d", "2d", "2d_array" or "3d". `shape` is in NumPy's order, without channels:
+    (width,), (height, width), (layers, height, width) or (depth, height, width). `format` is "r",
+    "rg" or "rgba", then the bits and the encoding, as in "rgba8unorm", "r16uint" or "rg32float"; or
+    it is "bgra8unorm". `device` defaults to the current one, and `storage` to what suits it.
+
+    Raises ArgumentError for an unknown format or kind, or a shape outside Metal's limits.
+
+    >>> texture = nm.Texture((2, 3), "rgba8unorm")
+    >>> texture.extent
+    (3, 2, 1)
+    >>> texture.numpy().shape
+    (2, 3, 4)
+    """
 
     def __init__(
         self,
@@ -110,7 +124,11 @@ class Texture:
         device: Device | str | None = None,
         storage: str | None = None,
     ) -> "Texture":
-        """A texture of these stored values, with a last axis for channels unless there is one."""
+        """A texture that holds a copy of `array`, by default on an Array's own device.
+
+        The array has the format's stored dtype, such as uint8 for "rgba8unorm". Its last axis is
+        the channels, unless the format has only one. Otherwise this raises ArgumentError.
+        """
         if isinstance(array, _core.ArrayBase):
             device = device or array.device
         else:
@@ -129,10 +147,12 @@ class Texture:
 
     @property
     def layers(self) -> int:
+        """The number of images in a "2d_array", and 1 for any other kind."""
         return self._axes.get("layers", 1)
 
     @property
     def shape(self) -> tuple[int, ...]:
+        """Its size in NumPy's order, without channels."""
         return tuple(self._axes.values())
 
     @property
@@ -154,10 +174,15 @@ class Texture:
 
     @property
     def storage(self) -> str:
+        """Its storage mode: "shared", "managed" or "private". It may differ from that asked for."""
         return self._native.storage
 
     def write(self, array: "np.ndarray | Array") -> None:
-        """Replace all of its stored values."""
+        """Replace all of its stored values.
+
+        Raises ArgumentError unless `array` has the shape and dtype that `numpy()` returns, and is
+        an ndarray or is on the texture's device.
+        """
         if not isinstance(array, _core.ArrayBase):
             array = plain_array(array)
             array = array.astype(array.dtype.newbyteorder("="), copy=False)
@@ -174,13 +199,13 @@ class Texture:
         self._native.copy_from(array if blittable else array.copy())
 
     def numpy(self) -> np.ndarray:
-        """A copy of its stored values."""
+        """A copy of its stored values, with a last axis if it has several channels. It waits."""
         pixels = np.empty(self._pixels, self.dtype)
         self._native.download(pixels)
         return pixels
 
     def to_array(self) -> "Array":
-        """A copy of its stored values, made on the device."""
+        """As `numpy()`, but an Array, which is copied without leaving the device."""
         pixels = memory.empty(self.device, self._pixels, self.dtype)
         self._native.copy_to(pixels)
         return pixels
@@ -232,7 +257,14 @@ def _is_rgb(array: Any, kind: str) -> bool:
 @public
 @dataclass(frozen=True)
 class Sampler:
-    """How `texture.sample` filters, and what it finds outside the texture."""
+    """The argument for a kernel's `sampler` parameter. One Sampler serves every device.
+
+    `filter` is "nearest" or "linear". `address` says what lies outside the texture:
+    "clamp_to_edge", "clamp_to_zero", "repeat" or "mirrored_repeat". Coordinates run from 0 to 1 if
+    `normalized`, and otherwise count pixels, which only the two clamping modes allow.
+
+    Raises ArgumentError for any other value.
+    """
 
     filter: str = "nearest"
     address: str = "clamp_to_edge"

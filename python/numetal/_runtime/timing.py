@@ -13,6 +13,7 @@ from numetal._registry import public
 from numetal._runtime.device import opened_devices
 from numetal._runtime.profile import profile
 
+# These are untuned: they trade a steady median against the wait for it.
 _BUDGET = 0.4  # Seconds of timed calls.
 _FEWEST_SAMPLES = 5
 _PROFILED_CALLS = 3
@@ -26,7 +27,7 @@ def duration(seconds: float) -> str:
 def sample_seconds(
     run: Callable[[], Any], finish: Callable[[Any], object], budget: float, calls: int = 1
 ) -> list[float]:
-    """Times of one `run()`, after a warm-up. Each `calls` of them share one `finish(result)`."""
+    """Times of one `run()`, after a warm-up. Each averages `calls` runs and one `finish`."""
 
     def once() -> float:
         earlier_calls = repeat(None, calls - 1)

@@ -1,4 +1,4 @@
-"""Each feature that the device is taken to have is really there."""
+"""Checks that each optional feature that the device reports really works."""
 
 import ctypes
 import os
@@ -12,7 +12,8 @@ import numetal as nm
 from numetal._selftest.features import require
 from numetal._selftest.support import expect, library
 
-# Libraries of their own: a GPU may refuse the first, and Metal slows all of a source that logs.
+# These are compiled apart from capabilities.metal. A GPU may refuse the first, and one call that
+# logs makes Metal slow every kernel of its library.
 _LONGS = "kernel void compute(device long* x) { x[0] = x[0] * x[1] / x[2] + (x[1] << 33); }"
 _LOGGING = """
 #include <metal_stdlib>

@@ -1,4 +1,4 @@
-"""Five programs that fail silently when they are written against Metal by hand."""
+"""Five programs that are easy to get silently wrong with Metal's own API, and must work here."""
 
 import queue
 import warnings

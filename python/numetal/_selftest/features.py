@@ -56,7 +56,7 @@ FEATURES: dict[str, Callable[[nm.Device], bool]] = {
     "tier 2 argument buffers": lambda device: _takes_structs(device, 2),
     "wrapping of host memory": lambda device: traits_of(device).wraps_host_memory,
     "MPS": lambda device: is_metal(device) and traits_of(device).matrix_side_limit > 0,
-    # The GPUs that have it are those of Metal 3, as with float atomics.
+    # bfloat needs a Metal 3 GPU. So do float atomics, whose trait therefore serves for both.
     "bfloat": lambda device: traits_of(device).float_atomics and msl_version(device) >= 310,
     "logging": lambda device: traits_of(device).shader_logging,
 }

@@ -11,11 +11,11 @@ import numetal as nm
 from numetal._expressions.formulas import FORMULAS
 
 _SPECIAL = [0.0, -0.0, np.inf, -np.inf, np.nan]
-# What a special value meets: pow's answer depends on whether they are whole, odd or below 1.
+# Second operands for them. pow's answer depends on whether these are whole, odd or below 1.
 _ORDINARY = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0]
 # Which of two equal zeros these return differs between NumPy's own builds.
 _EITHER_ZERO = {"maximum", "minimum", "fmax", "fmin", "nextafter"}
-# Past these operands NumPy is no reference: its answers vary by platform, or depart from C's.
+# For complex infinities and NaN, NumPy's answers to these vary by platform, or depart from C's.
 _FINITE_COMPLEX_ONLY = {"power", "expm1"}
 _SHOWN_PER_FUNCTION = 4
 
@@ -58,8 +58,8 @@ def _table(names: tuple[str, ...], row: Any, x: Any, y: Any) -> Any:
 def _agree(actual: np.ndarray, expected: np.ndarray, signed_zeros: bool) -> np.ndarray:
     tolerance = 2e-3 if actual.dtype == np.float16 else 1e-5
     if actual.dtype.kind == "c":
-        # By parts too, since beside an infinity isclose wants the other part exact.
-        # C leaves open the signs of many zero parts, and much of what stands beside a NaN.
+        # Also compare each part alone: if one is infinite, isclose wants the other exact. C leaves
+        # open the signs of many zero parts, and often the other part when one is NaN.
         close = np.isclose(actual, expected, tolerance, tolerance) | (
             np.isclose(actual.real, expected.real, tolerance, tolerance)
             & np.isclose(actual.imag, expected.imag, tolerance, tolerance)

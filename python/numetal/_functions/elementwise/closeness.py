@@ -36,7 +36,8 @@ def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
     """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
     with np.errstate(over="ignore"):
         rests = [
-            np.asarray(0 if r is None else r, DEFAULT_FLOAT) for r in (pair.rest, pair.right_rest)
+            np.asarray(0 if r is None else r, DEFAULT_FLOAT)
+            for r in (pair.remainder, pair.right_remainder)
         ]
     operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
     x, y, rest, right_rest, relative, absolute = operands
@@ -82,7 +83,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     """
     pair = exact_pair(a1, a2)
     left, right = map(lazy, as_arrays(pair.left, pair.right))
-    if left.shape != right.shape or pair.rest is not None:
+    if left.shape != right.shape or pair.remainder is not None:
         return False
     same = same_number(left, right)
     if equal_nan:

@@ -108,8 +108,8 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     if table.ndim != 1:
         raise ValueError(f"searchsorted needs a 1-D sorted array, not one of shape {table.shape}")
     device, ties, goes_after = table.device, "BY_SIDE", None
-    if (rest := pair.rest) is not None:
-        ties = "BY_VALUE" if pair.left_rest is None else "BY_ELEMENT"
+    if (rest := pair.remainder) is not None:
+        ties = "BY_VALUE" if pair.left_remainder is None else "BY_ELEMENT"
         after = rest <= 0 if right else rest < 0
         goes_after = memory.upload(device, after | np.isnan(rest) if ties == "BY_VALUE" else after)
     if sorter is not None:

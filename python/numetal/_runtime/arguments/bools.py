@@ -1,8 +1,8 @@
 """Makes every bool that a user's kernel can load a 0 or a 1.
 
 NumPy takes any other byte for True, and Pillow's 1-bit images hold 255. In MSL the load of such a
-byte is undefined, and Apple's compiler is not ours to change. So the bytes are set right before the
-launch: in a copy if the kernel only reads them, and otherwise in place.
+byte is undefined, and Apple's compiler is not ours to change. So each such byte becomes 1 before
+the launch: in a copy if the kernel only reads it, and otherwise in place.
 """
 
 import math
@@ -73,7 +73,7 @@ def _supplies_bools(entry: Entry) -> bool:
 
 def binds_bools(signature: list[Binding], arguments: list[Any]) -> bool:
     """Whether an array supplies a bool. Values that numetal packs are 0 or 1 already. An empty
-    array counts, or its launch would be replayed with one that is not."""
+    array counts too: otherwise its launch would be cached, and replayed for a full one."""
     return any(map(_supplies_bools, _arrays_among(_entries(signature, arguments))))
 
 
@@ -93,8 +93,8 @@ def normalize(array: Any, type: Type, in_place: bool) -> Any:
         return array
     views = _views(array, type)
     if memory.is_adopted(array) or memory.has_writable_view(array):
-        # The launch waits for the host anyway, so it can look first. Another thread may be
-        # writing this memory, so it stores only what must change.
+        # A launch on such memory waits anyway, so inspecting it on the host adds no wait. Another
+        # thread may be writing it, so store only the bytes that must change.
         if all(memory.host_view(view, False).max() <= 1 for view in views):
             return array
         if in_place:
@@ -113,8 +113,8 @@ def normalize(array: Any, type: Type, in_place: bool) -> Any:
 
 
 def normalized(signature: list[Binding], arguments: list[Any], normalizer: Normalizer) -> list[Any]:
-    """The arguments to launch with. The core has accepted these, so those that overlap a written
-    one are the same view."""
+    """The arguments with their bools normalised. They must have passed `Launch.validate`, so that
+    an array that overlaps a written one is exactly the same view."""
     entries = _entries(signature, arguments)
     arrays = list(_arrays_among(entries))
     done: list[tuple[Entry, Any]] = []

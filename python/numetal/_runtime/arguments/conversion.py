@@ -29,7 +29,11 @@ from numetal._runtime.texture import Sampler, Texture
 @public
 @dataclass(frozen=True)
 class ThreadgroupMemory:
-    """The argument for a `threadgroup T*`: `count` elements, or bytes for `void*`."""
+    """The argument for a `threadgroup T*` parameter: room for `count` elements in each group.
+
+    For `threadgroup void*`, `count` is in bytes. Raises ArgumentError unless it is an int from 0 to
+    2**32 - 1. A launch raises it too if it needs more than `device.limits.max_threadgroup_bytes`.
+    """
 
     count: int
 
@@ -52,7 +56,7 @@ class Entry(NamedTuple):
 
 
 class ArgumentBuffer(NamedTuple):
-    """An argument buffer."""
+    """`count` structs that hold resources: their plain members as `values`, and the resources."""
 
     count: int  # type: ignore[assignment]
     values: bytes
@@ -231,13 +235,14 @@ class Converter:
 
     @functools.cached_property
     def _has_adopted_array(self) -> bool:
-        """An ndarray may share memory with one, which a copy would hide."""
+        """Whether an Array argument is over host memory. If so, even a small ndarray is used in
+        place: it may share that memory, and a copy would hide the overlap."""
         arrays = (each for each in _resources(self._given) if isinstance(each, _core.ArrayBase))
         return any(memory.is_adopted(array) for array in arrays)
 
 
 def _is_one_padded_value(type: Type, array: Any) -> bool:
-    """Such as an ndarray of three floats for a float3, which cannot be bound as it is."""
+    """Whether it is one value without its padding, such as three floats for a float3."""
     return (
         isinstance(array, np.ndarray)
         and type["kind"] == "numeric"

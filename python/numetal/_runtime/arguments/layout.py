@@ -152,12 +152,14 @@ def _spelling(scalar: np.dtype) -> str:
 
 
 def _element_dtype(type: Type, name: str) -> str:
-    """Python for it. `Kernel.dtype` does not know the members of an argument buffer."""
+    """Python code that gives the type's dtype, for an error message. `Kernel.dtype` takes only a
+    parameter's name, so for a member of an argument buffer the dtype is spelt out."""
     return f"kernel.dtype({name!r})" if name.isidentifier() else f"np.dtype({dtype_of(type)})"
 
 
 def _fill_records(type: Type, name: str) -> str:
-    """`astype` would pair fields by position, and `view` would keep their bytes as they are."""
+    """The remedy for wrong records. It suggests neither `astype`, which pairs fields by position,
+    nor `view`, which does not move their bytes."""
     return f"make np.zeros(count, {_element_dtype(type, name)}) and assign each field by name"
 
 

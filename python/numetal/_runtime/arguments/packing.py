@@ -22,7 +22,7 @@ from numetal._runtime.host_data import is_masked
 # Called for each pointer, texture or sampler with its type, value, byte offset and name.
 OnResource = Callable[[Type, Any, int, str], None]
 
-# The size and range of each.
+# Each integer type's size in bytes, least value and greatest value.
 _INTEGERS = {"bool": (1, 0, 1)} | {
     name: (np.dtype(name).itemsize, np.iinfo(name).min, np.iinfo(name).max)
     for name in ("int8", "uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64")
@@ -73,7 +73,7 @@ def _is_sequence(value: object) -> bool:
 
 
 def _depth(value: Any) -> float:
-    """How deep sequences nest. An empty one is no elements of any type."""
+    """How deep sequences nest. An empty one is infinitely deep: zero elements of any type."""
     if not _is_sequence(value):
         return 0
     if isinstance(value, np.ndarray) and value.size:

@@ -1,4 +1,9 @@
-"""Copies of a launch's ndarrays on the device, where it does not use their memory in place."""
+"""Copies a launch's ndarrays to the device and back, when it cannot use their memory in place.
+
+Threads may launch on one ndarray at once, each writing its own elements. Plain copying would let
+one thread's write-back undo another's results. So launches that stage a writable or a small ndarray
+take turns, under the device's lock, and only the elements that a kernel changed are written back.
+"""
 
 import contextlib
 from typing import NamedTuple
@@ -17,14 +22,13 @@ class _Copy(NamedTuple):
 
 
 def _word_of(array: np.ndarray) -> np.dtype:
-    """What its elements are compared as. Bytes would serve too, but are far slower to merge."""
+    """The integer type in which changes are found. Using bytes made a call four times slower."""
     is_number = array.dtype.kind in "iufc" and array.itemsize <= 8
     return np.dtype(f"u{array.itemsize if is_number else 1}")
 
 
 class Staging(contextlib.ExitStack):
-    """Threads may share an ndarray as they could if it were wrapped: their launches take
-    turns with it, and only the elements that a kernel changed are written back."""
+    """The copies for one launch. Leaving the `with` block releases the device's lock."""
 
     def __init__(self, device: Device) -> None:
         super().__init__()
@@ -33,7 +37,7 @@ class Staging(contextlib.ExitStack):
         self._written: set[tuple[int, int]] = set()
 
     def copy_of(self, array: np.ndarray, writable: bool) -> _core.ArrayBase:
-        """Of a contiguous array. The same bytes get the same copy."""
+        """A contiguous array's copy on the device. Arrays over the same bytes share one."""
         extent = np.lib.array_utils.byte_bounds(array)
         host = array.reshape(-1).view(np.uint8)
         if extent not in self._copies:
