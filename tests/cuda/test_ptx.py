@@ -93,12 +93,12 @@ def test_newer_gpus_get_the_newest_known_architecture():
 
 
 def test_missing_libdevice_names_the_remedy(monkeypatch, tmp_path):
-    from numetal._compiler.nvptx import target as nvptx
+    from numetal._compiler.nvptx import libdevice
 
     monkeypatch.setenv("CUDA_HOME", str(tmp_path))
-    monkeypatch.setattr(nvptx.importlib.util, "find_spec", lambda name: None)
+    monkeypatch.setattr(libdevice.importlib.util, "find_spec", lambda name: None)
     with pytest.raises(nm.DeviceError, match="pip install 'nvidia-nvvm"):
-        nvptx.libdevice()
+        libdevice.find_libdevice()
 
 
 @pytest.mark.parametrize("name", ["move", "look_up", "fetch", "grow", "program_scope"])

@@ -8,7 +8,8 @@ from numetal._compiler.cache import Record
 from numetal._compiler.clang import diagnostics
 from numetal._compiler.clang.repairs import Repairs
 from numetal._compiler.instrument.accesses import instrument
-from numetal._compiler.ir.arithmetic import define_arithmetic, forbid_contraction
+from numetal._compiler.ir.arithmetic import define_arithmetic
+from numetal._compiler.ir.contraction import forbid_contraction
 from numetal._compiler.ir.hidden_parameters import pass_scope_variables
 from numetal._compiler.ir.module import Module, round_up
 from numetal._compiler.optimization import Optimization

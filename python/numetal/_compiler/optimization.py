@@ -2,7 +2,7 @@
 
 import enum
 
-# Clang cannot be given a list of passes to run, only one of passes to skip.
+# Clang cannot be given a list of passes to run, only one of passes to skip. These are from -O1.
 _SKIPPED_PASSES = (
     "simplifycfg,early-cse,ipsccp,globalopt,instcombine,inline,function-attrs,rpo-function-attrs,"
     "libcalls-shrinkwrap,reassociate,licm,loop-instsimplify,loop-simplifycfg,loop-rotate,"
@@ -19,7 +19,7 @@ _SCALAR = ("-O1", "-fno-vectorize", "-fno-slp-vectorize")
 class Optimization(enum.IntEnum):
     FULL = 0
     SCALAR = 1  # Fewer passes, and no vectoriser.
-    NONE = 2
+    NONE = 2  # Only what our own passes need.
 
     @property
     def for_ir(self) -> tuple[str, ...]:

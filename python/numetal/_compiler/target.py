@@ -9,7 +9,7 @@ from numetal._compiler.optimization import Optimization
 from numetal._compiler.types import Binding
 
 ENTRY = "numetal_entry"
-# Part of the name of each global that holds a threadgroup variable. The variable's own follows.
+# In the name of each global that holds a threadgroup variable, before the variable's own name.
 THREADGROUP_PREFIX = "__numetal_threadgroup_"
 
 
@@ -17,7 +17,7 @@ THREADGROUP_PREFIX = "__numetal_threadgroup_"
 class KernelModule:
     """One kernel as unoptimised LLVM IR with Metal's arithmetic.
 
-    ENTRY is what the target's NUMETAL_ENTRY defined, and all else in the module is internal.
+    ENTRY is the function that the target's NUMETAL_ENTRY macro defined. All else is internal.
     """
 
     module: Module
@@ -32,6 +32,8 @@ class KernelModule:
 
 @dataclass
 class Binary:
+    """A finished kernel: a file's contents and suffix, and what the driver must know of it."""
+
     data: bytes
     suffix: str
     entry: str

@@ -3,20 +3,30 @@
 Left to itself, LLVM calls the C runtime for each value on x86. On arm64 it rounds the ties of a
 vectorised operation by a bit of an operand, and not of the result.
 
-    %z = fadd bfloat %x, %y    %z = call bfloat @numetal.bfloat.fadd(bfloat %x, bfloat %y)
+Before:
+    %7 = fadd bfloat %5, %6
+    %9 = fptrunc float %8 to bfloat
+After:
+    %7 = call bfloat @numetal.bfloat.fadd(bfloat %5, bfloat %6)
+    %9 = call bfloat @numetal.bfloat.round(float %8)
 """
 
 import re
 
 from numetal._compiler.ir.module import Module
+from numetal._compiler.ir.postconditions import ensure_none, lines_with
 
 _OPCODES = ("fadd", "fsub", "fmul", "fdiv")
 _OPERATION = re.compile(rf"= ({'|'.join(_OPCODES)})(?: [a-z]+)* bfloat ([^\s,]+), ([^\s,]+)")
-# LLVM would turn a narrowed operation on floats into one on bfloats.
+# If this were left, LLVM would fold it and a float operation back into a bfloat operation.
 _NARROWING = re.compile(r"= fptrunc(?: [a-z]+)* float (\S+) to bfloat\b")
 _MULTIPLY_ADD = "llvm.fmuladd.bf16"
+# Clang's own vector types, as in `<4 x bfloat>`, are left to LLVM. The standard library has none.
+_ANY_ROUNDING = re.compile(
+    r" (?:f(?:add|sub|mul|div)\b|fptrunc\b.* float\b|@llvm\.fmuladd).*[ (]bfloat\b(?!>)"
+)
 
-# To nearest even.
+# To nearest, with ties to even. A NaN is made quiet, so that it stays a NaN without its low bits.
 _ROUND = """(float %value) ATTRIBUTES {
   %bits = bitcast float %value to i32
   %high = lshr i32 %bits, 16
@@ -65,9 +75,11 @@ def expand_bfloat_arithmetic(module: Module) -> None:
     inlined = _ROUND.replace("ATTRIBUTES", "alwaysinline")
     module.add(f"define internal bfloat @numetal.bfloat.round{inlined}{_UNFUSED}")
     module.add("".join(_IN_FLOAT.replace("OPCODE", opcode) for opcode in _OPCODES))
+    left = lines_with(_ANY_ROUNDING, module.symbols.values())
+    ensure_none("bfloat", "an operation that LLVM may round wrongly", left)
 
 
 def define_runtime_rounding(module: Module) -> None:
-    """LLVM still calls this to convert an integer, and few C runtimes have it."""
+    """Defines __truncsfbf2. LLVM calls it to convert an integer, and few C runtimes have it."""
     if _has_bfloat(module):
         module.add(f"define hidden bfloat @__truncsfbf2{_ROUND.replace('ATTRIBUTES ', '')}")

@@ -1,4 +1,13 @@
-"""Conversions that LLVM does slowly on x86."""
+"""Writes out the saturating conversion from float to integer, on x86. This is only for speed.
+
+LLVM converts a vector lane by lane there. The same result from comparisons, selects and a plain
+conversion is vectorised.
+
+Before:
+    %22 = call i32 @llvm.fptosi.sat.i32.f32(float %21)
+After, with the function that `_float_to_integer` writes:
+    %22 = call i32 @numetal.fptosi.sat.i32.f32(float %21)
+"""
 
 import re
 
@@ -6,11 +15,6 @@ from numetal._compiler.ir.module import Module
 
 _SATURATING = re.compile(r"llvm\.fpto([su])i\.sat\.i(8|16|32|64)\.(f32|f16|bf16)")
 _FLOATS = {"f32": "float", "f16": "half", "bf16": "bfloat"}
-
-_PACKED = re.compile(r"<([234]) x (float|half|bfloat)>")
-_ONLY_MOVES = re.compile(
-    r"define |  (?:%\S+ = )?(?:call(?!.*@llvm)|ret|load|store|alloca|getelementptr|extractvalue) "
-)
 
 
 def _float_to_integer(name: str, is_signed: bool, bits: int, source: str) -> str:
@@ -33,27 +37,9 @@ define internal i{bits} @{name}({source} %value) alwaysinline {{
 
 
 def expand_float_to_integer(module: Module) -> None:
-    """On x86, LLVM takes its saturating conversion apart lane by lane. These vectorise."""
     for found in filter(None, map(_SATURATING.fullmatch, list(module.symbols))):
         intrinsic, name = found[0], found[0].replace("llvm", "numetal")
         del module.symbols[intrinsic]
         for user, text in module.symbols.items():
             module.symbols[user] = text.replace(f"@{intrinsic}(", f"@{name}(")
         module.add(_float_to_integer(name, found[1] == "s", int(found[2]), _FLOATS[found[3]]))
-
-
-def separate_paired_floats(module: Module) -> None:
-    """x86-64 passes a struct's floats as short vectors, and LLVM would keep them so ever after.
-
-    As structs of the same layout they fall apart into scalars, which can be vectorised in full.
-    """
-    lines = (line for text in module.symbols.values() for line in text.split("\n"))
-    if all(_ONLY_MOVES.match(line) for line in lines if " x " in line and _PACKED.search(line)):
-        for name, text in module.symbols.items():
-            module.symbols[name] = _PACKED.sub(_as_struct, text)
-
-
-def _as_struct(vector: re.Match[str]) -> str:
-    count, element = int(vector[1]), vector[2]
-    bits = (32 if element == "float" else 16) * (4 if count == 3 else count)
-    return f"{{ [0 x i{bits}], {', '.join([element] * count)} }}"

@@ -1,10 +1,23 @@
-"""LLVM IR for a host image's entry point: loops over the threads of a group. See abi.h."""
+"""Writes the IR of a CPU image's entry point, and of its loops over the threads of a group.
+
+metal/stdlib/numetal/abi.h describes its two arguments. A kernel with no waits ends up like this,
+inside like loops over y and z, and LLVM inlines the call and vectorises the loop:
+
+    thread.x.top:
+      %thread.x = phi i64 [ 0, %thread.x.enter ], [ %thread.x.next, %thread.x.end ]
+      call void @numetal_entry(ptr %launch, ptr %group, i32 %thread.x.narrow, ...) alwaysinline
+      br label %thread.x.end
+    thread.x.end:
+      %thread.x.next = add nuw nsw i64 %thread.x, 1
+      %thread.x.more = icmp ne i64 %thread.x.next, %size0
+      br i1 %thread.x.more, label %thread.x.top, label %thread.x.exit
+"""
 
 from numetal._compiler.cpu.slots import LANES
 
 RUN = "numetal_run"
-EVERY_THREAD = -1
-# What the code of one thread takes.
+EVERY_THREAD = -1  # kEveryThread in abi.h.
+# The parameters of the code of one thread, as in NUMETAL_ENTRY in host.h.
 THREAD_PARAMETERS = "ptr %launch, ptr %group, i32 %x, i32 %y, i32 %z, i32 %index"
 THREAD_IDS = ("%x", "%y", "%z", "%index")
 
@@ -36,13 +49,17 @@ start:{sizes}
 
 def entry_point(body: str, attributes: str, size_range: str) -> str:
     """`body` starts inside a block, and sees %sites, %context, %count and %size0 to %size2."""
+    # These let LLVM hoist loads out of the loops. A Group has 56 bytes, and a Launch over 1,024.
     pointer = "ptr noalias readonly align 8 dereferenceable"
     header = f"void @{RUN}({pointer}(1024) %launch, {pointer}(56) %group) {attributes}"
     return _over_group(header, body, f", !range {size_range}")
 
 
 def each_vector_of_threads(name: str, body: str, attributes: str) -> str:
-    """A Release that runs `body`, in %lanes.top, for threads from %first on that are %here."""
+    """A Release (see host.h) that runs `body` for LANES threads at a time, in %lanes.top.
+
+    %first is the first of them, and %here is a mask of those that are at the released wait.
+    """
     shorts, mask = f"<{LANES} x i16>", f"<{LANES} x i1>"
     text = f"""
   %vectors.rounded = add i64 %count, {LANES - 1}

@@ -1,6 +1,23 @@
-"""Steers vectorised code round AVX2's masked store, which is very slow on many processors.
+"""Avoids AVX2's masked store, which is very slow on many processors. This is only for speed.
 
-A guard such as `if (i < n)` makes one, though in nearly every vector all lanes agree.
+A guard such as `if (i < n)` makes one, though in nearly every vector all lanes agree. So the mask
+is tested first, and only a mixed one takes the masked store. The pass runs on vectorised IR.
+
+Before:
+      call void @llvm.masked.store.v8f32.p0(<8 x float> %27, ptr align 4 %26, <8 x i1> %24)
+After:
+      %stored.59.mask = bitcast <8 x i1> %24 to i8
+      switch i8 %stored.59.mask, label %stored.59.some [
+        i8 -1, label %stored.59.all
+        i8 0, label %stored.59
+      ]
+    stored.59.some:
+      call void @llvm.masked.store.v8f32.p0(<8 x float> %27, ptr align 4 %26, <8 x i1> %24)
+      br label %stored.59
+    stored.59.all:
+      store <8 x float> %27, ptr %26, align 4
+      br label %stored.59
+    stored.59:
 """
 
 import re
@@ -34,7 +51,7 @@ def _guarded(line: str, arguments: str, name: str) -> str:
 
 def _guard_stores(function: str) -> str:
     lines, label = function.split("\n"), ""
-    last_part: dict[str, str] = {}
+    last_part: dict[str, str] = {}  # Of each block that is split. Phis must now name that part.
     for i, line in enumerate(lines):
         if found := _MASKED_STORE.match(line):
             last_part[label] = f"stored.{i}"

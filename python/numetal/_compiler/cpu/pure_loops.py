@@ -1,8 +1,24 @@
 """Runs a loop that touches no memory, such as Mandelbrot's, for many threads at once.
 
 LLVM vectorises only innermost loops, so a loop in a kernel keeps the one over the threads scalar.
-Here the threads wait before such a loop, and vector code takes each through every turn that ends by
-going round again. The thread's own code then runs what is left, so exits need no special care.
+Here a wait is put before such a loop. When it is released, vector code runs every iteration that
+does not leave the loop, with a mask for the lanes that are still in it. Each thread's own code then
+runs what is left, so exits need no special care. This is only for speed.
+
+Before, for `while (x < 100) x = x * x;`:
+    loop:
+      %x = phi float [ %first, %start ], [ %square, %loop ]
+      %square = fmul float %x, %x
+      %small = fcmp olt float %square, 1.000000e+02
+      br i1 %small, label %loop, label %exit
+After, in a function that runs ahead of that loop, with the masks simplified:
+    turn:
+      %going = phi <16 x i1> [ %here, %lanes.top ], [ %again, %turn ]
+      %x = phi <16 x float> [ %x.ahead, %lanes.top ], [ %x.next, %turn ]
+      %square = fmul <16 x float> %x, %x
+      %small = fcmp olt <16 x float> %square, splat (float 1.000000e+02)
+      %again = select <16 x i1> %small, <16 x i1> %going, <16 x i1> zeroinitializer
+      %x.next = select <16 x i1> %again, <16 x float> %square, <16 x float> %x
 """
 
 import re
@@ -10,7 +26,7 @@ from collections.abc import Iterator, Mapping
 
 from numetal._compiler.cpu import loops
 from numetal._compiler.cpu.slots import LANES, Slot
-from numetal._compiler.ir.flow import Blocks, natural_loops, predecessors
+from numetal._compiler.ir.graph import Blocks, natural_loops, predecessors
 from numetal._compiler.ir.instructions import CASTS, Block, Instruction
 from numetal._compiler.ir.module import Module
 
@@ -32,7 +48,7 @@ def _can_widen(instruction: Instruction, module: Module) -> bool:
     opcode = instruction.opcode
     if opcode == "br":
         return True
-    if opcode in _DIVISIONS:  # Lanes that have finished still divide.
+    if opcode in _DIVISIONS:  # Finished lanes divide too, so the divisor must be a safe constant.
         is_known = instruction.operands[1].isdigit()
     elif opcode == "call":
         is_known = bool(_INTRINSIC.search(instruction.text))
@@ -43,7 +59,7 @@ def _can_widen(instruction: Instruction, module: Module) -> bool:
 
 
 def find_pure_loops(blocks: Blocks, module: Module) -> Iterator[list[str]]:
-    """The blocks, in order, of each that has one way in and is neither in a loop nor round one."""
+    """The blocks, in order, of each such loop that has one entry and no outer or inner loop."""
     if any(_MAY_LOCK.match(i.text) for block in blocks.values() for i in block.instructions):
         return
     bodies, before = list(natural_loops(blocks).values()), predecessors(blocks)
@@ -70,7 +86,7 @@ def _operand(text: str) -> str:
 
 
 def _widened(instruction: Instruction, module: Module) -> str:
-    """Without its flags, which held only for the threads that ran it."""
+    """The instruction on vectors. It loses flags such as `nsw`, which masked lanes may break."""
     opcode, operands = instruction.opcode, instruction.operands
     result = _vector(instruction.result_type(module))
     if found := _INTRINSIC.search(instruction.text):
@@ -78,7 +94,7 @@ def _widened(instruction: Instruction, module: Module) -> str:
         widened = (
             [f"{_operand(arguments[0])}, i1 false"] if name == "abs" else map(_operand, arguments)
         )
-        # LLVM declares an intrinsic for itself.
+        # An intrinsic needs no declaration.
         return f"call {result} @llvm.{name}.v{LANES}{suffix}({', '.join(widened)})"
     if opcode in CASTS:
         return f"{opcode} {_operand(operands[0].partition(' to ')[0])} to {result}"
@@ -92,7 +108,7 @@ def _widened(instruction: Instruction, module: Module) -> str:
 
 
 class PureLoop:
-    """Puts a block before the loop that copies all that the loop takes in. A wait ends it."""
+    """Adds a block before the loop, which copies the loop's inputs and will end in a wait."""
 
     def __init__(self, blocks: Blocks, body: list[str], types: Mapping[str, str]) -> None:
         """`types` has those of the values from outside that the loop uses."""
@@ -119,7 +135,7 @@ class PureLoop:
         branch = blocks[source].instructions
         branch[-1] = branch[-1].renamed({header.label: self.before.label})
         blocks[self.before.label] = self.before
-        # As they are now: cutting the kernel into regions changes the originals.
+        # A copy, since cutting the kernel into regions changes the blocks.
         self._body = [Block(label, blocks[label].instructions.copy()) for label in body]
 
     def function(self, module: Module, slots: Mapping[str, Slot], attributes: str) -> str:
@@ -134,7 +150,7 @@ class PureLoop:
             type_ = _vector(slots[start].type)
             lines.append(f"{name} = phi {type_} [ {start}, %lanes.top ], [ {name}.next, %turn ]")
         lines += self._turn(module)
-        # One thread alone is quicker in its own code.
+        # Stop when one lane is left: scalar code does its work with fewer instructions.
         lines += [
             f"%again.bits = bitcast {_MASK} %again to i{LANES}",
             f"%again.count = call i{LANES} @llvm.ctpop.i{LANES}(i{LANES} %again.bits)",
@@ -146,7 +162,7 @@ class PureLoop:
         return loops.each_vector_of_threads(self.release, "\n  ".join(lines), attributes)
 
     def _turn(self, module: Module) -> Iterator[str]:
-        """The loop's blocks as one, with a mask for each block and for each edge."""
+        """One iteration as straight-line code, with a mask for each block and for each edge."""
         header = self._body[0]
         edges: dict[str, dict[str, str]] = {}  # Their masks, by target and source.
         for block in self._body:

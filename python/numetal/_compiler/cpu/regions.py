@@ -1,20 +1,43 @@
 """Cuts the code of one thread at its waits, into regions that each run as a loop over the group.
 
-A region starts where the kernel does, or after a wait, and ends at whichever wait comes next. What
-a thread needs later is kept in the group's context, one array for each value.
+A *wait* is a barrier or a SIMD-group call. A region starts where the kernel does, or after a wait,
+and returns the number, or *site*, of the wait that it reaches next. Values that a later region
+needs are kept in the group's context, or computed again if they follow from the thread's index.
+
+Before:
+    %x = load float, ptr %in
+    call void @__numetal_threadgroup_barrier(i32 2)
+    store float %x, ptr %out
+    ret void
+After, without the code for the addresses:
+    define internal i16 @numetal_region_0(..., i64 %thread, ptr %context) {
+      %x = load float, ptr %in
+      store float %x, ptr %x.for.1
+      ret i16 1
+    }
+    define internal i16 @numetal_region_1(..., i64 %thread, ptr %context) {
+      %x = load float, ptr %x.at
+      store float %x, ptr %out
+      ret i16 65535
+    }
 """
 
 import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from numetal._compiler.cpu import loops
 from numetal._compiler.cpu.pure_loops import PureLoop, find_pure_loops
 from numetal._compiler.cpu.slots import LANES, Slot
-from numetal._compiler.ir.flow import Flow, closure, live_values
+from numetal._compiler.ir.demotion import demote_to_variables
+from numetal._compiler.ir.flow import Flow
+from numetal._compiler.ir.graph import closure, live_values
 from numetal._compiler.ir.instructions import CASTS, Block, Instruction, parse_blocks
 from numetal._compiler.ir.module import SYMBOL, Module, round_up
+from numetal._compiler.ir.postconditions import ensure_none, lines_with
 
 WAITS = ("__numetal_threadgroup_barrier", "__numetal_simdgroup_barrier", "__numetal_simd_wait")
+# The functions through which a thread asks where it is, and the parameter that answers each.
 IDENTITIES = {
     "__numetal_launch": "%launch",
     "__numetal_group": "%group",
@@ -24,10 +47,14 @@ FINISHED = 0xFFFF  # The site of a thread that has returned, which is after ever
 
 _CALL = re.compile(r"call .*?@([\w.]+)\(")
 _SHARED_ACCESS = re.compile(r" (?:load|store) (?:atomic|volatile) ")
+_GROUP_CALL = re.compile(rf"@(?:{'|'.join((*WAITS, *IDENTITIES))})\b")
+_ANY_SHARED_ACCESS = re.compile(r" (?:atomic|volatile)\b")
+# Computing one of these again in each region is taken to cost less than storing and loading it.
 _CHEAP = {"add", "sub", "mul", "shl", "lshr", "ashr", "and", "or", "xor", "icmp", "select", *CASTS}
 _CHEAP |= {"getelementptr", "freeze"}
-# So that the arrays do not all fall into the same sets of the cache.
-_ARRAY_PADDING = 64
+# x86's cache line. Each array starts on one, and one is left after it. Otherwise arrays of 1,024
+# floats would be 4 KiB apart, and compete for the same sets of the cache. The gain is unmeasured.
+_CACHE_LINE = 64
 
 
 @dataclass
@@ -41,7 +68,7 @@ class Region:
     uniform: list[str] = field(default_factory=list)  # Kept values that are the same for all.
     exits: set[int] = field(default_factory=set)
     by_axis: bool = False  # It uses a thread's x, y or z.
-    communicates: bool = False  # Through atomic or volatile memory, with no wait.
+    communicates: bool = False  # It loads or stores atomic or volatile memory.
 
     @property
     def function(self) -> str:
@@ -96,10 +123,23 @@ class Regions:
             module.add(self._function(region, attributes))
         for loop in self._pure_loops:
             module.add(loop.function(module, self.slots, attributes))
+        self._check()
+
+    def _check(self) -> None:
+        module = self._module
+        left = group_calls(module, module.symbols)
+        ensure_none("regions", "a barrier or a SIMD-group call in place", left)
+        # LLVM may vectorise these regions' loops, unless they have an atomicrmw or a cmpxchg.
+        unordered = (module.symbols[r.function] for r in self.regions if not r.communicates)
+        shared = lines_with(_ANY_SHARED_ACCESS, unordered)
+        left = (line for line in shared if " atomicrmw " not in line and " cmpxchg " not in line)
+        ensure_none("regions", "an atomic or volatile access that may be reordered", left)
 
     def _reserve(self, type_: str, size: int, alignment: int) -> Slot:
-        slot = Slot(type_, round_up(self.context_bytes, 64), round_up(max(size, 1), alignment))
-        self.context_bytes = slot.offset + slot.stride * self._array_length + _ARRAY_PADDING
+        slot = Slot(
+            type_, round_up(self.context_bytes, _CACHE_LINE), round_up(max(size, 1), alignment)
+        )
+        self.context_bytes = slot.offset + slot.stride * self._array_length + _CACHE_LINE
         return slot
 
     def _remove_identities_and_lifetimes(self) -> None:
@@ -116,7 +156,7 @@ class Regions:
             block.rename(known)
 
     def _hoist_recomputable(self) -> None:
-        """Takes out what follows from a thread's identity alone, for each region to work out."""
+        """Takes out the values that depend only on which thread this is. Regions recompute them."""
         code = [i for block in self._blocks.values() for i in block.instructions]
         local = {instruction.result for instruction in code}
         fixed = {"%launch", "%group"}  # Pointers to memory that no thread changes.
@@ -184,15 +224,15 @@ class Regions:
                 seeds.add(name)
         varying, divergent = flow.divergence(seeds)
 
-        # A thread that skips a wait must not start the next turn before the others finish this one.
+        # A thread that skips a wait must not start the next iteration while others are in this one.
         for latch, body in flow.loops.items():
             if not divergent.isdisjoint(body & self._waits.keys()):
                 self._waits[latch] = None
-        thinned = flow.thinned(varying, divergent)
+        partial = flow.partly_reached(varying, divergent)
         for label in sorted(self._waits, key=flow.position.__getitem__):
             block = self._blocks[label]
             start = self._cut(block, len(block.instructions) - 1).label
-            region = Region(len(self.regions), start, self._waits[label], label in thinned)
+            region = Region(len(self.regions), start, self._waits[label], label in partial)
             self.regions.append(region)
             self._after[label] = region
         return varying
@@ -203,7 +243,7 @@ class Regions:
         )
         blocks = {b: self._copy_block(region, b, inside) for b in self._blocks if b in inside}
 
-        # A value that is both brought in and redefined lives in a variable, for LLVM to sort out.
+        # In a loop, a region may both load a kept value and define it again. That needs a variable.
         prologue, variables = [], {}
         for value in sorted(self._live[region.start]):
             slot, name = self.slots[value], self._incoming_name(value, inside)
@@ -213,7 +253,7 @@ class Regions:
                 variables[value] = slot.type
                 prologue += [f"{value}.variable = alloca {slot.type}"]
                 prologue += [f"store {slot.type} {name}, ptr {value}.variable"]
-        _use_variables(blocks, variables)
+        demote_to_variables(blocks, variables)
 
         used = {name for block in blocks.values() for i in block.instructions for name in i.names}
         used = closure(
@@ -252,39 +292,6 @@ class Regions:
         return Block(label, code)
 
 
-def _use_variables(blocks: dict[str, Block], types: dict[str, str]) -> None:
-    """Stores each of these values where it is defined, and loads it wherever it is used."""
-    loads: dict[str, list[Instruction]] = {label: [] for label in blocks}
-    count = 0
-
-    def load(value: str, code: list[Instruction]) -> str:
-        nonlocal count
-        if value not in types:
-            return value
-        count += 1
-        code.append(
-            Instruction(f"{value}.{count}.now", f"load {types[value]}, ptr {value}.variable")
-        )
-        return f"{value}.{count}.now"
-
-    for block in blocks.values():
-        phis: list[Instruction] = []
-        code: list[Instruction] = []
-        for instruction in block.instructions:
-            if instruction.opcode == "phi":
-                # A block that is listed twice must give the same value both times.
-                sources = {source: value for value, source in instruction.incoming}
-                values = {source: load(value, loads[source]) for source, value in sources.items()}
-                phis.append(
-                    instruction.with_incoming([(values[s], s) for _, s in instruction.incoming])
-                )
-            else:
-                names = {name: load(name, code) for name in instruction.names if name in types}
-                code.append(instruction.renamed(names))
-            if (value := instruction.result) in types:
-                code.append(
-                    Instruction(None, f"store {types[value]} {value}, ptr {value}.variable")
-                )
-        block.instructions = phis + code
-    for label, block in blocks.items():
-        block.instructions[-1:-1] = loads[label]
+def group_calls(module: Module, names: Iterable[str]) -> Iterator[str]:
+    """The lines of these functions that mention a wait, or one of IDENTITIES."""
+    return lines_with(_GROUP_CALL, (module.symbols[n] for n in names if module.is_function(n)))

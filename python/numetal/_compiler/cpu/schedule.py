@@ -1,10 +1,25 @@
-"""The entry point of a kernel that waits: it runs a group's regions, earliest site first."""
+"""Writes the body of the entry point for a kernel that waits: a loop for each region.
+
+If all threads go the same way, each loop branches straight to the next. Otherwise each thread
+records in `%sites` the wait that it has reached. A loop then runs only the threads at its own site,
+and the earliest site goes next, so threads that have diverged meet again.
+
+For a kernel with one barrier that every thread reaches, where loops.py writes each loop:
+    site0:
+      ; for each thread:
+      %thread0.reached = call i16 @numetal_region_0(ptr %launch, ptr %group, ...)
+      br label %site1
+    site1:
+      ; for each thread:
+      %thread1.reached = call i16 @numetal_region_1(ptr %launch, ptr %group, ...)
+      br label %site65535
+"""
 
 from numetal._compiler.cpu import loops
 from numetal._compiler.cpu.regions import FINISHED, Region, Regions
 from numetal._compiler.ir.module import Module
 
-# Over Scratch::sites, which is contiguous, so both vectorise or stop early.
+# Searches of Scratch::sites. The first is vectorised, and the second stops at its first match.
 _SITE_SEARCHES = """
 define internal i16 @numetal_earliest_site(ptr %sites, i64 %count) noinline ATTRIBUTES {
 start:
@@ -42,8 +57,9 @@ class Schedule:
     def __init__(self, module: Module, regions: Regions, attributes: str, in_order: bool) -> None:
         """With `in_order`, the threads of a region run strictly one after another."""
         self._module, self._slots, self._in_order = module, regions.slots, in_order
-        # Otherwise all threads always go the same way, and the first speaks for them.
+        # If no region is partial, all threads go the same way, and thread 0's site is everyone's.
         self._tracks_sites = any(region.is_partial for region in regions.regions)
+        # Each copy of a region's code costs compile time.
         self._plain = [
             module.add_metadata('!{!"llvm.loop.unroll.disable"}'),
             module.add_metadata('!{!"llvm.loop.interleave.count", i32 1}'),
@@ -70,7 +86,7 @@ anywhere:
         if region.release:
             which = site if region.is_partial else loops.EVERY_THREAD
             lines.append(f"call void @{region.release}(ptr %launch, ptr %group, i32 {which})")
-        witness = "0"
+        witness = "0"  # A thread at this site, whose copies of the uniform values serve for all.
         if region.is_partial and region.uniform:
             witness = f"%witness{site}"
             lines.append(f"{witness} = call i64 @numetal_first_thread_at(ptr %sites, i16 {site})")

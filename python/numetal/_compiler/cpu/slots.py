@@ -1,8 +1,18 @@
-"""Where a group's threads keep their values while they wait."""
+"""Where a group's threads keep their values while they wait.
+
+The group's *context* has an array for each value, so a loop over the threads reads and writes
+adjacent elements, and can be vectorised. Thread `%thread` stores `%x` like this:
+
+    %x.at.array = getelementptr inbounds i8, ptr %context, i64 0
+    %x.at = getelementptr inbounds [4 x i8], ptr %x.at.array, i64 %thread
+    store float %x, ptr %x.at
+"""
 
 from dataclasses import dataclass
 
-# Arrays hold a multiple of this many values, so that they can be taken a vector at a time.
+# How many threads run a pure loop together: 16 floats fill one AVX-512 register, or two of AVX2.
+# With 16, Mandelbrot took a quarter of its scalar time. No measurement of other widths is recorded.
+# Arrays hold a multiple of this many values, so that they can be read a vector at a time.
 LANES = 16
 
 
@@ -38,7 +48,7 @@ class Slot:
         return [*lines, f"{name}.byte = zext i1 {value} to i8", f"store i8 {name}.byte, ptr {name}"]
 
     def load_lanes(self, name: str, first_thread: str) -> list[str]:
-        """Also those of threads that stored nothing, which hold whatever was there."""
+        """Loads LANES values. Those of threads that stored nothing are whatever was there."""
         stored = f"<{LANES} x {'i8' if self.type == 'i1' else self.type}>"
         cast = "trunc" if self.type == "i1" else "bitcast"
         return [

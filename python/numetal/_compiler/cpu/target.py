@@ -1,4 +1,8 @@
-"""The CPU target: wraps the code of one thread in loops, and links a shared object."""
+"""The CPU target: runs its passes, wraps the code of one thread in loops, and links the result.
+
+A kernel with no waits is called from one loop over its group's threads, which LLVM vectorises. One
+with waits or a pure loop is first inlined into one function, THREAD, which regions.py cuts up.
+"""
 
 import platform
 import re
@@ -7,20 +11,30 @@ from pathlib import Path
 
 from numetal._compiler import installation, toolchain
 from numetal._compiler.cpu import bfloat, conversions, loops
+from numetal._compiler.cpu.alignment import allow_misalignment
 from numetal._compiler.cpu.masked_stores import guard_masked_stores
+from numetal._compiler.cpu.paired_floats import separate_paired_floats
 from numetal._compiler.cpu.pure_loops import find_pure_loops
-from numetal._compiler.cpu.regions import IDENTITIES, WAITS, Regions
+from numetal._compiler.cpu.regions import IDENTITIES, WAITS, Regions, group_calls
+from numetal._compiler.cpu.runtime_calls import bind_runtime_calls
 from numetal._compiler.cpu.schedule import Schedule
+from numetal._compiler.cpu.threadgroup_memory import (
+    declare_threadgroup_variables,
+    look_up_threadgroup_variables,
+)
 from numetal._compiler.cpu.vector_maths import name_vector_variants
+from numetal._compiler.cpu.wide_ldexp import allow_wide_ldexp
 from numetal._compiler.ir.inlining import mark_for_inlining
 from numetal._compiler.ir.instructions import parse_blocks
 from numetal._compiler.ir.module import Module
+from numetal._compiler.ir.postconditions import ensure_none
 from numetal._compiler.optimization import Optimization
-from numetal._compiler.target import ENTRY, Binary, KernelModule, threadgroup_variables
+from numetal._compiler.target import ENTRY, Binary, KernelModule
 
 THREAD = "numetal_thread"
 
-# A kernel with no other inputs cannot tell how its threads are grouped.
+# A kernel with no other inputs cannot tell how its threads are grouped. It is *flat*: the driver
+# may give it any box of the grid as one group.
 _FLAT_INPUTS = {
     "dispatch_quadgroups_per_threadgroup",
     "dispatch_simdgroups_per_threadgroup",
@@ -33,66 +47,20 @@ _FLAT_INPUTS = {
     "threads_per_grid",
     "threads_per_simdgroup",
 }
-# Unrolling by parts gains nothing on today's processors, and takes a third of the compile time.
+# Partial unrolling took a third of the back end's time, and made no kernel faster.
 _UNROLLING = ("-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false")
 _EMIT_IR = ("-S", "-emit-llvm", "-fno-discard-value-names")
 _FLATTEN = (*_EMIT_IR, "-fno-vectorize", "-fno-slp-vectorize")
+# Less code for each vectorised loop, so less compile time: no second vector loop for the remainder,
+# and at most two vectors in an iteration. The 2 is untuned.
 _VECTORIZE = (
     *("-mllvm", "-enable-epilogue-vectorization=false"),
     *("-mllvm", "-force-target-max-vector-interleave=2"),
 )
-# The glibc that has the vector form of every function that LLVM may ask for.
+# The first glibc that has the vector form of every function that LLVM may ask for.
 _VECTOR_MATHS_SINCE = {"x86_64": (2, 35), "aarch64": (2, 41)}
-_WIDE_ALIGNMENT = re.compile(r"(= alloca .*)|\balign (?:16|32|64)\b")
 _EXPORTED = re.compile(r"^define (?:dso_local |internal )?")
-_BECOMES_LDEXP = re.compile(r"llvm\.(?:exp2|pow|ldexp)\.")
-_LEGAL_WIDTH = re.compile(r'("min-legal-vector-width"=)"\d+"')
 _LIBRARY_SYMBOL = re.compile(r"_ZNK?(?:5metal|9__numetal)")
-
-
-def _bind_runtime_calls(module: Module) -> None:
-    fence = re.compile(r"(?:tail )?call void @__numetal_fence\(.*")
-    for name, text in module.symbols.items():
-        text = fence.sub("fence seq_cst", text)
-        module.symbols[name] = text.replace("@__numetal_dprintf(", "@dprintf(")
-
-
-def _forgive_misalignment(module: Module) -> None:
-    """A float4 at the address of any float is a fault for the checker to report, not a crash."""
-    for name in filter(module.is_function, module.symbols):
-        module.symbols[name] = re.sub(r", !align !\d+", "", module.symbols[name])
-        module.symbols[name] = _WIDE_ALIGNMENT.sub(
-            lambda m: m[1] or "align 4", module.symbols[name]
-        )
-
-
-def _declare_threadgroup_variables(module: Module, linkage: str, initializer: str = "") -> None:
-    """A worker runs one group at a time, so they are local to its thread."""
-    for name in threadgroup_variables(module):
-        variable = f"global {module.value_type(name)} {initializer}"
-        module.symbols[name] = f"@{name} = {linkage} thread_local {variable}, align 64"
-
-
-def _look_up_threadgroup_variables(module: Module) -> None:
-    """Finds each once, where LLVM would otherwise call the dynamic linker at every use."""
-    module.add("declare ptr @llvm.threadlocal.address.p0(ptr)")
-    for number, name in enumerate(threadgroup_variables(module)):
-        for user in filter(module.is_function, module.symbols):
-            header, _, body = module.symbols[user].partition("\n")
-            if name in module.references(user):
-                address = f"%threadgroup.{number}"
-                body = re.sub(rf"@{re.escape(name)}(?=[,)])", address, body)
-                look_up = f"  {address} = call ptr @llvm.threadlocal.address.p0(ptr @{name})"
-                module.symbols[user] = f"{header}\n{look_up}\n{body}"
-
-
-def _allow_wide_ldexp(module: Module) -> None:
-    """LLVM 22 makes ldexp of exp2(float(n)) and pow(2, float(n)).
-
-    With AVX-512, it crashes on an ldexp of 16 lanes unless it may use the 512-bit registers.
-    """
-    if any(map(_BECOMES_LDEXP.match, module.symbols)):
-        module.preamble = [_LEGAL_WIDTH.sub(r'\1"512"', line) for line in module.preamble]
 
 
 def _machine_attributes(module: Module) -> str:
@@ -107,8 +75,8 @@ def _is_flat(kernel: KernelModule) -> bool:
     return kernel.inputs <= _FLAT_INPUTS and not has_shared_memory and not kernel.threadgroup_bytes
 
 
-def _is_tuned(kernel: KernelModule) -> bool:
-    """Whether it gets the extra runs of LLVM that only a user's loops and guards gain from."""
+def _gets_extra_runs(kernel: KernelModule) -> bool:
+    """Two passes, pure_loops and masked_stores, each cost one more run of LLVM."""
     return kernel.optimization is Optimization.FULL and not (kernel.builtin or kernel.checked)
 
 
@@ -132,23 +100,24 @@ class CpuTarget:
 
     def finish(self, kernel: KernelModule) -> Binary:
         if "-march=x86-64-v4" in self.flags:
-            _allow_wide_ldexp(kernel.module)
+            allow_wide_ldexp(kernel.module)
         module, attributes = kernel.module, _machine_attributes(kernel.module)
         needs_group = not module.symbols.keys().isdisjoint((*WAITS, *IDENTITIES))
         for_ir, for_code = kernel.optimization.for_ir, kernel.optimization.for_code
-        # A built-in kernel that waits is one for GPUs. It is here to be tested, not to be timed.
+        # A built-in kernel that waits is meant for GPUs, and runs here mostly in tests. So compile
+        # time matters more than its speed.
         if kernel.optimization is Optimization.FULL and kernel.builtin and needs_group:
             for_ir = for_code = ("-O1",)
-        _forgive_misalignment(module)
+        allow_misalignment(module)
         if self._processor == "x86_64":
             conversions.expand_float_to_integer(module)
-            conversions.separate_paired_floats(module)
+            separate_paired_floats(module)
         bfloat.expand_bfloat_arithmetic(module)
-        _look_up_threadgroup_variables(module)
+        look_up_threadgroup_variables(module)
         mark_for_inlining(module, (*WAITS, *IDENTITIES))
         module.symbols[ENTRY] = _EXPORTED.sub("define internal ", module.symbols[ENTRY])
         thread = ENTRY
-        if needs_group or (_is_tuned(kernel) and _has_own_loop(module)):
+        if needs_group or (_gets_extra_runs(kernel) and _has_own_loop(module)):
             module, thread = self._flatten(module, attributes, for_ir), THREAD
             needs_group |= any(find_pure_loops(parse_blocks(module.symbols[THREAD]), module))
         if needs_group:
@@ -157,11 +126,11 @@ class CpuTarget:
             context_bytes, is_flat = regions.context_bytes, False
         else:
             body, context_bytes, is_flat = _single_loop(module, thread), 0, _is_flat(kernel)
-        size_limit = 0 if is_flat else kernel.max_group_size + 1  # As a range's end, 0 is 2^32.
+        size_limit = 0 if is_flat else kernel.max_group_size + 1  # The range's end: 0 means 2^32.
         sizes = module.add_metadata(f"!{{i32 1, i32 {size_limit}}}")
         module.add(loops.entry_point(body, attributes, sizes))
-        _declare_threadgroup_variables(module, "internal", "zeroinitializer")
-        _bind_runtime_calls(module)
+        declare_threadgroup_variables(module, "internal", "zeroinitializer")
+        bind_runtime_calls(module)
         bfloat.define_runtime_rounding(module)
         module.preamble = [line.replace(" convergent", "") for line in module.preamble]
         properties = {
@@ -178,16 +147,16 @@ class CpuTarget:
         if vector_maths and self._processor == "x86_64":
             name_vector_variants(module)
         flags = (*self.flags, *level, *_UNROLLING, *_VECTORIZE, *vector_maths)
-        if "-march=x86-64-v3" in flags and _is_tuned(kernel):
+        if "-march=x86-64-v3" in flags and _gets_extra_runs(kernel):
             module = Module(toolchain.compile_ir(str(module), (*flags, *_EMIT_IR)).decode())
             guard_masked_stores(module)
             flags += ("-Xclang=-disable-llvm-passes",)
         return toolchain.compile_ir(str(module), (*flags, "-c"))
 
     def _flatten(self, module: Module, attributes: str, level: tuple[str, ...]) -> Module:
-        """Gives THREAD: the kernel with every wait inlined, and its variables in registers."""
-        # LLVM must believe that a wait may change them.
-        _declare_threadgroup_variables(module, "external")
+        """Adds THREAD: the kernel with every wait inlined, and its variables in registers."""
+        # While they are external, LLVM must assume that a wait may change them.
+        declare_threadgroup_variables(module, "external")
         for name in module.symbols.keys() & WAITS:
             module.symbols[name] = module.symbols[name].replace(") ", ") noduplicate nomerge ", 1)
         module.add(
@@ -195,7 +164,14 @@ class CpuTarget:
             f"  call void @{ENTRY}({loops.THREAD_PARAMETERS})\n  ret void\n}}"
         )
         flags = (*self.flags, *level, *_UNROLLING, *_FLATTEN)
-        return Module(toolchain.compile_ir(str(module), flags).decode())
+        flat = Module(toolchain.compile_ir(str(module), flags).decode())
+        ensure_none(
+            "inlining",
+            "a barrier or a SIMD-group function in a function that is not inlined",
+            group_calls(flat, flat.symbols.keys() - {THREAD}),
+            advice="If that function is called through a pointer, call it by name",
+        )
+        return flat
 
     def _vector_maths(self) -> tuple[str, ...]:
         if self._system != "linux-gnu":

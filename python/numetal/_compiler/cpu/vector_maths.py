@@ -1,4 +1,13 @@
-"""Tells LLVM of the functions in glibc's libmvec that its own table for x86-64 lacks."""
+"""Tells LLVM of the functions in glibc's libmvec that its own table for x86-64 lacks.
+
+A call with no known vector form is made once for each lane. This is only for speed.
+
+Before:
+    %4 = call float @llvm.tanh.f32(float %3)
+After, on one line, with a second variant if there is AVX2:
+    %4 = call float @llvm.tanh.f32(float %3)
+        "vector-function-abi-variant"="_ZGV_LLVM_N4v_llvm.tanh.f32(_ZGVbN4v_tanhf)"
+"""
 
 import re
 

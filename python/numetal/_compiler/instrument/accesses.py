@@ -2,7 +2,14 @@
 
 The module is first inlined and its locals put in registers, and nothing else: an optimiser would
 add, merge and move accesses. Pointers to buffers and threadgroup memory are tagged, so each access
-needs only to have its pointer translated, however the kernel came by it.
+needs only to have its pointer translated, however the kernel came by it. The hook checks the access
+and returns a safe address. Waits and fences get hooks too, so that the checker knows their order.
+
+Before:
+    %15 = load float, ptr %14, align 4
+After, for site 0, with the size and the alignment last:
+    %check.14 = call ptr @check.read(..., i32 0, ptr %14, i64 4, i64 4)
+    %15 = load float, ptr %check.14, align 1
 """
 
 import re
@@ -11,6 +18,11 @@ from collections.abc import Iterator, Sequence
 from numetal._compiler import toolchain
 from numetal._compiler.instrument.checks import Checks, Site, tagged_pointer
 from numetal._compiler.instrument.hooks import CONTEXT, HOOKS, definitions
+from numetal._compiler.instrument.locations import source_location
+from numetal._compiler.instrument.threadgroup_variables import (
+    tag_threadgroup_variables,
+    variable_pointer,
+)
 from numetal._compiler.ir.inlining import mark_for_inlining
 from numetal._compiler.ir.module import (
     SYMBOL,
@@ -19,9 +31,9 @@ from numetal._compiler.ir.module import (
     leading_type,
     split_list,
 )
+from numetal._compiler.ir.postconditions import ensure_none, lines_with
 from numetal._compiler.optimization import INLINE_ONLY
-from numetal._compiler.source.tokens import unescape
-from numetal._compiler.target import ENTRY, THREADGROUP_PREFIX
+from numetal._compiler.target import ENTRY
 
 _EMIT_IR = ("-S", "-emit-llvm", "-fno-discard-value-names")
 
@@ -40,7 +52,11 @@ _WAITS = {
     "__numetal_simdgroup_barrier": ("simd_barrier", "simdgroup_barrier"),
     "__numetal_simd_wait": ("simd_call", "SIMD-group call"),
 }
-_UPDATE_LINES = 16
+# How many lines after a load to look for a store to the same place. An estimate: a store that is
+# further away only costs a second check.
+_UPDATE_LOOKAHEAD = 16
+# Races are judged in cells of this size, a float4's, unless the kernel writes anything smaller.
+_LARGEST_CELL_BYTES = 16
 _CHECK_ONCE = "__numetal_check_once"
 
 _INSTRUCTION = re.compile(r"  (?:(%\S+) = )?(?:tail )?(\w+) (.*)")
@@ -55,20 +71,25 @@ _NULL_TEST = re.compile(r"(?:eq|ne) ptr (%\S+), null")
 _MOVES = re.compile(r"^(?:  store |  \S+ = phi | +#dbg).*", re.MULTILINE)
 # LLVM splits the copy of an aggregate into pieces, and names their loads and pointers so.
 _PIECE, _LATER_PIECE = ".copyload", ".sroa_idx"
-_MANGLED_VARIABLE = re.compile(rf"(\d+)({THREADGROUP_PREFIX}.*)")
+_ANY_ACCESS = re.compile(r" (?:load|store|atomicrmw|cmpxchg)\b|@llvm\.(?:mem|masked)")
+_ANY_CALL = re.compile(r" (?:call|invoke)\b")
+_CALLEE = re.compile(SYMBOL.pattern + r"\(")
 
 
 def instrument(module: Module, flags: Sequence[str]) -> tuple[Module, Checks]:
-    """The module, which has debug information, with its checks; and what findings need."""
+    """The instrumented module, and what findings need. `module` must have debug information."""
     mark_for_inlining(module, everything=True)
     inlined = toolchain.compile_ir(str(module), (*flags, *INLINE_ONLY, *_EMIT_IR)).decode()
     module = Module(re.sub(r", !DIAssignID !\d+", "", inlined))
-    checks = Checks(sites=[], variables=_tag_threadgroup_variables(module), cell_bytes=16)
+    checks = Checks(
+        sites=[], variables=tag_threadgroup_variables(module), cell_bytes=_LARGEST_CELL_BYTES
+    )
     pending, seen = [ENTRY], {ENTRY}
     while pending:
         name = pending.pop()
         function = _FunctionInstrumenter(module, name, checks)
         module.symbols[name] = "\n".join(function.lines())
+        ensure_none("accesses", "a line that the checker would not see", function.unchecked())
         pending += function.callees - seen
         seen |= function.callees
     module.strip_debug_information()
@@ -76,30 +97,8 @@ def instrument(module: Module, flags: Sequence[str]) -> tuple[Module, Checks]:
     return module, checks
 
 
-def _variable_pointer(region: int) -> str:
-    return f"inttoptr (i64 {tagged_pointer(region)} to ptr)"
-
-
-def _tag_threadgroup_variables(module: Module) -> list[tuple[str, int, int]]:
-    """The checker keeps their memory, as the first regions."""
-    variables: list[tuple[str, int, int]] = []
-    pointers = {}
-    for symbol, text in list(module.symbols.items()):
-        if text[0] == "@" and (found := _MANGLED_VARIABLE.search(symbol)):
-            name = found[2][: int(found[1])].removeprefix(THREADGROUP_PREFIX)
-            array = module.elements(module.value_type(symbol))[0]
-            element_bytes = module.layout(module.elements(array)[0])[0]
-            pointers[symbol] = _variable_pointer(len(variables))
-            variables.append((name, module.layout(array)[0] // element_bytes, element_bytes))
-            del module.symbols[symbol]
-    for symbol, text in module.symbols.items():
-        if THREADGROUP_PREFIX in text:
-            module.symbols[symbol] = SYMBOL.sub(lambda use: pointers.get(use[1], use[0]), text)
-    return variables
-
-
 def _pointer_in(operand: str) -> str:
-    """The value in `ptr`, its attributes, and a value."""
+    """The value alone, from an operand such as `ptr nonnull align 4 %7`."""
     found = _POINTER.match(operand)
     assert found, operand
     return _ORDERINGS.sub("", operand[found.end() :])
@@ -122,6 +121,7 @@ class _FunctionInstrumenter:
         self._following: list[str] = []
         # The safe pointer of each store that was checked together with its load.
         self._updates: dict[tuple[str, str], str] = {}
+        self._exempt: set[str] = set()  # The accesses that were judged to need no check.
 
     def lines(self) -> Iterator[str]:
         header, *body = self._text.split("\n")
@@ -137,11 +137,26 @@ class _FunctionInstrumenter:
             end = closing_parenthesis(header, start)
             yield f"{header[:end]}{', ' * (end > start + 1)}{CONTEXT}{header[end:]}"
         for number, self._line in enumerate(body, 1):
-            self._before, self._following = [], body[number : number + _UPDATE_LINES]
+            self._before, self._following = [], body[number : number + _UPDATE_LOOKAHEAD]
             found = _INSTRUCTION.match(self._line)
             rewritten = self._rewrite(found[2], found[3]) if found else self._line
             yield from self._before
             yield rewritten
+
+    def unchecked(self) -> Iterator[str]:
+        """The accesses, waits and calls that the instrumented function makes without a hook."""
+        module, body = self._module, [self._module.symbols[self._name].partition("\n")[2]]
+        for line in lines_with(_ANY_ACCESS, body):
+            if "%check." not in line and line not in self._exempt:
+                yield line
+        events = [*_WAITS, "__numetal_fence"]
+        for line in lines_with(_ANY_CALL, body):
+            for callee in _CALLEE.findall(line):
+                is_ours = callee in module.symbols and module.is_function(callee)
+                if is_ours and CONTEXT not in line:
+                    yield line
+                if callee in events and f"{line}\n  call void @check." not in body[0]:
+                    yield line
 
     def _rewrite(self, opcode: str, operands: str) -> str:
         if opcode == "call":
@@ -173,17 +188,19 @@ class _FunctionInstrumenter:
         safe = safe or self._access(hook, pointer, str(self._stored_bytes(type_)), alignment)
         if hook == "update":
             self._updates[type_, pointer] = safe
-        # The stored value may be the same pointer, and comes first.
+        # Replace the last mention, since a store's value comes first and may be the same pointer.
         head, *_ = self._line.rpartition(
             f"ptr {pointer}{',' if operand.endswith(pointer) else ' '}"
         )
         tail = self._line[len(head) + len(f"ptr {pointer}") :]
         if safe != pointer and not hook.startswith("atomic"):
             tail = _ALIGNMENT.sub("align 1", tail)
+        if safe == pointer:
+            self._exempt.add(self._line)
         return f"{head}ptr {safe}{tail}"
 
     def _is_stored_next(self, type_: str, pointer: str) -> bool:
-        """As in `a[i] += 1`, where the write races with all that the read does."""
+        """As in `a[i] += 1`. Checking the write is enough: it has every race that the read has."""
         for line in self._following:
             if line.startswith(f"  store {type_} ") and f", ptr {pointer}, align" in line:
                 return True
@@ -235,6 +252,8 @@ class _FunctionInstrumenter:
                 safe = self._access(reading if position else "write", pointer, size, alignment)
                 if safe != pointer:
                     arguments[position] = f"ptr {safe}"
+            if arguments == split_list(found[3]):
+                self._exempt.add(self._line)
         elif callee in self._module.symbols and self._module.is_function(callee):
             self.callees.add(callee)
             arguments.append(CONTEXT)
@@ -250,6 +269,7 @@ class _FunctionInstrumenter:
             _ACTIONS[hook],
             hook in ("write", "update", "atomic_store", "atomic_update"),
         )
+        # A local or constant variable has no tag and no races. Only an index can stray from it.
         if opcode == "alloca" or root.startswith("@"):
             if not is_indexed and size.isdigit():
                 return pointer
@@ -259,10 +279,11 @@ class _FunctionInstrumenter:
             return self._value(
                 f"call ptr @check.array({CONTEXT}, i32 {self._site(action, writes)}, {extent})"
             )
-        if self._is_executors(root) or f"@{_CHECK_ONCE}(" in operands:
+        if self._is_driver_memory(root) or f"@{_CHECK_ONCE}(" in operands:
             return pointer
 
-        # Texels are reached through an integer, and have cells of their own size.
+        # Cells shrink to the largest power of two that divides every write's size and alignment.
+        # Texels, whose pointers are made from integers, have cells of their own size.
         if writes and (opcode != "inttoptr" or " ptrtoint " in self._text):
             sizes = (int(size) if size.isdigit() else 1) | alignment | self._checks["cell_bytes"]
             self._checks["cell_bytes"] = sizes & -sizes
@@ -276,7 +297,7 @@ class _FunctionInstrumenter:
         """If `root` is a threadgroup variable: its region, pointer and last readable offset."""
         for region, (_, count, element_bytes) in enumerate(self._checks["variables"]):
             last = count * element_bytes - size
-            if root == _variable_pointer(region) and last >= 0:
+            if root == variable_pointer(region) and last >= 0:
                 return f"i64 {region}, i64 {tagged_pointer(region)}, i64 {last}"
         return None
 
@@ -292,7 +313,7 @@ class _FunctionInstrumenter:
             is_indexed |= any("%" in index for index in indices)
             pointer = base.removeprefix("ptr ")
 
-    def _is_executors(self, root: str) -> bool:
+    def _is_driver_memory(self, root: str) -> bool:
         """Whether it is the launch, the group, or the memory that the group points to."""
         if self._is_group(root) or "@__numetal_launch(" in self._definitions.get(root, ("", ""))[1]:
             return True
@@ -315,23 +336,5 @@ class _FunctionInstrumenter:
 
     def _site(self, action: str, writes: bool) -> int:
         sites = self._checks["sites"]
-        sites.append(Site(*self._place(), action, writes))
+        sites.append(Site(*source_location(self._module, self._line), action, writes))
         return len(sites) - 1
-
-    def _place(self) -> tuple[str, int]:
-        metadata = self._module.metadata
-        found = re.search(r"!dbg !(\d+)", self._line)
-        if found is None:
-            return "<source>", 0
-        node = metadata[int(found[1])]
-        line = re.search(r"\bline: (\d+)", node)
-        while not node.startswith("!DIFile"):
-            link = re.search(r"\bfile: !(\d+)", node) or re.search(r"\bscope: !(\d+)", node)
-            assert link, node
-            node = metadata[int(link[1])]
-        return _file_name(node), int(line[1]) if line else 0
-
-
-def _file_name(node: str) -> str:
-    escaped = re.findall(r'filename: "([^"]*)"', node)[0]
-    return unescape(re.sub(r"\\([0-9A-F]{2})", lambda code: f"\\{int(code[1], 16):03o}", escaped))

@@ -27,5 +27,5 @@ class Checks(TypedDict):
 
 
 def tagged_pointer(region: int) -> int:
-    """To the region's start, which is in the middle of its range so that strays keep their tag."""
+    """Points to the region's start. That is mid-range, so a negative offset keeps the tag too."""
     return TAGGED | region << _REGION_SHIFT | 1 << (_REGION_SHIFT - 1)

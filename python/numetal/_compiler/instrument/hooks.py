@@ -49,8 +49,12 @@ def _field(name: str, type_: str, base: str, word: int) -> str:
 
 
 def _tile_reader(cell_bytes: int) -> str:
-    """Most reads of a threadgroup variable repeat what other threads have just read. This is
-    Shadow::is_settled. What the hooks change behind the compiler's back is volatile."""
+    """A read of a threadgroup variable that skips the hook if it could reveal no new race.
+
+    Most such reads repeat what other threads have just read. The test is Shadow::is_settled in
+    src/cpu/checker/shadow.h, where a stamp's low 10 bits are its thread. Loads of what the hooks
+    change are volatile, since LLVM is told that hooks write nothing that the kernel can see.
+    """
     return f"""
 define internal ptr @check.tile({CONTEXT}, i32 %site, ptr %pointer, i64 %size,
     i64 %alignment, i64 %region, i64 %tagged, i64 %last) alwaysinline {{

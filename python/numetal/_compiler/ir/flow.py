@@ -1,68 +1,32 @@
-"""Control flow and data flow in the code of one thread, where it can still reach a wait."""
+"""Divergence analysis: where the threads of a group may take different paths, and meet again.
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+A *wait* is a barrier or a SIMD-group call. Only the blocks from which one can be reached matter
+here. A value is *varying* if it may differ between threads, and a block is *divergent* if a branch
+on such a value sends only some of the threads through it.
+"""
 
+from collections.abc import Collection, Iterable
+
+from numetal._compiler.ir.graph import (
+    Blocks,
+    closure,
+    natural_loops,
+    predecessors,
+    reverse_postorder,
+)
 from numetal._compiler.ir.instructions import Block, Instruction
-
-Blocks = dict[str, Block]
-
-
-def closure(starts: Iterable[str], neighbours: Callable[[str], Iterable[str]]) -> set[str]:
-    reached, pending = set(), list(starts)
-    while pending:
-        if (label := pending.pop()) not in reached:
-            reached.add(label)
-            pending += neighbours(label)
-    return reached
-
-
-def predecessors(blocks: Blocks) -> dict[str, list[str]]:
-    found: dict[str, list[str]] = {label: [] for label in blocks}
-    for block in blocks.values():
-        for successor in block.successors:
-            found[successor].append(block.label)
-    return found
-
-
-def _reverse_postorder(blocks: Blocks) -> dict[str, int]:
-    entry = next(iter(blocks))
-    finished, seen = [], {entry}
-    stack = [(entry, blocks[entry].successors)]
-    while stack:
-        _, unvisited = stack[-1]
-        if not unvisited:
-            finished.append(stack.pop()[0])
-        elif (successor := unvisited.pop()) not in seen:
-            seen.add(successor)
-            stack.append((successor, blocks[successor].successors))
-    return {label: rank for rank, label in enumerate(reversed(finished))}
-
-
-def natural_loops(blocks: Blocks) -> dict[str, list[str]]:
-    """The blocks of each loop in order, by its header, outer loops first.
-
-    A loop that can be entered elsewhere too has blocks that come before its header.
-    """
-    rank, before = _reverse_postorder(blocks), predecessors(blocks)
-    loops = {}
-    for header in sorted(rank, key=rank.__getitem__):
-        sources = [label for label in before[header] if rank.get(label, -1) >= rank[header]]
-        if sources:
-            body = closure([header, *sources], (before | {header: []}).__getitem__)
-            loops[header] = sorted(body & rank.keys(), key=rank.__getitem__)
-    return loops
 
 
 class Flow:
     """The blocks that lead to a wait, and their loops. Each loop is given a latch of its own.
 
     `position` orders them as structured source would: a loop's blocks lie together, with its
-    latch last. Threads that have parted meet again if those furthest behind always go first.
+    latch last. Threads that have diverged meet again if the earliest always run first.
     """
 
     def __init__(self, blocks: Blocks, waits: Collection[str]) -> None:
         self.blocks = blocks
-        rank, before = _reverse_postorder(blocks), predecessors(blocks)
+        rank, before = reverse_postorder(blocks), predecessors(blocks)
         self.waiting = closure(waits, before.__getitem__) & rank.keys()
         self.is_reducible = True
         self.loops: dict[str, set[str]] = {}  # The blocks of each, by its latch.
@@ -105,16 +69,16 @@ class Flow:
         """Its successors, less those from which a thread runs to its end without waiting."""
         return self.waiting.intersection(self.blocks[label].successors)
 
-    def parted_by(self, branch: str) -> tuple[set[str], set[str]]:
+    def diverging_at(self, branch: str) -> tuple[set[str], set[str]]:
         """The blocks that only some threads run after this branch, and where they all meet."""
-        frontier, parted = self.onward(branch), set()
+        frontier, diverged = self.onward(branch), set()
         while len(frontier) > 1:
             label = min(frontier, key=self.position.__getitem__)
-            # If some threads go round a loop again while others have left, all of it is parted.
+            # If some threads repeat a loop while others have left it, the whole loop diverges.
             passed = self.loops.get(label, {label})
-            parted |= passed
-            frontier = frontier.union(*map(self.onward, passed)) - parted
-        return parted, frontier
+            diverged |= passed
+            frontier = frontier.union(*map(self.onward, passed)) - diverged
+        return diverged, frontier
 
     def divergence(self, seeds: Iterable[str]) -> tuple[set[str], set[str]]:
         """The values that may differ between threads, and the blocks that only some of them run."""
@@ -138,14 +102,16 @@ class Flow:
             for label, user in users.get(name, ()):
                 affected = [user]
                 if user.opcode in ("br", "switch") and len(self.onward(label)) > 1:
-                    parted, joins = self.parted_by(label)
-                    affected = [i for b in parted - divergent for i in self.blocks[b].instructions]
+                    diverged, joins = self.diverging_at(label)
+                    affected = [
+                        i for b in diverged - divergent for i in self.blocks[b].instructions
+                    ]
                     affected += [phi for join in joins for phi in self.blocks[join].phis]
-                    divergent |= parted
+                    divergent |= diverged
                 pending += [instruction.result for instruction in affected if instruction.result]
         return varying, divergent
 
-    def thinned(self, varying: set[str], divergent: set[str]) -> set[str]:
+    def partly_reached(self, varying: set[str], divergent: set[str]) -> set[str]:
         """The blocks that a thread may miss, by running others or by having finished."""
         leaving = [
             label
@@ -160,28 +126,8 @@ class Flow:
 
 
 def _differs_by_thread(instruction: Instruction) -> bool:
-    """Even with equal operands. A plain load does not, in a kernel that has no race."""
+    """Whether equal operands may give unequal results. A plain load's varies only in a race."""
     if instruction.opcode == "call":
         return "@llvm." not in instruction.text
     is_atomic = instruction.opcode in ("atomicrmw", "cmpxchg")
     return is_atomic or instruction.text.startswith(("load atomic", "load volatile"))
-
-
-def live_values(blocks: Blocks, home: Mapping[str, str]) -> dict[str, set[str]]:
-    """What is live as each block starts, of the values that `home` gives the blocks of."""
-    before = predecessors(blocks)
-    live: dict[str, set[str]] = {label: set() for label in blocks}
-    for block in blocks.values():
-        for instruction in block.instructions:
-            if instruction.opcode == "phi":
-                uses = instruction.incoming
-            else:
-                uses = [(name, block.label) for name in instruction.names]
-            for name, used_in in uses:
-                pending = [used_in] if name in home else []
-                while pending:
-                    label = pending.pop()
-                    if label != home[name] and name not in live[label]:
-                        live[label].add(name)
-                        pending += before[label]
-    return live

@@ -1,4 +1,17 @@
-"""Chooses what LLVM must inline, and stops it from assuming that nothing recurses."""
+"""Chooses what LLVM must inline, and stops it from assuming that nothing recurses.
+
+A CPU kernel can be cut at its waits only if they are all in one function, and any call keeps the
+loop over the threads from being vectorised. So functions are marked `alwaysinline`, as far as a
+budget allows. Clang compiles MSL as SYCL, which has no recursion, so it may mark any function
+`norecurse`. MSL does have it.
+
+Before:
+    define internal i32 @_Z5twicev() #0 {
+    attributes #0 = { convergent mustprogress norecurse nounwind }
+After:
+    define internal i32 @_Z5twicev() alwaysinline #0 {
+    attributes #0 = { convergent mustprogress nounwind }
+"""
 
 import collections
 import graphlib
@@ -6,14 +19,17 @@ import re
 from collections.abc import Collection
 
 from numetal._compiler.ir.module import Module
+from numetal._compiler.ir.postconditions import ensure_none, lines_with
 from numetal._errors import CompileError
 
-# A call keeps a loop from being vectorised, but each copy of a function costs compile time. These
-# are lines of unoptimised IR: how many the copies of one function may add, and what a loop counts
-# for, since it may be unrolled. LLVM still weighs the calls that are left.
+# The budget, in lines of unoptimised IR: how many the copies of one function may add, and what a
+# loop counts for, since it may be unrolled. LLVM still weighs the calls that are left. The budget
+# took a big-integer kernel's compile time from 30 s to 1 s. The two values are estimates.
 _MAX_GROWTH = 12_000
 _LOOP_LINES = 1000
 _ATTRIBUTE_GROUP = re.compile(r"( #\d+)((?: [^#]*)? \{)$")
+_INLINING_CHOICE = re.compile(r" (?:always|no)inline\b")
+_NO_RECURSION = re.compile(r" norecurse\b")
 
 
 def _without_cycles(calls: dict[str, list[str]]) -> tuple[list[str], set[str]]:
@@ -38,7 +54,7 @@ def mark_for_inlining(
     calls = {name: [other for other in mentions[name] if other in mentions] for name in functions}
     callers = collections.Counter(callee for callees in calls.values() for callee in callees)
     order, recursive = _without_cycles(calls)
-    lines: dict[str, int] = {}
+    lines: dict[str, int] = {}  # Of each function that is marked, with its marked callees.
     required = set(primitives)
     for name in order:
         text = module.symbols[name]
@@ -59,3 +75,10 @@ def mark_for_inlining(
     module.preamble = [
         re.sub(r" (?:norecurse|noinline|optnone)\b", "", line) for line in module.preamble
     ]
+
+    headers = {name: module.symbols[name].partition("\n")[0] for name in functions}
+    needed = (headers[name] for name in lines if everything or name in required)
+    left = (header for header in needed if not _INLINING_CHOICE.search(header))
+    ensure_none("inlining", "a function unmarked that must be inlined", left)
+    attributes = lines_with(_NO_RECURSION, [*module.preamble, *headers.values()])
+    ensure_none("inlining", "a promise that a function does not recurse", attributes)

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from numetal._compiler.ir.module import Module, leading_type, split_list
+from numetal._compiler.ir.postconditions import ensure_none
 
 _LOCAL = re.compile(r'%(?:[-\w$.]+|"[^"]*")')
 _DEFINED = re.compile(rf"^ *({_LOCAL.pattern})(?::| = )", re.MULTILINE)
@@ -19,11 +20,20 @@ CASTS = {
     *("trunc", "zext", "sext", "fptrunc", "fpext", "fptoui", "fptosi", "uitofp", "sitofp"),
     *("ptrtoint", "ptrtoaddr", "inttoptr", "bitcast"),
 }
+# All of LLVM 22's, but for those of exceptions and of `asm goto`.
+_OPCODES = {
+    *("ret", "br", "switch", "indirectbr", "unreachable", "phi", "select", "freeze", "call"),
+    *("add", "sub", "mul", "udiv", "sdiv", "urem", "srem", "shl", "lshr", "ashr", "and", "or"),
+    *("xor", "fneg", "fadd", "fsub", "fmul", "fdiv", "frem", "icmp", "fcmp", "va_arg"),
+    *("extractelement", "insertelement", "shufflevector", "extractvalue", "insertvalue"),
+    *("alloca", "load", "store", "fence", "cmpxchg", "atomicrmw", "getelementptr"),
+    *("addrspacecast", *CASTS),
+}
 
 
 @dataclass(frozen=True)
 class Instruction:
-    """Names keep their `%`."""
+    """One line of a function. The names of values and blocks keep their `%`."""
 
     result: str | None
     text: str  # From the opcode on.
@@ -32,7 +42,7 @@ class Instruction:
     def parse(line: str) -> "Instruction":
         line = line.strip()
         result, _, text = line.partition(" = ") if line[0] == "%" else (None, "", line)
-        return Instruction(result, re.sub(r"^(?:no)?tail ", "", text))
+        return Instruction(result, re.sub(r"^(?:no|must)?tail ", "", text))
 
     @staticmethod
     def phi(result: str | None, type_: str, incoming: list[tuple[str, str]]) -> "Instruction":
@@ -48,7 +58,7 @@ class Instruction:
 
     @functools.cached_property
     def names(self) -> list[str]:
-        """The values that it uses, among the names of blocks and types."""
+        """Every `%` name in its text: the values that it uses, and also blocks and types."""
         return _LOCAL.findall(self.text)
 
     @functools.cached_property
@@ -119,10 +129,10 @@ class Block:
 
 
 def parse_blocks(function: str) -> dict[str, Block]:
-    """The function's arguments must have names. Its values and blocks get new ones.
+    """The blocks by their labels, the first block first. The arguments must have names.
 
-    A pass may then name a value by adding to another's name. LLVM's own would clash, as they
-    include both `indvars.iv` and `indvars.iv.next`.
+    Values and blocks are renamed `%local0` and so on, so that a pass can make a new name by adding
+    a suffix. With LLVM's names that could clash: it has both `indvars.iv` and `indvars.iv.next`.
     """
     body = function.partition("\n")[2].removesuffix("}")
     if body.startswith(" "):  # A first block with no name has no label either.
@@ -137,4 +147,7 @@ def parse_blocks(function: str) -> dict[str, Block]:
             blocks[-1].instructions.append(Instruction.parse(line))
         else:
             blocks.append(Block(line.partition(":")[0]))
+    # The analyses would take an unknown instruction for one that is the same in every thread.
+    unknown = (str(i) for block in blocks for i in block.instructions if i.opcode not in _OPCODES)
+    ensure_none("instructions", "an instruction that it does not know", unknown)
     return {block.label: block for block in blocks}

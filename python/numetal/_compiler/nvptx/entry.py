@@ -1,6 +1,26 @@
-"""The CUDA kernel around an entry point, as LLVM IR. nvptx_abi.h describes its parameters."""
+"""Wraps the entry point in a CUDA kernel. metal/stdlib/numetal/nvptx_abi.h has its parameters.
+
+The entry point takes an array of pointers, one for each of its arguments. The kernel fills that
+array from its own parameters, and once the call is inlined, LLVM removes it.
+
+Before, for a kernel with one buffer:
+    define void @numetal_entry(ptr %0, ptr %1) {
+After, with the parameter's attributes left out:
+    define internal void @numetal_entry(ptr %0, ptr %1) {
+    ...
+    define ptx_kernel void @numetal_kernel(ptr byval([64 x i8]) %grid, ptr addrspace(1) %word0) {
+      %words = alloca [2 x ptr]
+      store [2 x ptr] zeroinitializer, ptr %words
+      %p0 = addrspacecast ptr addrspace(1) %word0 to ptr
+      %at0 = getelementptr ptr, ptr %words, i64 0
+      store ptr %p0, ptr %at0
+      call void @numetal_entry(ptr %grid, ptr %words)
+"""
+
+import re
 
 from numetal._compiler.ir.module import Module, round_up
+from numetal._compiler.ir.postconditions import ensure_none
 from numetal._compiler.reflection.debug_types import holds_resources
 from numetal._compiler.target import ENTRY, KernelModule
 from numetal._compiler.types import Binding
@@ -8,13 +28,15 @@ from numetal._compiler.types import Binding
 KERNEL = "numetal_kernel"
 INITIALIZER = "numetal_initialize"
 
-_MAX_PARAMETER_BYTES = 4096
-_GRID_BYTES = 64
-_INLINE_ALIGNMENT = 32
-_DESCRIPTOR_BYTES = 40
+_MAX_PARAMETER_BYTES = 4096  # CUDA's limit on all of a kernel's parameters, in PTX 8.0.
+_GRID_BYTES = 64  # The size of Grid in nvptx_abi.h.
+_INLINE_ALIGNMENT = 32  # That of long4, the most aligned of MSL's own types.
+_DESCRIPTOR_BYTES = 40  # The size of TextureDescriptor in abi.h.
 # A texture descriptor ends with the fields that make up its pixel format.
 _FORMAT_OFFSET, _FORMAT_FIELDS = 24, 4
 PURE = "nounwind willreturn memory(none)"
+_PTX_ENTRY = re.compile(r"\.entry\s+(\w+)\s*\(([^)]*)\)")
+_PTX_PARAMETER = re.compile(r"\.[bfsu](\d+)\b[^\[]*(?:\[(\d+)\])?")
 
 
 def _by_value(size: int, alignment: int, name: str) -> str:
@@ -22,7 +44,7 @@ def _by_value(size: int, alignment: int, name: str) -> str:
 
 
 def _inline_sizes(signature: list[Binding]) -> dict[int, int]:
-    """The parameters whose values travel in the launch, while there is room."""
+    """The slots whose values are copied into the launch, while there is room, and their sizes."""
     room = _MAX_PARAMETER_BYTES - round_up(_GRID_BYTES + 8 * len(signature), _INLINE_ALIGNMENT)
     sizes = {}
     for slot, binding in enumerate(signature):
@@ -39,7 +61,10 @@ def _inline_sizes(signature: list[Binding]) -> dict[int, int]:
 
 
 def _texture(slot: int) -> list[str]:
-    """The driver fills in each blank, so that only the code for that pixel format remains."""
+    """Copies the descriptor, with a placeholder for each field of its pixel format.
+
+    The driver puts numbers in their place, so that only the code for that format remains.
+    """
     lines = [
         f"%p{slot} = alloca [{_DESCRIPTOR_BYTES} x i8], align 8",
         f"call void @llvm.memcpy.p0.p0.i64(ptr align 8 %p{slot}, ptr align 8 %value{slot}, "
@@ -58,7 +83,7 @@ def _texture(slot: int) -> list[str]:
 def _parameter(
     slot: int, binding: Binding, is_inline: bool, builtin: bool
 ) -> tuple[str, list[str]]:
-    """The declaration of its eight bytes, and the lines that make the pointer %pN of them."""
+    """The declaration of a slot's eight-byte parameter, and the lines that turn it into %pN."""
     word, pointer = f"%word{slot}", f"%p{slot}"
     if binding["kind"] == "sampler":
         return f"i64 {word}", [f"{pointer} = inttoptr i64 {word} to ptr"]
@@ -78,7 +103,7 @@ def _parameter(
     generic = f"addrspacecast ptr addrspace(1) {word} to ptr"
     if not is_inline:
         return declaration, [f"{pointer} = {generic}"]
-    if builtin:  # These are given only bytes, which then stay in the constant bank.
+    if builtin:  # It is always given the value, never a buffer. So reads use the constant bank.
         return declaration, [f"{pointer} = bitcast ptr %value{slot} to ptr"]
     return declaration, [
         f"{pointer}.buffer = {generic}",
@@ -127,3 +152,17 @@ def add_initializer(module: Module) -> None:
     del module.symbols["llvm.global_ctors"]
     if calls:
         module.add(f"define ptx_kernel void @{INITIALIZER}() {{\n{calls}  ret void\n}}\n")
+
+
+def check_entry_points(ptx: str, kernel: KernelModule, properties: dict[str, int]) -> None:
+    """The driver lays out a launch from the properties, so the PTX must agree with them."""
+    inline = (size for name, size in properties.items() if name.startswith("inline_bytes_"))
+    expected = {KERNEL: [_GRID_BYTES, *[8] * len(kernel.signature), *inline]}
+    if properties["initializes"]:
+        expected[INITIALIZER] = []
+    actual = {}
+    for name, parameters in _PTX_ENTRY.findall(ptx):
+        found = filter(None, map(_PTX_PARAMETER.search, parameters.split(",")))
+        actual[name] = [int(each[1]) // 8 * int(each[2] or 1) for each in found]
+    differences = [f"their sizes are {actual}, not {expected}"] if actual != expected else []
+    ensure_none("entry", "kernel parameters that the driver does not expect", differences)

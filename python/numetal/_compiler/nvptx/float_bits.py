@@ -2,15 +2,24 @@
 
 LLVM keeps floats in untyped registers. Where one is widened or narrowed as an integer, as in
 `ushort(as_type<uint>(x))`, the assembler of driver 580 converts the number instead. An integer
-instruction in between stops that:
+instruction in between stops that. The pass runs on PTX.
 
-    mul.f32 %r2, %r1, %r1;    mul.f32 %r2, %r1, %r1;
-    st.b16 [%rd1], %r2;       { .reg .b32 r2; and.b32 r2, %r2, 65535; st.b16 [%rd1], r2; }
+Before:
+    mul.f32 %r2, %r1, %r1;
+    st.b16 [%rd1], %r2;
+After:
+    mul.f32 %r2, %r1, %r1;
+    { .reg .b32 r2; and.b32 r2, %r2, 65535; st.b16 [%rd1], r2; }
 """
 
 import re
+from collections.abc import Iterator
 
-# Of 32 bits, or with `s` of 16.
+from numetal._compiler.ir.graph import closure
+from numetal._compiler.ir.postconditions import ensure_none
+from numetal._compiler.nvptx.ptx import instructions, register_widths
+
+# %r1 has 32 bits, and %rs1 has 16.
 _REGISTER = r"%rs?\d+\b"
 _FLOAT_RESULT = re.compile(
     rf"^\s*(?!cvt(?:\.[a-z]+)*\.[us]\d)[\w.]+\.b?f(?:16|32)[\w.]*\s+({_REGISTER})", re.MULTILINE
@@ -32,6 +41,33 @@ def _width(register: str) -> int:
     return 16 if register.startswith("%rs") else 32
 
 
+def _unguarded_uses(ptx: str) -> Iterator[str]:
+    """The integer conversions and narrowing stores that read a float's register directly."""
+    widths = register_widths(ptx)
+
+    def width(register: str) -> int:
+        return widths.get(register.rstrip("0123456789"), 0)
+
+    results, uses = [], []
+    copies: dict[str, list[str]] = {}
+    for each in instructions(ptx):
+        if not (types := each.types):
+            continue
+        if each.opcode == "st":
+            bits = int(re.findall(r"\d+", types[0])[0])
+            uses += [(source, each) for source in each.sources if bits < width(source) <= 32]
+        elif 0 < width(each.result) <= 32:  # A predicate has no width.
+            if types[0].startswith(("f16", "bf16", "f32")):
+                results.append(each.result)
+            elif each.opcode in ("mov", "selp"):
+                for source in each.sources:
+                    copies.setdefault(source, []).append(each.result)
+        if each.opcode == "cvt" and types[-1][0] in "su":
+            uses += [(source, each) for source in each.sources]
+    floats = closure(results, lambda register: copies.get(register, ()))
+    return (str(use) for source, use in uses if source in floats)
+
+
 def keep_float_bits(ptx: str) -> str:
     floats = _float_registers(ptx)
 
@@ -40,9 +76,9 @@ def keep_float_bits(ptx: str) -> str:
         if source not in floats:
             return found[0]
         word = source if _width(source) == 32 else f"{{{source}, {source}}}"
-        # A plainer copy would be optimised away first.
+        # This permutation changes nothing. The assembler would see through a plain `mov`.
         shuffle = f"mov.b32 bits, {word}; prmt.b32 bits, bits, 0, 0x3210;"
-        if ".bf16." in head and _width(source) == 16:  # This one takes no wider register.
+        if ".bf16." in head and _width(source) == 16:  # It needs a source of 16 bits.
             narrowed = ".reg .b16 low; cvt.u16.u32 low, bits;"
             return f"{{ .reg .b32 bits; {shuffle} {narrowed} {head}, low; }}"
         return f"{{ .reg .b32 bits; {shuffle} {head}, bits; }}"
@@ -57,4 +93,6 @@ def keep_float_bits(ptx: str) -> str:
                 values = re.sub(rf"{source}\b", name, values)
         return f"{{ {masks}{head}, {values}; }}" if masks else found[0]
 
-    return _NARROW_STORE.sub(store, _CONVERSION.sub(conversion, ptx))
+    ptx = _NARROW_STORE.sub(store, _CONVERSION.sub(conversion, ptx))
+    ensure_none("float_bits", "a float whose bits may be taken for its value", _unguarded_uses(ptx))
+    return ptx
