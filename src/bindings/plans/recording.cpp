@@ -60,8 +60,8 @@ void Plan::run(const LibraryStep& step, Slots& slots, float) {
   // The first call could fall back on a kernel. A plan cannot, and its result would be garbage.
   if (!Recording::launch(step.call, buffers, step.work)) {
     throw DeviceError(
-        "the platform's library refused a call that it took before; delete any NumPy view of the "
-        "result, and call again");
+        "the platform's library refused a call that it took before; please report this, with the "
+        "output of `numetal selftest`");
   }
 }
 
