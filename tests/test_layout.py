@@ -19,8 +19,9 @@ def nodes_of(kind):
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")
 def test_no_folder_is_crowded():
-    files = subprocess.check_output(["git", "ls-files"], cwd=ROOT, text=True).splitlines()
-    sizes = collections.Counter(str(Path(file).parent) for file in files)
+    command = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    files = subprocess.check_output(command, cwd=ROOT, text=True).splitlines()
+    sizes = collections.Counter(str(Path(f).parent) for f in files if (ROOT / f).exists())
     assert "src/core" in sizes
     assert {folder: size for folder, size in sizes.items() if size > 22} == {}
 

@@ -16,7 +16,7 @@ pytestmark = pytest.mark.portable
 FAULTS = {
     "overlap is ignored": "nm.Array._overlaps = lambda a, b: False",
     "a copy is a view": "nm.Array.__copy__ = lambda a: a[...]",
-    "a broadcast view is writable": "nm.Array._repeats_elements = lambda a: False",
+    "a broadcast view is writable": "nm._runtime.memory.repeats_elements = lambda a: False",
 }
 SEARCH = """
 from differential.programs import run_seeds

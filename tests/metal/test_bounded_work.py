@@ -11,7 +11,7 @@ import pytest
 import numetal as nm
 from algorithms.pieces import cost_limit
 from metal.support import gpu, needs_standin
-from numetal._functions.statistics import scans
+from numetal._algorithms import scan
 from runtime.support import moved_since, timer_stopped, transfers
 from standin.metal import control
 
@@ -162,7 +162,7 @@ def test_no_other_thread_comes_between_the_pieces_of_a_store():
 
 def test_one_threads_share_of_a_scan_does_not_grow_with_the_data():
     device = gpu("apple")
-    assert len({scans._chunk_size(device, 64, 2**power, 1, 8) for power in (24, 30)}) == 1
+    assert len({scan._chunk_size(device, 64, 2**power, 1, 8) for power in (24, 30)}) == 1
 
 
 def test_a_batch_closes_on_the_bytes_that_a_users_kernels_bind():

@@ -13,7 +13,8 @@ import pytest
 import numetal as nm
 from machine import has
 from numetal.__main__ import main
-from numetal._benchmark import libraries, table, timing
+from numetal._benchmark import libraries, table
+from numetal._runtime import timing
 from runtime.support import basics, standin_control, timer_stopped
 
 TIME = r"[\d.]+ [mµ]?s"

@@ -72,17 +72,19 @@ def test_built_in_kernels_make_way_and_their_work_and_plans_go_on(sample_device)
         builtin_kernel(sample_device, text(number), "k")
     assert kernel() is None and library() is None
     plan_launch.cache_clear()
-    builtin._compiling.cache_clear()
+    builtin._background_library.cache_clear()
     gc.collect()
     for result in (*queued, work()):
         np.testing.assert_array_equal(result, [0, 1, 5, 14, 30, 55])
-    assert builtin._compiling.cache_info().maxsize == _library.KEPT_KERNELS
+    assert builtin._background_library.cache_info().maxsize == _library.KEPT_KERNELS
 
 
 @pytest.mark.portable
 def test_only_the_latest_built_in_libraries_keep_their_compilers():
     sources = (builtin._library(text(number))._source for number in range(40))
-    libraries = [portable_library.Library(source, "host", builtin=True) for source in sources]
+    libraries = [
+        portable_library.CompiledLibrary(source, "host", builtin=True) for source in sources
+    ]
     compilers = [weakref.ref(library._compiler) for library in libraries]
     gc.collect()
     assert [bool(compiler()) for compiler in compilers] == [False] * 24 + [True] * 16

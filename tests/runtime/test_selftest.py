@@ -87,7 +87,7 @@ def test_the_strided_bytes_really_run_in_two_groups(device, launches):
 
 @pytest.mark.parametrize(("dtype", "kinds"), [("f4", "f"), ("f2", "ef"), ("c8", "c")])
 def test_the_grid_has_every_formula(dtype, kinds):
-    wanted = {name for name, formula in FORMULAS.items() if set(kinds) & set("".join(formula))}
+    wanted = {name for name, row in FORMULAS.items() if set(kinds) & set("".join(row.code))}
     assert wanted <= set(special_values.functions_of(np.dtype(dtype)))
 
 

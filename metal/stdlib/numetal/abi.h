@@ -1,5 +1,5 @@
 // The memory layouts that compiled kernels share with the drivers. Plain C++ with no includes.
-// tests/stdlib/test_abi.py checks the numbers that Python repeats from here.
+// tests/compiler/test_abi.py checks the numbers that Python repeats from here.
 #pragma once
 
 namespace __numetal {
