@@ -1,6 +1,6 @@
 """Lets pickles open that name the private modules of the first release.
 
-Today's pickles name only public places, so these lists do not grow.
+Later releases' pickles name only public places, so these lists do not grow.
 """
 
 import sys

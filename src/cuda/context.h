@@ -54,7 +54,7 @@ class Context {
   std::mutex mutex_;
   size_t events_ = 0;
   std::vector<Event> spare_events_;
-  std::list<Ring> spare_rings_;  // As many as threads have copied at one time.
+  std::list<Ring> spare_rings_;  // Idle staging. A thread takes one for the length of a copy.
 };
 
 }  // namespace numetal::cuda

@@ -73,8 +73,8 @@ def test_a_lost_context_asks_for_a_new_process_and_spares_the_other_gpus(standin
             earlier = nm.zeros(1 << 19, device=gpu)
             assert earlier.item(0) == 0
             put("fault", code)
-            spoilt = nm.zeros(4, device=gpu)
-            for use in (spoilt.tolist, earlier.tolist, lambda: nm.zeros(99, device=gpu)):
+            unusable = nm.zeros(4, device=gpu)
+            for use in (unusable.tolist, earlier.tolist, lambda: nm.zeros(99, device=gpu)):
                 with pytest.raises(nm.DeviceError, match=f"{code}.*context is lost") as caught:
                     use()
                 assert "new process" in str(caught.value) and "again" not in str(caught.value)

@@ -62,7 +62,7 @@ def test_a_machine_without_a_gpu_is_silent_whatever_its_driver(standin):
 
 
 REPORTS = """
-    {spoil}
+    {sabotage}
     with pytest.raises(RuntimeWarning, match={reason!r}):
         nm.zeros(1)
     assert nm.zeros(1).device.id == {default!r} and nm.devices()[-1].id == "cpu:discrete"
@@ -73,7 +73,7 @@ REPORTS = """
 
 
 @pytest.mark.parametrize(
-    ("spoil", "reason", "default"),
+    ("sabotage", "reason", "default"),
     [
         ("put('fail cuInit', 803)", r"parts do not match \(error 803\).*reboot", "cpu"),
         ("put('fail cuInit', 999)", "does not start: error 999.*nvidia-smi", "cpu"),
@@ -83,9 +83,9 @@ REPORTS = """
     ],
 )
 def test_an_unusable_gpu_is_reported_once_even_if_warnings_are_errors(
-    standin, spoil, reason, default
+    standin, sabotage, reason, default
 ):
-    standin.run(REPORTS.format(spoil=spoil, reason=reason, default=default))
+    standin.run(REPORTS.format(sabotage=sabotage, reason=reason, default=default))
 
 
 @pytest.mark.parametrize("function", ["cuInit", "cuLaunchKernel"])

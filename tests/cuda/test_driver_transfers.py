@@ -35,7 +35,7 @@ def test_pinned_memory_does_not_grow_with_the_arrays(standin):
     """)
 
 
-def test_a_transfer_that_fails_half_way_spoils_no_other(standin):
+def test_a_transfer_that_fails_half_way_harms_no_other(standin):
     standin.run(f"""{BYTES}
         first, second = noise(12 * MIB), noise(12 * MIB, seed=1)
         put("fail cuMemHostAlloc", 2)

@@ -1,4 +1,4 @@
-"""The library's kernels, fills and copies of buffers run in pieces that the watchdog spares."""
+"""Built-in kernels, fills and copies of buffers run in pieces that the watchdog spares."""
 
 import contextlib
 import signal

@@ -1,4 +1,4 @@
-"""How the library's own kernels reach Metal's compiler. Each test has a process with none yet."""
+"""How the built-in kernels reach Metal's compiler. Each test has a process with none yet."""
 
 import textwrap
 from pathlib import Path
@@ -79,7 +79,7 @@ def test_they_use_no_reflection_and_related_ones_share_a_library():
 
 @needs_standin
 @pytest.mark.parametrize("model", ["apple", "discrete"])
-def test_a_kernel_that_does_not_compile_spoils_only_its_own_result(model):
+def test_a_kernel_that_does_not_compile_fails_only_its_own_result(model):
     run(
         """
         from numetal._expressions.formulas import FORMULAS

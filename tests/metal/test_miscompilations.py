@@ -1,4 +1,4 @@
-"""The library's kernels have neither pattern that Apple's compiler is reported to get wrong.
+"""The built-in kernels have neither pattern that Apple's compiler is reported to get wrong.
 
 They are looked for in LLVM's optimised IR, which is near to what Apple's back end receives.
 """

@@ -1,4 +1,4 @@
-"""MPS gets the operands that it is known to get right, and the library's kernels get the rest."""
+"""MPS gets the operands that it is known to get right, and the built-in kernels get the rest."""
 
 import bisect
 from collections import Counter

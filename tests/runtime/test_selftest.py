@@ -16,7 +16,7 @@ from numetal._selftest import builtin_kernels, features, special_values
 from runtime.support import run_python
 
 # All that each device of ours may skip. What a Mac's GPU lacks is its own affair.
-LACKS = {
+MISSING_FEATURES = {
     "cpu": {"MPS"},
     "cuda": {"MPS", "wrapping of host memory"},
     "Stand-in Apple M1": set(),
@@ -34,8 +34,10 @@ def test_check(device, name):
         _selftest.CHECKS[name]()
     except features.Unsupported as reason:
         if not is_a_macs_gpu(device):
-            lacks = LACKS.get(device.name, LACKS.get(device.id.partition(":")[0]))
-            assert str(reason).removeprefix("no ") in lacks
+            missing = MISSING_FEATURES.get(
+                device.name, MISSING_FEATURES.get(device.id.partition(":")[0])
+            )
+            assert str(reason).removeprefix("no ") in missing
         pytest.skip(str(reason))
 
 

@@ -44,9 +44,9 @@ from numetal._runtime.grids import (
 
 _STATE_BYTES = 16  # The largest State of any fold.
 _ANY_STEP = 2  # In place of a lane step of 0 or 1: the kernel reads the step from its layout.
-_AXES_MULTIPLE = 4  # The layout's axes are padded to this, so that most ranks share a kernel.
 
 # The sizes below are estimates, except where a measurement is given.
+_AXES_MULTIPLE = 4  # The layout's axes are padded to this, so that most ranks share a kernel.
 # Smaller reductions all use one kernel, whatever their strides, which saves compiling.
 _WORTH_SPECIALISING = 16384
 # An element function's cost follows the length of its text: about two bytes of traffic a line.
@@ -67,7 +67,7 @@ _COLUMN_RUN = 64  # NumPy sums columns in order, so a longer run is still as acc
 
 # For a CPU.
 # Outputs that one thread folds side by side. Long stretches of a row keep the prefetcher going: the
-# column sums of a 4096 by 4096 matrix took 3.8 ms on `cpu`, against 4.6 ms with 1024.
+# column sums of a 4096 by 4096 matrix took 3.8 ms on x86-64, against 4.6 ms with 1024.
 _SERIAL_OUTPUTS = 4096
 # Lanes that share one output. More of them cost more to clear and to fold together at the end.
 _FEWEST_SERIAL_LANES, _MOST_SERIAL_LANES = 32, 1024

@@ -61,7 +61,7 @@ def _imported(module: str) -> Any:
 
 
 def mlx_on(device: nm.Device) -> Peer:
-    # Otherwise MLX multiplies float32 matrices with fewer digits on an M5, and fails the check.
+    # MLX is reported to multiply float32 matrices with fewer digits on an M5, unless told not to.
     os.environ.setdefault("MLX_ENABLE_TF32", "0")
     mx, kind = _imported("mlx.core"), kind_of(device)
     if kind == "cpu":

@@ -18,7 +18,7 @@ _PEERS: dict[str, Callable[[nm.Device], Peer]] = {
     "MLX": libraries.mlx_on,
     "PyTorch": libraries.pytorch_on,
 }
-_BUDGET = 0.2  # Seconds of timed calls for each cell.
+_BUDGET = 0.2  # Seconds of timed calls for each cell. Chosen to keep the table quick.
 _SMALL = 256  # So few elements that the row times only a call's overhead.
 
 

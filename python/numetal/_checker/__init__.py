@@ -25,7 +25,7 @@ def check() -> contextlib.AbstractContextManager[None]:
 
 @contextlib.contextmanager
 def checking(*, builtins: bool) -> Iterator[None]:
-    """With `builtins`, the library's own kernels are checked too."""
+    """With `builtins`, the built-in kernels are checked too."""
     from numetal._checker.run import require_compiler
 
     require_compiler()

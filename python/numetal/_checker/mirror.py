@@ -83,7 +83,8 @@ class Mirror:
     def write_back(self) -> None:
         for write_back in self._write_backs.values():
             write_back()
-        # Releasing a writable view drops its buffer's note, so release them before saving notes.
+        # The core forgets which of a buffer's bytes are unwritten when a writable view of it dies.
+        # So release the views first, and then save that record.
         self._write_backs.clear()
         self._views.clear()
         self._written.save()

@@ -1,4 +1,4 @@
-"""Adapts the text of the library's own kernels to a device: its maths library, and its int64."""
+"""Adapts the text of the built-in kernels to a device: its maths library, and its int64."""
 
 import re
 
@@ -22,7 +22,7 @@ def _with_maths(text: str, device: Device) -> str:
     """The C library and NVIDIA's need none of the guards in special_values.metal. A CPU that
     imitates a Mac's GPU keeps them."""
     traits = traits_of(device)
-    follows_c = traits.host_libraries or traits.target not in ("msl", "host")
+    follows_c = traits.host_libraries or traits.target.startswith("sm_")
     return "#define MATHS_FOLLOWS_C\n" + text if follows_c and _MATHS.search(text) else text
 
 

@@ -85,7 +85,7 @@ def _walk_parts(
             elements.append(f"{stream.type}({row} + {column})")
         elif stream.type in _BYTES and not fix_steps:
             # Apple's compiler has been reported to drop an access of one byte through two offsets.
-            # Wider elements keep two, since one slowed strided loops on `cpu` by up to 40%.
+            # Wider elements keep two, since one slowed strided loops on x86-64 by up to 40%.
             elements.append(f"{stream.pointer}[{row} + {column}]")
         else:
             elements.append(f"({stream.pointer} + ({row}))[{column}]")

@@ -1,4 +1,4 @@
-"""The library's own kernels, which are compiled on first use and need no reflection.
+"""The built-in kernels, which are compiled on first use and need no reflection.
 
 Their parameters come in one order: inputs, outputs, constants, and perhaps threadgroup memory. So
 a launch's arguments imply its kernel's signature, and Metal can compile in the background. On other

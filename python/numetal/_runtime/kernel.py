@@ -40,7 +40,7 @@ class Launch:
     grid: Size
     group_size: Size | None
     whole_groups: bool
-    # Only for the library's own kernels. See LaunchSize in src/core/binding.h.
+    # Only for built-in kernels. See LaunchSize in src/core/binding.h.
     cost_each: int = 0
     first_at: int | None = None
     in_place: bool = False
@@ -204,7 +204,7 @@ class Kernel(_core.Launcher):
     def __unpickle__(
         cls, library: "Library", name: str, constant_bytes: dict[int, bytes]
     ) -> "Kernel":
-        """Pickles name this method. The library's own pickle holds the format's version."""
+        """Pickles name this method. Its Library's pickle holds the format's version."""
         return library._kernel(name, constant_bytes)
 
     def __repr__(self) -> str:

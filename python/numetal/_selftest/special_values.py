@@ -17,7 +17,7 @@ _ORDINARY = [0.5, -0.5, 1.0, -1.0, 2.0, -2.0, 3.0, -3.0]
 _EITHER_ZERO = {"maximum", "minimum", "fmax", "fmin", "nextafter"}
 # For complex infinities and NaN, NumPy's answers to these vary by platform, or depart from C's.
 _FINITE_COMPLEX_ONLY = {"power", "expm1"}
-_SHOWN_PER_FUNCTION = 4
+_SHOWN_PER_FUNCTION = 4  # Enough differences to show a pattern, on one line of the report.
 
 
 def functions_of(dtype: np.dtype) -> tuple[str, ...]:

@@ -110,7 +110,8 @@ class GroupOrder {
   }
 
  private:
-  // A group's stamps grow with its clock, so those before a barrier are a span from its first.
+  // For each ordering, how far the group's stamps had grown, from its first, at the last barrier.
+  // One comparison then tells whether an access came before that barrier.
   using Spans = std::array<uint64_t, execution + 1>;
 
   bool was_released(Stamp stamp) const {

@@ -31,8 +31,9 @@ constexpr bool writes(Operation kind) {
 }
 constexpr bool is_atomic(Operation kind) { return kind >= Operation::atomic_read; }
 
-// Each cell keeps its last plain write, and two accesses of each other kind. Two are enough if they
-// are as far apart as any: whatever comes later and is ordered after both is ordered after all.
+// Each cell keeps its last plain write, and two accesses of each other kind. The two are the pair
+// that takes the widest barrier to order: different groups before different SIMD groups, and those
+// before different threads. A later access that is ordered after both is ordered after the rest.
 //
 // A `Shared` shadow serves groups that run at once. Each records its access before it looks for the
 // others', so of two that race, at least one sees the other.

@@ -7,7 +7,7 @@
 namespace numetal::metal {
 namespace {
 
-// A virtual machine's driver has been seen to raise an exception when asked for an encoder.
+// A virtual machine's driver is reported to raise an exception when asked for an encoder.
 constexpr const char* kWithoutEncoder =
     "this GPU cannot encode that argument buffer, so pass its members as separate parameters";
 

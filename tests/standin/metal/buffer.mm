@@ -18,8 +18,8 @@ bool Allocation::reserve(size_t bytes) {
 
 namespace {
 
-// Metal would zero it, but zeros can pass for a result. Spoiling the start is enough.
-std::unique_ptr<numetal::driver::Buffer> spoilt_memory(Gpu& gpu, size_t length, int filler) {
+// Metal would zero it, but zeros can pass for a result. Poisoning the start is enough.
+std::unique_ptr<numetal::driver::Buffer> poisoned_memory(Gpu& gpu, size_t length, int filler) {
   auto memory = gpu.cpu->new_buffer(length, numetal::Storage::shared);
   std::memset(memory->contents(), filler, std::min<size_t>(length, 1 << 16));
   return memory;
@@ -56,9 +56,9 @@ std::unique_ptr<numetal::driver::Buffer> spoilt_memory(Gpu& gpu, size_t length, 
   _length = length;
   if (!allocation.reserve(length)) return nil;
   try {
-    memory = standin::spoilt_memory(*gpu, length, 0xdb);
+    memory = standin::poisoned_memory(*gpu, length, 0xdb);
     if (storage == MTLResourceStorageModeManaged) {
-      _hostCopy = standin::spoilt_memory(*gpu, length, 0xcd);
+      _hostCopy = standin::poisoned_memory(*gpu, length, 0xcd);
     }
   } catch (const numetal::OutOfMemoryError&) {
     return nil;

@@ -1,4 +1,4 @@
-// The I/O Registry, with what each kind of GPU has been seen to publish there.
+// The I/O Registry, with what each kind of GPU is reported to publish there.
 #import <IOKit/IOKitLib.h>
 
 #include "standin/metal/control.h"

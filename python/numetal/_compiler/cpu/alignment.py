@@ -16,7 +16,7 @@ from numetal._compiler.ir.postconditions import ensure_none, lines_with
 
 _POINTEE_ALIGNMENT = re.compile(r", !align !\d+")
 _WIDE_ALIGNMENT = re.compile(r"(= alloca .*)|\balign \d\d+\b")
-# The word comes first, and the test of what is before it second, since that searches faster.
+# The lookbehind follows "align", because `re` searches fastest for a pattern that starts with text.
 _ANY_WIDE_ALIGNMENT = re.compile(r"align(?<=[ !]align)(?: !|\W+\d\d)")
 
 

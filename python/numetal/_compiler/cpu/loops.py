@@ -1,8 +1,11 @@
 """Writes the IR of a CPU image's entry point, and of its loops over the threads of a group.
 
-metal/stdlib/numetal/abi.h describes its two arguments. A kernel with no waits ends up like this,
-inside like loops over y and z, and LLVM inlines the call and vectorises the loop:
+metal/stdlib/numetal/abi.h describes its two arguments. A kernel with no waits gets a loop for each
+axis. LLVM inlines the call, and vectorises the innermost loop.
 
+Before, the code of one thread:
+    define void @numetal_entry(ptr %launch, ptr %group, i32 %x, ...)
+After, inside like loops over y and z:
     thread.x.top:
       %thread.x = phi i64 [ 0, %thread.x.enter ], [ %thread.x.next, %thread.x.end ]
       call void @numetal_entry(ptr %launch, ptr %group, i32 %thread.x.narrow, ...) alwaysinline

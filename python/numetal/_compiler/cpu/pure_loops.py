@@ -116,7 +116,8 @@ class PureLoop:
         [source] = (label for label in predecessors(blocks)[header.label] if label not in body)
         self.before = Block(f"{header.label}.ahead")
         self.release = f"numetal_loop_{len(blocks)}"
-        self._starts: dict[str | None, str] = {}  # The copy that each phi starts from.
+        # For each phi of the header, the name of its first value, which is computed in `before`.
+        self._starts: dict[str | None, str] = {}
 
         copies = {name: f"{name}.for{len(blocks)}" for name in types}
         code = [Instruction(copies[name], f"freeze {types[name]} {name}") for name in types]

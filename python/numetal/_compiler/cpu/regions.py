@@ -90,7 +90,9 @@ class Regions:
     def __init__(self, module: Module, name: str, attributes: str, max_group_size: int) -> None:
         self._module, self._array_length = module, round_up(max_group_size, LANES)
         self._blocks = parse_blocks(module.symbols.pop(name))
-        self._waits: dict[str, str | None] = {}  # The blocks that end in one, and its release.
+        # For each block that ends in a wait: the function, if any, that runs once the threads have
+        # arrived and before they go on, such as the exchange of a SIMD-group call.
+        self._waits: dict[str, str | None] = {}
         self._recomputed: dict[str, list[Instruction]] = {}
         self.slots: dict[str, Slot] = {}
         self.context_bytes = 0

@@ -4,7 +4,10 @@ If all threads go the same way, each loop branches straight to the next. Otherwi
 records in `%sites` the wait that it has reached. A loop then runs only the threads at its own site,
 and the earliest site goes next, so threads that have diverged meet again.
 
-For a kernel with one barrier that every thread reaches, where loops.py writes each loop:
+Before, the regions of a kernel with one barrier that every thread reaches:
+    define internal i16 @numetal_region_0(..., i64 %thread, ptr %context)
+    define internal i16 @numetal_region_1(..., i64 %thread, ptr %context)
+After, where loops.py writes each loop:
     site0:
       ; for each thread:
       %thread0.reached = call i16 @numetal_region_0(ptr %launch, ptr %group, ...)

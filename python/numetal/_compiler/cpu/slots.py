@@ -1,8 +1,12 @@
 """Where a group's threads keep their values while they wait.
 
 The group's *context* has an array for each value, so a loop over the threads reads and writes
-adjacent elements, and can be vectorised. Thread `%thread` stores `%x` like this:
+adjacent elements, and can be vectorised.
 
+Before, a value that is needed after a wait:
+    %x = load float, ptr %in
+After, for the thread `%thread`:
+    %x = load float, ptr %in
     %x.at.array = getelementptr inbounds i8, ptr %context, i64 0
     %x.at = getelementptr inbounds [4 x i8], ptr %x.at.array, i64 %thread
     store float %x, ptr %x.at
@@ -11,7 +15,7 @@ adjacent elements, and can be vectorised. Thread `%thread` stores `%x` like this
 from dataclasses import dataclass
 
 # How many threads run a pure loop together: 16 floats fill one AVX-512 register, or two of AVX2.
-# With 16, Mandelbrot took a quarter of its scalar time. No measurement of other widths is recorded.
+# With 16, Mandelbrot on x86-64 takes a quarter of its scalar time. Other widths are untuned.
 # Arrays hold a multiple of this many values, so that they can be read a vector at a time.
 LANES = 16
 

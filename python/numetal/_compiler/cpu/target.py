@@ -47,7 +47,7 @@ _FLAT_INPUTS = {
     "threads_per_grid",
     "threads_per_simdgroup",
 }
-# Partial unrolling took a third of the back end's time, and made no kernel faster.
+# On x86-64, partial unrolling takes a third of the back end's time, and makes no kernel faster.
 _UNROLLING = ("-mllvm", "-unroll-runtime=false", "-mllvm", "-unroll-allow-partial=false")
 _EMIT_IR = ("-S", "-emit-llvm", "-fno-discard-value-names")
 _FLATTEN = (*_EMIT_IR, "-fno-vectorize", "-fno-slp-vectorize")
@@ -132,6 +132,7 @@ class CpuTarget:
         declare_threadgroup_variables(module, "internal", "zeroinitializer")
         bind_runtime_calls(module)
         bfloat.define_runtime_rounding(module)
+        # No wait is left, and `convergent` would only keep LLVM from transforming the loops.
         module.preamble = [line.replace(" convergent", "") for line in module.preamble]
         properties = {
             "flat": int(is_flat),
@@ -157,6 +158,7 @@ class CpuTarget:
         """Adds THREAD: the kernel with every wait inlined, and its variables in registers."""
         # While they are external, LLVM must assume that a wait may change them.
         declare_threadgroup_variables(module, "external")
+        # A wait that LLVM copied, or merged with another, would change which threads meet there.
         for name in module.symbols.keys() & WAITS:
             module.symbols[name] = module.symbols[name].replace(") ", ") noduplicate nomerge ", 1)
         module.add(

@@ -45,7 +45,7 @@ class Translation:
         # Built-in kernels bind each buffer once, so nothing that they only read can change.
         read_only = [{"constant"}, {"const", "device"}] if builtin else [{"constant"}]
         self.kernels = KernelFinder(outline, edits, read_only).kernels
-        # The name of each member with an [[id]]. Its position here is the subject of its fact.
+        # The name of each member with an [[id]]. facts.py identifies a member by its index here.
         self.members_with_ids: list[Token] = []
         self.scope_variables = rewrite_scope_variables(outline, edits)
 
@@ -78,7 +78,8 @@ class Translation:
                 name = outline.declared_name(member.head, member.last)
                 if attribute is None or name is None or member.members:
                     continue
-                # The fact goes after the class, so skip an id that uses a name from inside it.
+                # Clang evaluates the id in code that we put after the class, where the class's
+                # own names are out of scope. So skip an id that uses one.
                 own_names = outline.tokens[declaration.first : member.first]
                 in_attribute = {token.text for token in attribute.arguments if token.is_name}
                 if in_attribute.isdisjoint(token.text for token in own_names):

@@ -107,7 +107,8 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
     x = x.astype(widened(x.dtype, out))
     span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
     if x.dtype.kind == "i" and isinstance(out, Array | np.ndarray):
-        span = span.view(f"u{span.itemsize}")  # It may have wrapped, and `out` may have room.
+        # A range is never negative. Read as unsigned, one that wrapped is right for a wider `out`.
+        span = span.view(f"u{span.itemsize}")
     return deliver(span, out)
 
 
