@@ -106,3 +106,13 @@ def test_the_contract_pragma_keeps_a_product_rounded(real_device):
     x = np.array([factor, factor * factor])
     kernel(x, threads=1)
     assert x[0] == 0
+
+
+def test_the_contract_pragma_holds_with_fast_maths(portable_device):
+    source = """
+        #pragma METAL fp contract(off)
+        kernel void k(device float2* x) { x[0] = x[0] * x[0] - x[1]; }"""
+    factor = np.full(2, 1 + 2**-12, np.float32)
+    x = np.array([factor, factor * factor])
+    library(source, fast_math=True).k(x, threads=1)
+    assert not x[0].any()

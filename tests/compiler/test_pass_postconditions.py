@@ -125,7 +125,7 @@ def function(*lines):
         ("arithmetic", arithmetic.define_arithmetic, function("%2 = shl newflag i32 %0, %1")),
         ("arithmetic", arithmetic.define_arithmetic, function("%2 = lshr newflag i32 %0, 32")),
         ("arithmetic", arithmetic.define_arithmetic, function("%2 = udiv newflag i32 %0, 0")),
-        ("contraction", contraction.forbid_contraction, function("%2 = fmul fast float %0, %1")),
+        ("contraction", contraction.forbid_contraction, function("%2 = fmul f(1) contract float")),
         ("inlining", inlining.mark_for_inlining, function().replace("#0", "norecurse #0")),
         ("alignment", alignment.allow_misalignment, function("%2 = load i8, ptr %0, align(16)")),
         ("bfloat", bfloat.expand_bfloat_arithmetic, function("%2 = fadd f(1) bfloat %0, %1")),
@@ -232,12 +232,19 @@ def test_unusual_but_valid_source_is_not_refused(target):
         struct alignas(128) Wide { float4 x; };
         constant char text[] = " shl i32 %1, %2 addrspace(1) align 16 norecurse load volatile ";
         int align16(int load) { return load; }
+        struct tile_addrspace { int x; };
+        int first(thread tile_addrspace& tile) { return tile.x; }
+        float loose(float a, float b) {
+          #pragma float_control(precise, off)
+          return a * b + a;
+        }
         kernel void k(device Ints* v, device Bfloats* b, device Wide* w, device int* n) {
           v[0] = (v[1] << 3) / Ints{1, -1, 2, 3};
           b[0] = b[1] + b[2];
           w[0] = w[1];
           w[2].x = w[3].x * w[4].x + w[5].x;
-          n[0] = align16(text[n[1]]);
+          tile_addrspace tile{int(loose(n[6], n[7]))};
+          n[0] = align16(text[n[1]]) + first(tile);
           ((device short*)n)[8] = w[6].x.x < 2.0f ? n[2] : n[3];
           w[7].x.x = -as_type<float>(uint(n[5] > 1));
         }"""

@@ -360,6 +360,14 @@ def test_launch_sizes_agree(sizes):
     assert tally[True, True] and tally[False, False]
 
 
+def test_a_size_may_be_any_integer_type():
+    source = "kernel void k(device uint* n, uint size [[threads_per_grid]]) { *n = size; }"
+    kernel, seen = nm.Library(source).k, nm.zeros(1, nm.uint32)
+    for size in (Indexable(), 5, Indexable()):
+        kernel(seen, threads=size)
+        assert seen.tolist() == [size.__index__()]
+
+
 def test_keywords_and_outputs_agree():
     tally = Counter()
     positional = st.sampled_from([0, 1, 9, 3 + len(PARAMETERS)])

@@ -243,3 +243,14 @@ def test_swizzles_in_templates(real_device, own_operators):
     assert failed_checks(checks, declarations) == []
     with pytest.raises(nm.CompileError, match=r":\d+:\d+: error"):
         failed_checks(["bump(Pair{1, 2}).x + edit(float4(1), 5.0)"], declarations)
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("start", ["\f#", "/* first */ #", "// first\r#", "%:"], ids=repr)
+def test_a_directive_is_seen_however_it_starts(start):
+    source = (
+        f"{start}include <metal_math>\nkernel void k(device float* x) {{ *x = metal::sqrt(*x); }}"
+    )
+    x = np.array([4], np.float32)
+    nm.Library(source).k(x, threads=1)
+    assert x == 2

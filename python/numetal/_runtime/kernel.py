@@ -1,6 +1,8 @@
 """Kernels: what they take, and how a call becomes a launch."""
 
+import contextlib
 import math
+import operator
 import warnings
 from collections.abc import Callable
 from contextvars import ContextVar
@@ -292,16 +294,13 @@ class Kernel(_core.Launcher):
         return self._size(keyword, named[keyword], least=0), group, groups is not None
 
     def _size(self, keyword: str, size: Any, least: int) -> Size:
-        extents = list(size) if isinstance(size, tuple | list) else [size]
-        if not 1 <= len(extents) <= 3 or not all(
-            isinstance(extent, int | np.integer) and least <= int(extent) < 2**32
-            for extent in extents
-        ):
+        extents = [*map(_extent, size if isinstance(size, tuple | list) else [size])]
+        if not 1 <= len(extents) <= 3 or not all(least <= extent < 2**32 for extent in extents):
             raise self._refuse(
                 f"{keyword} takes an int or up to three, each from {least} to 2**32 - 1, but got "
                 f"{describe(size)}"
             )
-        x, y, z = (*map(int, extents), 1, 1)[:3]
+        x, y, z = (*extents, 1, 1)[:3]
         return x, y, z
 
     def _match(
@@ -345,3 +344,11 @@ def _takes(signature: list[Binding]) -> str:
 
 def _no_resource(*_: object) -> None:
     raise AssertionError("a function constant is a scalar or a vector")
+
+
+def _extent(value: Any) -> int:
+    """An integer of any type, or else -1. An array is more likely a misplaced argument."""
+    if not isinstance(value, _core.ArrayBase | np.ndarray):
+        with contextlib.suppress(TypeError):
+            return int(value) if isinstance(value, np.integer) else operator.index(value)
+    return -1

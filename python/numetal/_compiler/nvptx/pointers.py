@@ -25,7 +25,7 @@ _EMPTY_CAST = re.compile(
 _FROM_INTEGER = re.compile(r"^  %([-\w$.]+) = (inttoptr i64 \S+) to ptr addrspace\(1\)$", re.M)
 _DEREFERENCEABLE = re.compile(rf"({_QUOTED})| dereferenceable\(\d+\)| nonnull")
 # LLVM can also write a space as a quoted name, and then we could not tell which it is.
-_ANY_GLOBAL_SPACE = re.compile(r"addrspace\s*\(\s*(?:1\b|[^\d\s])")
+_ANY_GLOBAL_SPACE = re.compile(r"addrspace(?<= addrspace)\s*\(\s*(?:1\b|[^\d\s])")
 _ANY_DEREFERENCEABLE = re.compile(r"dereferenceable(?<=[ !]dereferenceable)\b")
 
 

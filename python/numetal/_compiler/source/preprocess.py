@@ -16,7 +16,8 @@ from numetal._compiler.source.syntax import ADDRESS_SPACES
 from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.types import Source
 
-_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
+# Any space or a comment may come before a directive, and `%:` is C++'s other spelling of `#`.
+_DIRECTIVE = re.compile(r"(?:^|\r|\*/)[ \t\f\v]*(?:#|%:)[ \t]*([^\r\n]*)", re.MULTILINE)
 # An include guard. A name that starts with an underscore may be predefined, so it does not count.
 _GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
 # The prelude has included the whole standard library, so none of these changes any token.
