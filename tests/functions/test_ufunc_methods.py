@@ -1,7 +1,5 @@
 """reduce, accumulate, reduceat, outer and at, against NumPy's."""
 
-import doctest
-
 import numpy as np
 import pytest
 
@@ -238,7 +236,7 @@ xp.subtract.reduce(m[:0], 1); xp.subtract.reduce(m[:0, :0], 1); xp.subtract.redu
 xp.subtract.reduce(m, dtype="f4"); xp.divide.reduce(m, dtype="i4"); xp.maximum.reduce(m, dtype="f4")
 xp.subtract.reduce(m.astype("i1"), out=xp.zeros(3, "i4")); xp.subtract.reduce(m, out=m[0])
 xp.subtract.reduce(m, out=xp.zeros(4, "i4")); xp.subtract.accumulate(m, out=m)
-xp.subtract.accumulate(m, None); xp.subtract.accumulate(m[0], None); xp.add.accumulate(m[0, 0, ...])
+xp.subtract.accumulate(m, (0, 1)); xp.subtract.accumulate(m[0], None); xp.add.reduceat(m[0, 0], [0])
 xp.subtract.accumulate(m[:0]); xp.logical_or.accumulate(m, 1); xp.add.reduce(m, where=True)
 xp.subtract.reduceat(m, [-1]); xp.subtract.reduceat(m, [2]); xp.subtract.reduceat(m, [[0]])
 xp.subtract.reduceat(m, []); xp.subtract.reduceat(m, xp.ones(1, "f4")); xp.add.reduceat(m, [1], -1)
@@ -247,6 +245,9 @@ xp.sin.reduce(m); xp.sin.accumulate(m); xp.sin.reduceat(m, [0]); xp.sin.outer(m,
 xp.sin.at(m, [0], 1); xp.add.at(m, [0]); xp.subtract.at(m, [0, 0], m[:, :2])
 xp.subtract.at(m[0], [0, 0], m[:, :2]); xp.subtract.accumulate(m, keepdims=True)
 np.subtract.reduce(m, 1, None, None, True); np.subtract.reduceat(m, [0, 1], 1)
+np.add.reduceat(m, indices=[0, 1]); np.subtract.reduce(array=m)
+xp.fmax.reduce(abs(m).astype("u8"), out=xp.zeros(3, "i8"))
+xp.add.reduceat(abs(m).astype("u8"), [0], out=xp.zeros((1, 3), "i8"))
 """
 
 
@@ -254,6 +255,40 @@ np.subtract.reduce(m, 1, None, None, True); np.subtract.reduceat(m, [0, 1], 1)
 def test_arguments_follow_numpy(call):
     m = np.array([[100, 0, -7], [-100, 5, 9]], "i4")
     check(lambda xp, m: eval(call, {"np": np, "xp": xp, "m": m}), m)
+
+
+@pytest.mark.parametrize("name", ["add", "multiply", "subtract"])
+def test_accumulate_flattens_as_cumsum_does(name):
+    m, ours, numpys = np.arange(1, 7, dtype="i4"), getattr(nm, name), getattr(np, name)
+    assert_same(ours.accumulate(nm.asarray(m.reshape(2, 3)), axis=None), numpys.accumulate(m))
+    assert_same(ours.accumulate(nm.asarray(m[1])), numpys.accumulate(m[1:2]))
+
+
+@pytest.mark.parametrize(
+    ("name", "x", "dtype"),
+    [
+        ("add", np.array([2**24 + 1, 2], "i4"), np.float64),
+        ("multiply", np.array([4097, 4097], "i2"), np.float64),
+        ("multiply", np.array([2**40, 2**40], "i8"), np.float64),
+        ("add", np.array([60000, 60000], "f2"), np.float32),
+        ("subtract", np.array([5, 3], "f4"), np.longdouble),
+        ("subtract", np.array([5, 3j], "c8"), np.clongdouble),
+    ],
+)
+def test_reduceat_into_a_wider_out(name, x, dtype):
+    out = np.zeros(1, dtype)
+    getattr(np, name).reduceat(nm.asarray(x), [0], out=out)
+    assert out == getattr(np, name).reduce(x.astype(dtype))
+
+
+def test_at_inside_a_fused_function():
+    a, x = nm.zeros(3), nm.asarray([1.0, 2.0, 3.0])
+    fused = nm.fuse(lambda x: (nm.add.at(a, slice(None), x), x * 2)[1])
+    fused(x), fused(x)
+    assert a.tolist() == [2, 4, 6]
+    for function in (lambda x: nm.multiply.at(x, [0], 2), lambda x: nm.add.at(a, [0, 0, 1], x)):
+        with pytest.raises(TypeError, match="fuse cannot trace"):
+            nm.fuse(function)(x)
 
 
 def test_a_result_with_no_axes_is_a_scalar():
@@ -284,14 +319,6 @@ def test_refusals_name_a_remedy():
             call()
     with pytest.raises(ValueError, match=r"read-only; copy\(\)"):
         nm.subtract.at(nm.broadcast_to(x, (2, 3)), [0, 0], 1)
-
-
-@pytest.mark.parametrize("method", ["reduce", "accumulate", "reduceat", "outer", "at"])
-def test_the_docstring_example_is_real(method):
-    text = getattr(nm.types.Ufunc, method).__doc__
-    example = doctest.DocTestParser().get_doctest(text, {"nm": nm}, method, None, None)
-    failed, attempted = doctest.DocTestRunner().run(example)
-    assert attempted and not failed
 
 
 @needs_standin

@@ -1,6 +1,7 @@
 """What each release pickled opens whole, and so does what this tree pickles."""
 
 import functools
+import inspect
 import io
 import pickle
 import re
@@ -117,7 +118,14 @@ def test_new_pickles_name_only_public_places():
             named.add((module, name))
             return super().find_class(module, name)
 
-    methods = [nm.Array.sum, nm.Array.copy, nm.Array.__add__, nm.add.reduce, nm.add.outer]
+    methods = [nm.add.reduce, nm.add.outer]
+    methods += [each for _, each in inspect.getmembers(nm.Array) if hasattr(each, "__wrapped__")]
+    methods += [
+        each
+        for name, each in inspect.getmembers(nm.Array, inspect.isfunction)
+        if not re.match("_[a-z]", name)
+    ]
+    assert nm.Array.__repr__ in methods and nm.Array.__add__ in methods and nm.Array.sum in methods
     for value in [*samples.objects().values(), *methods]:
         Watcher(io.BytesIO(pickle.dumps(value))).load()
     ours = {(module, name) for module, name in named if module.startswith("numetal")}

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from numetal import _core
-from numetal._arrays import dlpack, pickling, printing
+from numetal._arrays import pickling, printing
 from numetal._arrays.methods import ArrayMethods
 from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
+
+_DLPACK_CPU = (1, 0)  # DLPack's device type kDLCPU, and device number 0.
 
 
 @public
@@ -146,8 +148,27 @@ class Array(ArrayMethods, _core.ArrayBase):
             raise ValueError(f"NumPy cannot view this array without a copy: {reason}")
         return np.asarray(memory.snapshot(self), dtype)
 
-    __str__, __repr__ = printing.as_text, printing.represent
-    __dlpack__, __dlpack_device__ = dlpack.export_capsule, dlpack.exported_device
+    def __dlpack__(
+        self,
+        *,
+        stream: None = None,
+        max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None,
+        copy: bool | None = None,
+    ) -> Any:
+        if copy is False and self.storage == "private":
+            raise BufferError("an array in private storage can only be exported as a copy")
+        host = memory.snapshot(self) if copy else self.numpy()
+        return host.__dlpack__(stream=stream, max_version=max_version, dl_device=dl_device)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
+
+    def __str__(self) -> str:
+        return printing.as_text(self)
+
+    def __repr__(self) -> str:
+        return printing.represent(self)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return Array.__unpickle__, pickling.state_of(self)

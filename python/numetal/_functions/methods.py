@@ -285,11 +285,11 @@ def _install(methods: type, base: type) -> None:
         if name in ("__dict__", "__doc__", "__module__", "__weakref__"):
             continue
         setattr(base, name, member)
-        # Those defined here take Array's name, for help(), error messages and pickles.
+        # Those that are only methods take Array's name, for help(), error messages and pickles.
         for function in (member, getattr(member, "__wrapped__", None)):
             if (
                 isinstance(function, FunctionType | _core.PlannedFunction)
-                and function.__module__ == __name__
+                and function.__module__ in (__name__, protocols.__name__)
             ):
                 function.__name__, function.__qualname__ = name, f"Array.{name}"
                 function.__module__ = "numetal"

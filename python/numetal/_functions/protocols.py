@@ -41,6 +41,8 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs:
     function = getattr(export.value, method, None)
     if function is None:
         raise missing(f"{name}.{method}")
+    for keyword in ("array", "indices"):  # NumPy leaves these here, though they are in `inputs`.
+        kwargs.pop(keyword, None)
     if len(kwargs.get("out", ())) == 1:
         (kwargs["out"],) = kwargs["out"]
     return function(*inputs, **kwargs)

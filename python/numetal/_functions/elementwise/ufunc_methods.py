@@ -17,8 +17,11 @@ from numetal._algorithms.reduce import reduce as reduce_in_parallel
 from numetal._algorithms.scan import scan
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
+    COMPLEX64,
+    DEFAULT_FLOAT,
     INT64,
     as_dtype,
+    is_double,
     narrowed,
     promoted_dtype,
     require_numeric,
@@ -72,6 +75,8 @@ def reduce(name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: boo
 @planned
 def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
     (x,), row = as_arrays(array), FORMULAS[name]
+    if axis is None or not x.ndim:  # As in cumsum.
+        x, axis = reshape(x, -1), 0 if axis is None else axis
     lines = _lines(x, _one_axis("accumulate", axis, x.ndim))
 
     def in_parallel(fold: Fold) -> Array:
@@ -88,26 +93,34 @@ def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
 def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
     (x,) = as_arrays(as_array(array, shared_device(array, indices)))
     axis = _one_axis("reduceat", axis, x.ndim)
-    dtype = _folding_dtype(name, x.dtype, dtype, out)
     begins = _slice_starts(x, indices, axis)
-    shape = _replaced(x.shape, axis, begins.shape)
-    if 0 in shape:
-        return deliver(memory.empty(x.device, shape, dtype), out)
-    totals = fold_slices(name, _lines(converted(x, dtype), axis), begins)
-    return deliver(reshape(totals, shape), out)
+    shape, row = _replaced(x.shape, axis, begins.shape), FORMULAS[name]
+
+    def totals_in(dtype: np.dtype) -> Array:
+        if 0 in shape:
+            return memory.empty(x.device, shape, dtype)
+        return reshape(fold_slices(name, _lines(converted(x, dtype), axis), begins), shape)
+
+    if row.fold in ("Sum", "Product"):
+        return deliver_total(row.fold, x.dtype, dtype, out, lambda fold: totals_in(fold.result))
+    return deliver(totals_in(_folding_dtype(name, x.dtype, dtype, out)), out)
 
 
 def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
     """`others` has the second operand, if the ufunc takes one."""
     name = ufunc.__name__
-    if not isinstance(a, Array):
-        raise TypeError(f"{name}.at writes to an Array, not to {type(a).__name__}")
-    if any(isinstance(other, Expression) for other in others):
+    if isinstance(a, Expression):
         untraceable("assignment to an array")
+    if not isinstance(a, Array):
+        raise TypeError(
+            f"{name}.at writes to an Array, not to {type(a).__name__}; make one with nm.asarray"
+        )
     view, selection, distinct, *_ = parse(a, indices)
     if selection is None:
         ufunc(view, *others, out=view)
         return
+    if any(isinstance(other, Expression) for other in others):
+        untraceable("assignment to an array")
     require_numeric(view.dtype)
     operands = as_operands(*others, device=a.device)
     if FORMULAS[name].fold == "Sum" and a.itemsize >= 4:  # Atomics work on 32-bit words.
@@ -135,13 +148,22 @@ def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
 def _folding_dtype(name: str, source: np.dtype, requested: Any, out: Any) -> np.dtype:
     """The one dtype of the elements, the totals and the result."""
     requested = None if requested is None else as_dtype(requested)
-    # As in NumPy, `out` widens the computation. An extreme is exact already, in the source's dtype.
-    widens = (
-        isinstance(out, Array | np.ndarray)
-        and out.dtype.kind in "biufc"
-        and FORMULAS[name].fold not in ("Minimum", "Maximum")
-    )
-    return _resolved(name, source, requested, out.dtype if widens else None)
+    # An extreme is exact already, in the source's dtype.
+    is_extreme = FORMULAS[name].fold in ("Minimum", "Maximum")
+    return _resolved(name, source, requested, None if is_extreme else _widening(source, out))
+
+
+def _widening(source: np.dtype, out: Any) -> np.dtype | None:
+    """As in NumPy, `out` widens the computation, but only to a dtype that can be stored in it."""
+    if not isinstance(out, Array | np.ndarray) or out.dtype.kind not in "biufc":
+        return None
+    if is_double(out.dtype):
+        return DEFAULT_FLOAT if out.dtype.kind == "f" else COMPLEX64
+    if {source.kind, out.dtype.kind} == {"i", "u"} and np.result_type(
+        source, out.dtype
+    ).kind == "f":
+        return None  # int64 and uint64 promote to a float.
+    return out.dtype
 
 
 @functools.cache

@@ -89,7 +89,8 @@ class Ufunc(_core.PlannedFunction):
         """The running results along one axis: a[0], f(a[0], a[1]) and so on, in `array`'s shape.
 
         `dtype` and `out` are as in `reduce`. As there, a function that is not reorderable walks
-        each line in one thread, so a few long lines are slow on a GPU.
+        each line in one thread, so a few long lines are slow on a GPU. Unlike NumPy's, it flattens
+        the array if `axis` is None or the array has no axes, as `cumsum` does.
 
         >>> nm.maximum.accumulate([1, 3, 2, 5, 4]).tolist()
         [1, 3, 3, 5, 5]
