@@ -51,3 +51,10 @@ install(CODE "execute_process(COMMAND_ERROR_IS_FATAL ANY COMMAND \"${Python_EXEC
   \"${PROJECT_SOURCE_DIR}/cmake/write_stubs.py\" \"\$ENV{DESTDIR}\${CMAKE_INSTALL_PREFIX}/numetal\")"
   COMPONENT extension)
 install(DIRECTORY metal DESTINATION numetal COMPONENT kernels)
+if(SKBUILD_STATE STREQUAL "editable")
+  # The package is then imported from the checkout, and looks for its kernels and stubs there.
+  set(package "${PROJECT_SOURCE_DIR}/python/numetal")
+  file(CREATE_LINK ../../metal "${package}/metal" SYMBOLIC)
+  execute_process(COMMAND_ERROR_IS_FATAL ANY
+    COMMAND "${Python_EXECUTABLE}" "${PROJECT_SOURCE_DIR}/cmake/write_stubs.py" "${package}")
+endif()

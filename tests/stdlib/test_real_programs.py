@@ -247,10 +247,11 @@ def test_swizzles_in_templates(real_device, own_operators):
 
 @pytest.mark.portable
 @pytest.mark.parametrize("start", ["\f#", "/* first */ #", "// first\r#", "%:"], ids=repr)
-def test_a_directive_is_seen_however_it_starts(start):
-    source = (
-        f"{start}include <metal_math>\nkernel void k(device float* x) {{ *x = metal::sqrt(*x); }}"
-    )
-    x = np.array([4], np.float32)
+@pytest.mark.parametrize("directive", ["include <metal_math>", "pragma METAL fp contract(off)"])
+def test_a_directive_is_seen_however_it_starts(start, directive):
+    statement = "x[0] * x[0] - x[1]" if "pragma" in directive else "metal::floor(x[0] - 1)"
+    source = f"{start}{directive}\nkernel void k(device float* x) {{ *x = {statement}; }}"
+    factor = np.float32(1 + 2**-12)
+    x = np.array([factor, factor * factor])
     nm.Library(source).k(x, threads=1)
-    assert x == 2
+    assert x[0] == 0

@@ -16,8 +16,9 @@ from numetal._compiler.source.syntax import ADDRESS_SPACES
 from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.types import Source
 
-# Any space or a comment may come before a directive, and `%:` is C++'s other spelling of `#`.
-_DIRECTIVE = re.compile(r"(?:^|\r|\*/)[ \t\f\v]*(?:#|%:)[ \t]*([^\r\n]*)", re.MULTILINE)
+_DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
+# A directive after a comment or a rare kind of space, or spelt `%:`. Clang rewrites it as usual.
+_UNUSUAL_DIRECTIVE = re.compile(r"(?:\*/|[\r\f\v])[ \t]*#|%:")
 # An include guard. A name that starts with an underscore may be predefined, so it does not count.
 _GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
 # The prelude has included the whole standard library, so none of these changes any token.
@@ -37,6 +38,8 @@ def _needs_expanding(text: str) -> bool:
     """Most small sources do not, which saves a run of clang."""
     # Clang's columns count bytes and ours count characters. They agree only in ASCII.
     if not text.isascii() or "\\\n" in text or any(name in text for name in APPLE_MACROS):
+        return True
+    if _UNUSUAL_DIRECTIVE.search(text):
         return True
     unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
     return not all(map(_HARMLESS.match, _DIRECTIVE.findall(unguarded)))
