@@ -19,6 +19,7 @@ from numetal._compiler.ir.module import Module
 from numetal._compiler.nvptx import (
     entry,
     float_bits,
+    narrow_integers,
     negative_zero,
     pointers,
     reconvergence,
@@ -52,6 +53,12 @@ kernel void k(device atomic_uint* counter, device uint* out, uint i [[thread_pos
 RECURSIVE = """
 uint depth(device uint* p) { return *p ? depth(p + 1) * depth(p + 2) + 1 : 0; }
 kernel void k(device uint* p) { *p = depth(p); }"""
+NARROW = """
+kernel void k(device short* s, device char4* c, device float4* f) {
+  s[0] = -s[1];
+  s[2] = abs(s[3]);
+  *f = float4(uint4(*c));
+}"""
 NEVER = re.compile(r"(?!)()()()")  # With groups, since replacements refer to them.
 
 
@@ -97,6 +104,9 @@ def test_the_kernels_build_while_the_passes_work(source, target):
         (shifts, "_VARIABLE_SHIFT", PLAIN, "sm_90", "shl"),
         (float_bits, "_FLOAT_RESULT", PLAIN, "sm_90", "bits"),
         (float_bits, "_NARROW_STORE", PLAIN, "sm_90", r"st\."),
+        (narrow_integers, "_NEGATION", NARROW, "sm_90", r"neg\.s16"),
+        (narrow_integers, "_MAGNITUDE", NARROW, "sm_90", r"abs\.s16"),
+        (narrow_integers, "_SIGNED_FIELD", NARROW, "sm_90", "bfe"),
         (negative_zero, "_FROM_INTEGER", PLAIN, "sm_90", "neg"),
         (reconvergence, "_ATOMIC", WAITING, "sm_90", r"atom\."),
         (reconvergence, "_WAIT", WAITING, "sm_90", "activemask"),

@@ -147,3 +147,24 @@ def test_invalid_ir_from_llvm_itself_costs_only_speed(portable_device):
     found = np.zeros(3, bool)
     library(source).k(np.float16([0, 2, -1]), found, threads=3)
     assert found.tolist() == [False, True, True]
+
+
+def test_the_least_short_is_its_own_negative_and_magnitude(portable_device):
+    source = """
+        kernel void k(const device short* x, device int2* out, uint i [[thread_position_in_grid]]) {
+          out[i] = int2(short(-x[i]), short(abs(x[i])));
+        }"""
+    x, out = np.int16([-32768, -5, 32767]), np.zeros((3, 2), np.int32)
+    library(source).k(x, out, threads=3)
+    assert out.tolist() == [[-32768, -32768], [5, 5], [-32767, 32767]]
+
+
+def test_a_negative_char_is_large_as_a_uint(portable_device):
+    source = """
+        kernel void k(const device char4* x, device float4* out,
+                      uint i [[thread_position_in_grid]]) {
+          out[i] = float4(uint4(x[i]));
+        }"""
+    x, out = np.int8([[-1, -128, -9, -3], [1, 127, 9, 0]]), np.zeros((2, 4), np.float32)
+    library(source).k(x, out, threads=2)
+    np.testing.assert_array_equal(out, x.astype(np.uint32).astype(np.float32))

@@ -5,6 +5,11 @@ run ahead. A later SIMD call would then miss the rest. So before lanes diverge a
 they record who is present, and where their paths join, they wait for each other. Lanes that have
 returned hold nobody up.
 
+This falls short where the assembler expects the lanes to be together, and compiles the barrier to
+WARPSYNC.COLLECTIVE, which leaves them apart: see "Known differences" in docs/guide/msl.md. A barrier
+in a function of its own avoids that form. But any call lets lanes run ahead in more loops, and
+paths that merge after some lanes have left by `break` have no meeting.
+
 Before:
       br label %loop
     ...

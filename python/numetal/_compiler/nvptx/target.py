@@ -13,6 +13,7 @@ from numetal._compiler.nvptx.entry import (
 )
 from numetal._compiler.nvptx.float_bits import keep_float_bits
 from numetal._compiler.nvptx.libdevice import find_libdevice
+from numetal._compiler.nvptx.narrow_integers import guard_narrow_integers
 from numetal._compiler.nvptx.negative_zero import keep_negative_zero
 from numetal._compiler.nvptx.pointers import allow_null_references, use_generic_pointers
 from numetal._compiler.nvptx.reconvergence import check_recognition, may_run_ahead, reconverge
@@ -62,7 +63,8 @@ class NvptxTarget:
             if may_run_ahead(module.symbols[KERNEL]):
                 reconverge(module, KERNEL)
         properties["initializes"] = int(INITIALIZER in module.symbols)
-        ptx = keep_float_bits(keep_negative_zero(self._compile(module, *level.for_code).decode()))
+        ptx = self._compile(module, *level.for_code).decode()
+        ptx = guard_narrow_integers(keep_float_bits(keep_negative_zero(ptx)))
         check_entry_points(ptx, kernel, properties)
         check_recognition(module, ptx)
         return Binary(ptx.encode(), ".ptx", KERNEL, properties)
