@@ -50,6 +50,7 @@ kernel void k(device atomic_uint* counter, device uint* out, uint i [[thread_pos
   threadgroup_barrier(mem_flags::mem_threadgroup);
   out[i] = shared[7 - i] + *(volatile device uint*)out;
 }"""
+WAITING_AND_DIVIDING = WAITING.replace("shared[7 - i]", "1.5f / shared[7 - i]")
 RECURSIVE = """
 uint depth(device uint* p) { return *p ? depth(p + 1) * depth(p + 2) + 1 : 0; }
 kernel void k(device uint* p) { *p = depth(p); }"""
@@ -110,6 +111,7 @@ def test_the_kernels_build_while_the_passes_work(source, target):
         (negative_zero, "_FROM_INTEGER", PLAIN, "sm_90", "neg"),
         (reconvergence, "_ATOMIC", WAITING, "sm_90", r"atom\."),
         (reconvergence, "_WAIT", WAITING, "sm_90", "activemask"),
+        (reconvergence, "_PTX_WARP_BARRIER", WAITING_AND_DIVIDING, "sm_90", r"bar\.warp"),
         (accesses, "_INSTRUCTION", PLAIN, "checked", "load"),
         (accesses, "_CALL", WAITING, "checked", "__numetal_simd_wait"),
         (accesses, "_CALL", RECURSIVE, "checked", "depth"),

@@ -83,3 +83,44 @@ def test_every_lane_takes_part_afterwards(portable_device, library, name):
 def test_the_ptx_waits_for_the_lanes(name):
     image = _compiler.load_library(Source(SOURCE), "sm_90").build(name, {})
     assert "bar.warp.sync" in Path(image["path"]).read_text()
+
+
+DIVIDING = """
+#include <metal_stdlib>
+using namespace metal;
+kernel void k(const device float2* x, const device uchar4* bytes, constant uint* counts,
+              device atomic_uint* totals, device float2* out, device uint* votes,
+              uint i [[thread_position_in_grid]], uint group [[threadgroup_position_in_grid]]) {
+  float2 v = 26573 * x[i].xx;
+  float z = x[i].y;
+  if (uchar(v.y)) {
+    uint k = 0, end = counts[uchar(v.x) % 8u];
+    do {
+      if (group % 4 == 0) {
+        atomic_fetch_xor_explicit(totals + 6, uint(z), memory_order_relaxed);
+        v = float2(bytes[i].wz);
+      }
+    } while (++k < end);
+  }
+  uint vote = uint(quad_vote::vote_t(quad_ballot(v.x != 0)));
+  v += x[i] / -0.375f;
+  out[i] = v;
+  votes[i] = vote;
+}"""
+
+
+def test_lanes_meet_in_a_kernel_that_divides(portable_device):
+    """NVIDIA's division calls a subroutine, which changes how the barriers are compiled."""
+    x = np.random.default_rng(0).uniform(-90, 90, (128, 2)).astype("f4")
+    inputs = x, np.full((128, 4), 7, "u1"), np.full(8, 10, "u4")
+    votes, outputs = np.zeros(128, "u4"), (np.zeros(8, "u4"), np.zeros_like(x))
+    nm.Library(DIVIDING).k(*inputs, *outputs, votes, threads=128, group_size=64)
+    assert set(votes) == {0b1111}
+
+
+@pytest.mark.parametrize("operator", ["/", "*"])
+def test_only_a_kernel_with_a_call_has_its_barriers_outlined(operator):
+    source = Source(DIVIDING.replace("] / -", f"] {operator} -"))
+    ptx = Path(_compiler.load_library(source, "sm_90").build("k", {})["path"]).read_text()
+    assert "bar.warp.sync" in ptx
+    assert ("call.uni numetal_meet" in ptx) == (operator == "/")

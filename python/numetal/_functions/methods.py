@@ -287,8 +287,9 @@ def _install(methods: type, base: type) -> None:
         setattr(base, name, member)
         # Those that are only methods take Array's name, for help(), error messages and pickles.
         for function in (member, getattr(member, "__wrapped__", None)):
-            is_function = isinstance(function, FunctionType | _core.PlannedFunction)
-            if is_function and function.__module__ in (__name__, protocols.__name__):
+            if not isinstance(function, FunctionType | _core.PlannedFunction):
+                continue
+            if function.__module__ in (__name__, protocols.__name__):
                 function.__name__, function.__qualname__ = name, f"Array.{name}"
                 function.__module__ = "numetal"
 

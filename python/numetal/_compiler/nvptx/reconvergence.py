@@ -5,10 +5,8 @@ run ahead. A later SIMD call would then miss the rest. So before lanes diverge a
 they record who is present, and where their paths join, they wait for each other. Lanes that have
 returned hold nobody up.
 
-This falls short where the assembler expects the lanes to be together, and compiles the barrier to
-WARPSYNC.COLLECTIVE, which leaves them apart: see "Known differences" in docs/guide/msl.md. A barrier
-in a function of its own avoids that form. But any call lets lanes run ahead in more loops, and
-paths that merge after some lanes have left by `break` have no meeting.
+Paths that merge inside a loop, after other lanes have left it by `break`, have no meeting. The
+assembler usually keeps those lanes together, but may not in a kernel that calls a subroutine.
 
 Before:
       br label %loop
@@ -43,6 +41,14 @@ _ATOMIC = re.compile(r"= (?:atomicrmw|cmpxchg|load atomic|load volatile) ")
 _PTX_ACTIVE_MASK = re.compile(r"activemask\.b.*")
 _PTX_BARRIER = re.compile(r"\sbar(?:rier)?\.(?!warp)\S+\s.*;")
 _PTX_ATOMIC = re.compile(r"\s(?:atom|red|ld\.(?:relaxed|acquire))\.\S+\s.*;")
+# What the assembler compiles to a call of a subroutine.
+_PTX_CALL = re.compile(r"\s(?:call[.\s]|(?:div|sqrt|rcp)\.r[nzmp]\.|(?:div|rem)\.[su]64)")
+_PTX_WARP_BARRIER = re.compile(r"\bbar\.warp\.sync\s+(%\w+);")
+_CALL_TO_MEET = r"{ .param .b32 lanes; st.param.b32 [lanes], \1; call.uni numetal_meet, (lanes); }"
+_MEET = """
+.func numetal_meet(.param .b32 lanes)
+{ .reg .b32 %lanes; ld.param.b32 %lanes, [lanes]; bar.warp.sync %lanes; ret; }
+"""
 
 
 def may_run_ahead(ir: str) -> bool:
@@ -103,8 +109,8 @@ def _meetings(blocks: Blocks) -> dict[str, tuple[str, set[str]]]:
     return meetings
 
 
-def reconverge(module: Module, name: str) -> None:
-    """The function must be optimised, with everything inlined."""
+def reconverge(module: Module, name: str) -> bool:
+    """Whether lanes had to meet. The function must be optimised, with everything inlined."""
     function = module.symbols[name]
     blocks = parse_blocks(function)
     prologue = next(iter(blocks.values())).instructions
@@ -130,3 +136,20 @@ def reconverge(module: Module, name: str) -> None:
             *_record_self(mask, f"{mask}.afterwards"),
         ]
     module.symbols[name] = "\n".join([function.partition("\n")[0], *map(str, blocks.values()), "}"])
+    return bool(meetings)
+
+
+def outline_meetings(ptx: str) -> str:
+    """Moves the warp's barriers into a function, if the kernel already calls any.
+
+    In such a kernel the assembler lets lanes run ahead, and yet may compile a barrier to
+    WARPSYNC.COLLECTIVE, which leaves them apart. It does not use that form inside a function. Other
+    kernels are left alone, since a first call would make it let lanes run ahead in more loops.
+    """
+    if not _PTX_CALL.search(ptx):
+        return ptx
+    header, size, code = ptx.partition(".address_size 64\n")
+    code = _PTX_WARP_BARRIER.sub(_CALL_TO_MEET, code)
+    left = re.findall(r"bar\.warp.*%.*", code if size else ptx)
+    ensure_none("reconvergence", "a barrier that may not bring the lanes together", left)
+    return header + size + _MEET + code

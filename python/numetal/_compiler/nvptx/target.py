@@ -16,7 +16,12 @@ from numetal._compiler.nvptx.libdevice import find_libdevice
 from numetal._compiler.nvptx.narrow_integers import guard_narrow_integers
 from numetal._compiler.nvptx.negative_zero import keep_negative_zero
 from numetal._compiler.nvptx.pointers import allow_null_references, use_generic_pointers
-from numetal._compiler.nvptx.reconvergence import check_recognition, may_run_ahead, reconverge
+from numetal._compiler.nvptx.reconvergence import (
+    check_recognition,
+    may_run_ahead,
+    outline_meetings,
+    reconverge,
+)
 from numetal._compiler.nvptx.shifts import hide_shift_counts
 from numetal._compiler.nvptx.wide_moves import use_wide_moves
 from numetal._compiler.optimization import Optimization
@@ -53,20 +58,20 @@ class NvptxTarget:
         properties = add_kernel(module, kernel)
         properties["prints"] = int("vprintf" in module.symbols)
 
-        level = kernel.optimization
+        level, meets = kernel.optimization, False
         # Initialisers and reconvergence need inlined IR. So does -O0, which would otherwise keep
         # each pointer in local memory, and lose its address space.
         if "llvm.global_ctors" in module.symbols or may_run_ahead(ir) or level is Optimization.NONE:
             module = Module(self._compile(module, *level.for_ir, "-emit-llvm").decode())
             # LLVM turns most initialisers into constants. A kernel of its own runs the others.
             add_initializer(module)
-            if may_run_ahead(module.symbols[KERNEL]):
-                reconverge(module, KERNEL)
+            meets = may_run_ahead(module.symbols[KERNEL]) and reconverge(module, KERNEL)
         properties["initializes"] = int(INITIALIZER in module.symbols)
         ptx = self._compile(module, *level.for_code).decode()
         ptx = guard_narrow_integers(keep_float_bits(keep_negative_zero(ptx)))
         check_entry_points(ptx, kernel, properties)
         check_recognition(module, ptx)
+        ptx = outline_meetings(ptx) if meets else ptx
         return Binary(ptx.encode(), ".ptx", KERNEL, properties)
 
     def _compile(self, module: Module, *flags: str) -> bytes:
