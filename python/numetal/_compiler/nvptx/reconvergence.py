@@ -6,7 +6,7 @@ they record who is present, and where their paths join, they wait for each other
 returned hold nobody up.
 
 Paths that merge inside a loop, after other lanes have left it by `break`, have no meeting. The
-assembler usually keeps those lanes together, but may not in a kernel that calls a subroutine.
+assembler keeps those lanes together, except in a kernel that calls a subroutine.
 
 Before:
       br label %loop
