@@ -118,9 +118,12 @@ def test_lanes_meet_in_a_kernel_that_divides(portable_device):
     assert set(votes) == {0b1111}
 
 
-@pytest.mark.parametrize("operator", ["/", "*"])
-def test_only_a_kernel_with_a_call_has_its_barriers_outlined(operator):
-    source = Source(DIVIDING.replace("] / -", f"] {operator} -"))
+@pytest.mark.parametrize(
+    ("value", "calls"),
+    [("x[i] / -0.375f", True), ("bytes[i].x % bytes[i].y", True), ("x[i] * -0.375f", False)],
+)
+def test_only_a_kernel_with_a_call_has_its_barriers_outlined(value, calls):
+    source = Source(DIVIDING.replace("x[i] / -0.375f", value))
     ptx = Path(_compiler.load_library(source, "sm_90").build("k", {})["path"]).read_text()
     assert "bar.warp.sync" in ptx
-    assert ("call.uni numetal_meet" in ptx) == (operator == "/")
+    assert ("call.uni __numetal_meet" in ptx) == calls

@@ -246,11 +246,23 @@ def test_swizzles_in_templates(real_device, own_operators):
 
 
 @pytest.mark.portable
-@pytest.mark.parametrize("start", ["\f#", "/* first */ #", "// first\r#", "%:"], ids=repr)
-@pytest.mark.parametrize("directive", ["include <metal_math>", "pragma METAL fp contract(off)"])
-def test_a_directive_is_seen_however_it_starts(start, directive):
-    statement = "x[0] * x[0] - x[1]" if "pragma" in directive else "metal::floor(x[0] - 1)"
-    source = f"{start}{directive}\nkernel void k(device float* x) {{ *x = {statement}; }}"
+@pytest.mark.parametrize(
+    "directive",
+    [
+        *(
+            start + rest
+            for start in ("\f#", "/* first */ #", "// first\r#", "%:")
+            for rest in ("include <metal_math>", "pragma METAL fp contract(off)")
+        ),
+        '_Pragma("METAL fp contract(off)")',
+        "# pragma /* exact */ METAL fp contract(off)",
+        "#pragma METAL fp \\\r\n contract(off)",
+    ],
+    ids=repr,
+)
+def test_a_directive_is_seen_however_it_is_spelt(directive):
+    statement = "x[0] * x[0] - x[1]" if "contract" in directive else "metal::floor(x[0] - 1)"
+    source = f"{directive}\nkernel void k(device float* x) {{ *x = {statement}; }}"
     factor = np.float32(1 + 2**-12)
     x = np.array([factor, factor * factor])
     nm.Library(source).k(x, threads=1)

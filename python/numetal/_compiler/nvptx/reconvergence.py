@@ -42,11 +42,11 @@ _PTX_ACTIVE_MASK = re.compile(r"activemask\.b.*")
 _PTX_BARRIER = re.compile(r"\sbar(?:rier)?\.(?!warp)\S+\s.*;")
 _PTX_ATOMIC = re.compile(r"\s(?:atom|red|ld\.(?:relaxed|acquire))\.\S+\s.*;")
 # What the assembler compiles to a call of a subroutine.
-_PTX_CALL = re.compile(r"\s(?:call[.\s]|(?:div|sqrt|rcp)\.r[nzmp]\.|(?:div|rem)\.[su]64)")
+_PTX_CALL = re.compile(r"\s(?:call[.\s]|(?:div|sqrt|rcp)\.r[nzmp]\.|(?:div|rem)\.[su](?:16|64))")
 _PTX_WARP_BARRIER = re.compile(r"\bbar\.warp\.sync\s+(%\w+);")
-_CALL_TO_MEET = r"{ .param .b32 lanes; st.param.b32 [lanes], \1; call.uni numetal_meet, (lanes); }"
+_CALL_TO_MEET = r"{ .param .b32 mask; st.param.b32 [mask], \1; call.uni __numetal_meet, (mask); }"
 _MEET = """
-.func numetal_meet(.param .b32 lanes)
+.func __numetal_meet(.param .b32 lanes)
 { .reg .b32 %lanes; ld.param.b32 %lanes, [lanes]; bar.warp.sync %lanes; ret; }
 """
 
@@ -143,8 +143,9 @@ def outline_meetings(ptx: str) -> str:
     """Moves the warp's barriers into a function, if the kernel already calls any.
 
     In such a kernel the assembler lets lanes run ahead, and yet may compile a barrier to
-    WARPSYNC.COLLECTIVE, which leaves them apart. It does not use that form inside a function. Other
-    kernels are left alone, since a first call would make it let lanes run ahead in more loops.
+    WARPSYNC.COLLECTIVE, which leaves them apart. Inside a function it avoids that form, unless the
+    kernel logs or recurses. Other kernels are left alone, since a first call would make it let
+    lanes run ahead in more loops.
     """
     if not _PTX_CALL.search(ptx):
         return ptx

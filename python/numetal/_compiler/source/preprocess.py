@@ -17,8 +17,15 @@ from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.types import Source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
-# A directive after a comment or a rare kind of space, or spelt `%:`. Clang rewrites it as usual.
-_UNUSUAL_DIRECTIVE = re.compile(r"(?:\*/|[\r\f\v])[ \t]*#|%:")
+# Spellings that our tokenizer would misread, and that clang's preprocessor turns into usual ones.
+_UNUSUAL_SPELLING = re.compile(
+    r"""(?:\*/|[\r\f\v])[ \t]*\#      # a directive after a comment or a rare kind of space
+      | %:                          # the other spelling of its sign
+      | _Pragma\s*\([^)]*METAL      # a pragma of Metal's, as an operator
+      | pragma\b[^\n]*/\*           # a comment inside a pragma
+      | \\[ \t]*[\r\n]              # a continued line""",
+    re.VERBOSE,
+)
 # An include guard. A name that starts with an underscore may be predefined, so it does not count.
 _GUARD = re.compile(r"^#ifndef ([A-Z]\w*)\n#define \1$", re.MULTILINE)
 # The prelude has included the whole standard library, so none of these changes any token.
@@ -37,9 +44,9 @@ class Preprocessed:
 def _needs_expanding(text: str) -> bool:
     """Most small sources do not, which saves a run of clang."""
     # Clang's columns count bytes and ours count characters. They agree only in ASCII.
-    if not text.isascii() or "\\\n" in text or any(name in text for name in APPLE_MACROS):
+    if not text.isascii() or any(name in text for name in APPLE_MACROS):
         return True
-    if _UNUSUAL_DIRECTIVE.search(text):
+    if _UNUSUAL_SPELLING.search(text):
         return True
     unguarded = _GUARD.sub(lambda guard: "" if text.count(guard[1]) == 2 else guard[0], text)
     return not all(map(_HARMLESS.match, _DIRECTIVE.findall(unguarded)))
