@@ -199,7 +199,7 @@ def fresh(kernel):
 
 @dataclass(frozen=True)
 class Call:
-    """A call of `echo` that gives one parameter a value, and the others None."""
+    """A call of `echo` that gives one parameter a value, and the others placeholders."""
 
     parameter: Parameter
     value: object
@@ -208,6 +208,14 @@ class Call:
     positional: int = 3 + len(PARAMETERS)  # The other arguments go by keyword.
     keywords: str = "in order"
 
+    def argument(self, parameter):
+        if parameter is self.parameter:
+            return self.value
+        # Metal's validation layer forbids None, and a half by value would prevent any replay.
+        if parameter.msl == "half":
+            return View("float16", (1,), 768, elsewhere=getattr(self.out, "elsewhere", False))
+        return parameter.value
+
     def run(self, kernel):
         is_unbound = self.value is None or (isinstance(self.value, tuple | list) and not self.value)
         length = 0 if is_unbound else getattr(self.value, "nbytes", WHOLE_VALUE)
@@ -215,9 +223,7 @@ class Call:
             length = WHOLE_VALUE  # It is converted to the parameter's type.
         arguments = [("out", self.out), ("which", PARAMETERS.index(self.parameter))]
         arguments += [("length", length)]
-        arguments += [
-            (f"{p.msl}_in", self.value if p is self.parameter else None) for p in PARAMETERS
-        ]
+        arguments += [(f"{p.msl}_in", self.argument(p)) for p in PARAMETERS]
         args = [value for _, value in arguments[: self.positional]]
         named = [*arguments[self.positional :], *self.sizes.items()]
         if self.keywords == "reversed":
