@@ -66,6 +66,7 @@ def test_a_template_follows_its_launchers_size(monkeypatch, module, sizes, funct
 def test_a_size_that_a_template_cannot_take_does_not_compile(
     monkeypatch, module, name, value, function
 ):
+    monkeypatch.delenv("NUMETAL_BUILTIN_TEXTS", raising=False)  # A broken text is not for checking.
     monkeypatch.setattr(module, name, value)
     with pytest.raises(nm.CompileError, match=f"static assertion failed.*{name.lstrip('_')}"):
         on_a_gpus_kernels(function)

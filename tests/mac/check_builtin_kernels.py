@@ -142,8 +142,8 @@ def uncovered(verdicts: list[Verdict], folder: Path) -> Iterator[str]:
 
 
 def _is_real_builtin(text: str) -> bool:
-    """Tests pass sources of their own off as built in, and break a real one on purpose."""
-    return '"<generated>"' in text and "no_such_function" not in text
+    """Tests pass sources of their own off as built in."""
+    return '"<generated>"' in text
 
 
 def main(folder: Path) -> None:

@@ -79,7 +79,8 @@ def test_they_use_no_reflection_and_related_ones_share_a_library():
 
 @needs_standin
 @pytest.mark.parametrize("model", ["apple", "discrete"])
-def test_a_kernel_that_does_not_compile_fails_only_its_own_result(model):
+def test_a_kernel_that_does_not_compile_fails_only_its_own_result(monkeypatch, model):
+    monkeypatch.delenv("NUMETAL_BUILTIN_TEXTS", raising=False)  # A broken text is not for checking.
     run(
         """
         from numetal._expressions.formulas import FORMULAS
