@@ -88,6 +88,18 @@ def test_a_guarded_shift_compares_all_64_bits_of_its_count():
     assert re.search(r"setp\.\w+\.u64\s.*, 6[34];", build("shift")[0])
 
 
+@pytest.mark.parametrize("comment", ["", "// a remark", "/* a remark */"])
+def test_a_comment_does_not_change_an_unrolling_count(comment):
+    source = f"""
+    kernel void k(device float* x, constant uint& count) {{
+      float sum = 0;
+    #pragma unroll 1 {comment}
+      for (uint i = 0; i < count; ++i) sum = sum * sum + x[i];
+      *x = sum;
+    }}"""
+    assert build("k", source=source)[0].count("fma.") == 1
+
+
 def test_newer_gpus_get_the_newest_known_architecture():
     assert ".target sm_90\n" in build("move", target="sm_990")[0]
 

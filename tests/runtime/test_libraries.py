@@ -59,9 +59,10 @@ def test_includes_are_found_beside_the_file_and_in_include_dirs(device, tmp_path
         nm.Library.from_file(path)
 
 
-def test_a_header_that_was_skipped_is_included_later(tmp_path):
+@pytest.mark.parametrize("once", ["#pragma once", "#pragma \\\n  once // continued"], ids=repr)
+def test_a_header_that_was_skipped_is_included_later(tmp_path, once):
     main = '#ifdef NO\n#include "v.h"\n#endif\n#include "v.h"\n#include "v.h"\n' + STORE
-    header = "#pragma once\nconstant int VALUE = 6;\n"
+    header = f"{once}\nconstant int VALUE = 6;\n"
     assert stored(nm.Library.from_file(write(tmp_path, {"m.metal": main, "v.h": header}))) == 6
 
 

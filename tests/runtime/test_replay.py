@@ -374,6 +374,16 @@ def test_a_size_may_be_any_integer_type():
         assert seen.tolist() == [size.__index__()]
 
 
+@pytest.mark.portable
+def test_an_absent_buffer_is_replayed():
+    kernel = nm.Library("kernel void k(device int* n, const device int* x) { *n = x ? *x : -1; }").k
+    seen, seven = nm.zeros(1, nm.int32), nm.full(1, 7, nm.int32)
+    for step, x in enumerate([None, None, seven, seven, None, None]):
+        _, replayed = attempt(kernel, (seen, x), {"threads": 1})
+        assert seen.tolist() == [-1 if x is None else 7]
+        assert replayed or step % 2 == 0
+
+
 def test_keywords_and_outputs_agree():
     tally = Counter()
     positional = st.sampled_from([0, 1, 9, 3 + len(PARAMETERS)])

@@ -255,6 +255,8 @@ def test_swizzles_in_templates(real_device, own_operators):
             for rest in ("include <metal_math>", "pragma METAL fp contract(off)")
         ),
         '_Pragma("METAL fp contract(off)")',
+        '_Pragma /* exact */ ("METAL fp contract(off)")',
+        '_Pragma(/* (exact) */ "METAL fp contract(off)")',
         "# pragma /* exact */ METAL fp contract(off)",
         "#pragma METAL fp \\\r\n contract(off)",
     ],

@@ -184,4 +184,4 @@ class _Inliner:
 
 
 def _is_pragma_once(directive: re.Match[str]) -> bool:
-    return directive[1] == "pragma" and directive[2].strip() == "once"
+    return directive[1] == "pragma" and directive[2].replace("\\\n", "").strip() == "once"

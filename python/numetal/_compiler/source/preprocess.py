@@ -21,8 +21,8 @@ _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
 _UNUSUAL_SPELLING = re.compile(
     r"""(?:\*/|[\r\f\v])[ \t]*\#      # a directive after a comment or a rare kind of space
       | %:                          # the other spelling of its sign
-      | _Pragma\s*\([^)]*METAL      # a pragma of Metal's, as an operator
-      | pragma\b[^\n]*/\*           # a comment inside a pragma
+      | _Pragma(?!\("clang\ loop\ ) # a pragma as an operator, but for a hint about a loop
+      | pragma\b[^\n]*/[*/]         # a comment on a pragma's line
       | \\[ \t]*[\r\n]              # a continued line""",
     re.VERBOSE,
 )
