@@ -18,6 +18,7 @@ from numetal._compiler.types import Source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
 # Spellings that our tokenizer would misread, and that clang's preprocessor turns into usual ones.
+# A loop's hint is better left as an operator: as a directive, a count given by name is dropped.
 _UNUSUAL_SPELLING = re.compile(
     r"""(?:\*/|[\r\f\v])[ \t]*\#      # a directive after a comment or a rare kind of space
       | %:                          # the other spelling of its sign
