@@ -7,8 +7,9 @@ using namespace py::literals;
 
 // In the order of each enum.
 constexpr const char* kStorages[] = {"shared", "managed", "private"};
-constexpr const char* kScalars[] = {"bool",   "int8",  "uint8",  "int16",   "uint16",   "int32",
-                                    "uint32", "int64", "uint64", "float16", "bfloat16", "float32"};
+constexpr const char* kScalars[] = {"bool",     "int8",    "uint8",  "int16",  "uint16",
+                                    "int32",    "uint32",  "int64",  "uint64", "float16",
+                                    "bfloat16", "float32", "float64"};
 constexpr const char* kAccesses[] = {"read", "read_write", "write"};
 constexpr const char* kTextureKinds[] = {"1d", "2d", "2d_array", "3d", "other"};
 constexpr const char* kTypeKinds[] = {"opaque",  "numeric", "structure", "array",

@@ -57,6 +57,7 @@ void bind_traits(py::module_& module) {
       .def_readonly("float_atomics", &Traits::float_atomics)
       .def_readonly("float32_filtering", &Traits::float32_filtering)
       .def_readonly("shader_logging", &Traits::shader_logging)
+      .def_readonly("native_float64", &Traits::native_float64)
       .def_readonly("host_libraries", &Traits::host_libraries)
       .def_readonly("matrix_side_limit", &Traits::matrix_side_limit)
       .def_readonly("matrix_bytes_limit", &Traits::matrix_bytes_limit)

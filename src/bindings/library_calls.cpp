@@ -1,5 +1,6 @@
 // numetal._core.call_library: describes arrays to the platform's library (MPS or cuBLAS), and
 // estimates the cost of each operation. core/driver.h lists the operations and their operands.
+#include "bindings/conversions.h"
 #include "bindings/plans/recording.h"
 #include "core/host.h"
 
@@ -107,7 +108,7 @@ bool call_library(const std::string& name, const py::list& inputs, py::handle re
   const OperationEntry& entry = operation_named(name);
   const Layout& layout = *ArrayBox::checked(result).layout;
   if (layout.dtype.kind() != 'f') return false;
-  CallBuilder builder(entry.operation, layout.itemsize == 2 ? Scalar::float16 : Scalar::float32);
+  CallBuilder builder(entry.operation, scalar_named(py::str(layout.dtype.attr("name"))));
   const Work work = entry.describe(builder, inputs, result);
   if (!builder.usable) return false;
   if (Recording::launch(builder.call, builder.buffers, work)) return true;

@@ -52,6 +52,7 @@ struct Traits {
   bool direct_transfers = false;
   bool simd_reductions = true, float_atomics = true, float32_filtering = true;
   bool shader_logging = true;
+  bool native_float64 = false;  // Otherwise float64 is computed in integers, as on every Mac.
   bool watchdog = false;        // The system kills a command buffer that runs for long.
   bool host_libraries = false;  // NumPy's BLAS and sort are this device's platform library.
 

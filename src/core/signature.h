@@ -22,6 +22,7 @@ enum class Scalar {
   float16,
   bfloat16,
   float32,
+  float64,  // MSL has none. It is nm::float64 in a kernel, and `double` to a library.
 };
 
 enum class Access { read, read_write, write };

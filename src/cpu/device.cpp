@@ -114,6 +114,7 @@ driver::Traits unified_traits() {
   traits.name = "CPU, " + std::to_string(core_count()) + (core_count() > 1 ? " cores" : " core");
   traits.unified_memory = true;
   traits.host_libraries = true;
+  traits.native_float64 = true;
   traits.serial_threads = true;
   traits.smallest_wrapped_bytes = 0;
   traits.compute_units = core_count();

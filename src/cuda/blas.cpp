@@ -6,8 +6,8 @@ namespace numetal::cuda {
 namespace {
 
 // Values of cudaDataType, cublasComputeType_t, cublasGemmAlgo_t and cublasMath_t.
-constexpr int kFloat32 = 0, kFloat16 = 2;
-constexpr int kComputeInFloat32 = 68;
+constexpr int kFloat32 = 0, kFloat64 = 1, kFloat16 = 2;
+constexpr int kComputeInFloat32 = 68, kComputeInFloat64 = 70;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kNoReducedPrecisionReduction = 16;
 
@@ -32,7 +32,27 @@ std::vector<std::string> candidate_paths(const Release& release, const WheelFold
   return paths;
 }
 
-size_t item_bytes(Scalar scalar) { return scalar == Scalar::float16 ? 2 : 4; }
+template <typename Number>
+constexpr Number kOne = 1;
+constexpr double kZero = 0;  // Its bytes are a float's zero too.
+
+struct Format {
+  Scalar scalar;
+  size_t item_bytes;
+  int data_type, compute_type;
+  const void* one;  // In the type that it computes in.
+};
+
+constexpr Format kFormats[] = {{Scalar::float16, 2, kFloat16, kComputeInFloat32, &kOne<float>},
+                               {Scalar::float32, 4, kFloat32, kComputeInFloat32, &kOne<float>},
+                               {Scalar::float64, 8, kFloat64, kComputeInFloat64, &kOne<double>}};
+
+const Format* format_of(Scalar scalar) {
+  for (const Format& format : kFormats) {
+    if (format.scalar == scalar) return &format;
+  }
+  return nullptr;
+}
 
 Address address(const driver::Matrices& matrices) {
   return matrices.buffer->handle() + matrices.offset;
@@ -73,8 +93,9 @@ std::string Blas::start() {
 
 bool Blas::supports(const driver::LibraryCall& call) {
   if (call.operation != driver::LibraryOperation::matmul) return false;
-  if (call.scalar != Scalar::float32 && call.scalar != Scalar::float16) return false;
-  const size_t item = item_bytes(call.scalar);
+  const Format* format = format_of(call.scalar);
+  if (!format) return false;
+  const size_t item = format->item_bytes;
   for (const driver::Matrices& m : call.operands) {
     if (m.row_bytes < m.columns * item) return false;
     if (m.offset % item || m.row_bytes % item || m.matrix_bytes % item) return false;
@@ -85,17 +106,17 @@ bool Blas::supports(const driver::LibraryCall& call) {
 void Blas::encode(const driver::LibraryCall& call) const {
   const driver::Matrices &left = call.operands[0], &right = call.operands[1],
                          &result = call.result();
-  const size_t item = item_bytes(call.scalar);
-  const int type = call.scalar == Scalar::float16 ? kFloat16 : kFloat32;
+  const Format& format = *format_of(call.scalar);
+  const size_t item = format.item_bytes;
+  const int type = format.data_type;
   const size_t inner = left.transposed ? left.rows : left.columns;
-  const float one = 1, zero = 0;
   // cuBLAS is column-major, so it sees each matrix transposed, and (LR)' is R'L'.
   const int status =
-      gemm_(handle_, right.transposed, left.transposed, result.columns, result.rows, inner, &one,
-            address(right), type, right.row_bytes / item, right.matrix_bytes / item, address(left),
-            type, left.row_bytes / item, left.matrix_bytes / item, &zero, address(result), type,
-            result.row_bytes / item, result.matrix_bytes / item, call.batch, kComputeInFloat32,
-            kDefaultAlgorithm);
+      gemm_(handle_, right.transposed, left.transposed, result.columns, result.rows, inner,
+            format.one, address(right), type, right.row_bytes / item, right.matrix_bytes / item,
+            address(left), type, left.row_bytes / item, left.matrix_bytes / item, &kZero,
+            address(result), type, result.row_bytes / item, result.matrix_bytes / item, call.batch,
+            format.compute_type, kDefaultAlgorithm);
   if (status == 0) return;
   context_.check_not_lost("multiply matrices");
   throw DeviceError(std::string("cuBLAS failed: ") + status_text_(status));

@@ -39,8 +39,8 @@ class Blas {
   Symbol<int(Handle, int)> set_math_mode_{library_, "cublasSetMathMode"};
   Symbol<const char*(int)> status_text_{library_, "cublasGetStatusString"};
   Symbol<int(Handle, int transpose_a, int transpose_b, int64_t m, int64_t n, int64_t k,
-             const float* alpha, Address a, int a_type, int64_t a_leading, int64_t a_stride,
-             Address b, int b_type, int64_t b_leading, int64_t b_stride, const float* beta,
+             const void* alpha, Address a, int a_type, int64_t a_leading, int64_t a_stride,
+             Address b, int b_type, int64_t b_leading, int64_t b_stride, const void* beta,
              Address c, int c_type, int64_t c_leading, int64_t c_stride, int64_t batch,
              int compute_type, int algorithm)>
       gemm_{library_, "cublasGemmStridedBatchedEx_64"};

@@ -4,32 +4,93 @@
 
 #include "common/float_bits.metal"
 
-struct complex64 {
-  float re;
-  float im;
+// What the maths functions need to know of a real type. float64.metal has another.
+template <typename T>
+struct Precision {
+  enum { is_float = false };
 };
 
-inline complex64 operator-(complex64 z) { return complex64{negated(z.re), negated(z.im)}; }
-inline complex64 operator+(complex64 a, complex64 b) { return complex64{a.re + b.re, a.im + b.im}; }
-inline complex64 operator-(complex64 a, complex64 b) { return complex64{a.re - b.re, a.im - b.im}; }
-inline complex64 operator*(complex64 a, complex64 b) {
-  return complex64{a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+template <>
+struct Precision<float> {
+  enum { is_float = true };
+  static float half_pi() { return M_PI_2_F; }
+  static float radians_per_degree() { return M_PI_F / 180.0f; }
+  static float degrees_per_radian() { return 180.0f / M_PI_F; }
+  static float log_of_two() { return M_LN2_F; }
+  static float log2_of_e() { return M_LOG2E_F; }
+  static float log10_of_e() { return M_LOG10E_F; }
+  static float near_overflow() { return 1e37f; }
+  static float near_underflow() { return 1e-30f; }
+  static float dwarfs_one() { return 1e9f; }    // Past this, adding 1 changes nothing.
+  static float tanh_is_one() { return 11.0f; }  // Past this, tanh rounds to 1.
+};
+
+template <typename R>
+struct Complex {
+  R re;
+  R im;
+};
+
+typedef Complex<float> complex64;
+
+template <typename R>
+inline Complex<R> operator-(Complex<R> z) {
+  return Complex<R>{negated(z.re), negated(z.im)};
 }
-inline complex64 conjugate(complex64 z) { return complex64{z.re, negated(z.im)}; }
-inline bool has_nan(complex64 z) { return isnan(z.re) || isnan(z.im); }
-inline bool is_same_number(complex64 a, complex64 b) {
+template <typename R>
+inline Complex<R> operator+(Complex<R> a, Complex<R> b) {
+  return Complex<R>{a.re + b.re, a.im + b.im};
+}
+template <typename R>
+inline Complex<R> operator-(Complex<R> a, Complex<R> b) {
+  return Complex<R>{a.re - b.re, a.im - b.im};
+}
+template <typename R>
+inline Complex<R> operator*(Complex<R> a, Complex<R> b) {
+  return Complex<R>{a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re};
+}
+template <typename R>
+inline Complex<R> scaled(Complex<R> z, R by) {
+  return Complex<R>{z.re * by, z.im * by};
+}
+template <typename R>
+inline Complex<R> conjugate(Complex<R> z) {
+  return Complex<R>{z.re, negated(z.im)};
+}
+template <typename R>
+inline bool has_nan(Complex<R> z) {
+  return isnan(z.re) || isnan(z.im);
+}
+template <typename R>
+inline bool is_same_number(Complex<R> a, Complex<R> b) {
   return is_same_number(a.re, b.re) && is_same_number(a.im, b.im);
 }
 
 // Ordered as in NumPy: by real part, then by imaginary part, and not at all with a NaN.
-inline bool operator==(complex64 a, complex64 b) { return a.re == b.re && a.im == b.im; }
-inline bool operator!=(complex64 a, complex64 b) { return !(a == b); }
-inline bool operator<(complex64 a, complex64 b) {
+template <typename R>
+inline bool operator==(Complex<R> a, Complex<R> b) {
+  return a.re == b.re && a.im == b.im;
+}
+template <typename R>
+inline bool operator!=(Complex<R> a, Complex<R> b) {
+  return !(a == b);
+}
+template <typename R>
+inline bool operator<(Complex<R> a, Complex<R> b) {
   return !has_nan(a) && !has_nan(b) && (a.re < b.re || (a.re == b.re && a.im < b.im));
 }
-inline bool operator<=(complex64 a, complex64 b) { return a < b || a == b; }
-inline bool operator>(complex64 a, complex64 b) { return b < a; }
-inline bool operator>=(complex64 a, complex64 b) { return b <= a; }
+template <typename R>
+inline bool operator<=(Complex<R> a, Complex<R> b) {
+  return a < b || a == b;
+}
+template <typename R>
+inline bool operator>(Complex<R> a, Complex<R> b) {
+  return b < a;
+}
+template <typename R>
+inline bool operator>=(Complex<R> a, Complex<R> b) {
+  return b <= a;
+}
 
 // For storage only: the upper half of a float.
 struct bfloat16_bits {
@@ -53,7 +114,10 @@ struct Converter {
   // A narrow integer wraps, as in NumPy, where a direct conversion would saturate.
   static To from(float x) { return sizeof(To) < 4 ? To(int(x)) : To(x); }
   static To from(half x) { return from(float(x)); }
-  static To from(complex64 z) { return from(z.re); }
+  template <typename R>
+  static To from(Complex<R> z) {
+    return from(z.re);
+  }
   static To from(bfloat16_bits x) { return from(widen(x)); }
 };
 
@@ -65,7 +129,10 @@ struct Converter<bool> {
   }
   static bool from(float x) { return is_nonzero(x); }
   static bool from(half x) { return (as_type<ushort>(x) & 0x7fffu) != 0u; }
-  static bool from(complex64 z) { return is_nonzero(z.re) || is_nonzero(z.im); }
+  template <typename R>
+  static bool from(Complex<R> z) {
+    return is_nonzero(z.re) || is_nonzero(z.im);
+  }
   static bool from(bfloat16_bits x) { return (x.bits & 0x7fffu) != 0u; }
 };
 
@@ -83,15 +150,22 @@ struct Converter<half> {
   static half from(From x) {
     return half(Converter<float>::from(x));
   }
+  template <typename R>
+  static half from(Complex<R> z) {
+    return from(z.re);
+  }
 };
 
-template <>
-struct Converter<complex64> {
+template <typename R>
+struct Converter<Complex<R>> {
   template <typename From>
-  static complex64 from(From x) {
-    return complex64{Converter<float>::from(x), 0.0f};
+  static Complex<R> from(From x) {
+    return Complex<R>{Converter<R>::from(x), 0.0f};
   }
-  static complex64 from(complex64 z) { return z; }
+  template <typename Other>
+  static Complex<R> from(Complex<Other> z) {
+    return Complex<R>{Converter<R>::from(z.re), Converter<R>::from(z.im)};
+  }
 };
 
 template <>

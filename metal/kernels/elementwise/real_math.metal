@@ -38,37 +38,42 @@ inline float real_cbrt(float x) {
   return guess + (x / (guess * guess) - guess) / 3.0f;
 }
 
-inline float real_logaddexp(float x, float y) {
-  if (x == y) return x + M_LN2_F;
+template <typename R>
+inline R real_logaddexp(R x, R y) {
+  if (x == y) return x + Precision<R>::log_of_two();
   return fmax(x, y) + real_log1p(exp(-fabs(x - y)));
 }
 
 // With the sign of the divisor.
-inline float real_remainder(float a, float b) {
-  const float rest = fmod(a, b);
+template <typename R>
+inline R real_remainder(R a, R b) {
+  const R rest = fmod(a, b);
   if (rest == 0.0f) return copysign(0.0f, b);
   return (rest < 0.0f) != (b < 0.0f) ? rest + b : rest;
 }
 
 // Consistent with the remainder, which floor(a / b) is not: 1 // 0.1 is 9.
-inline float real_floor_divide(float a, float b) {
+template <typename R>
+inline R real_floor_divide(R a, R b) {
   if (b == 0.0f) return a / b;
-  const float rest = fmod(a, b);
-  float quotient = (a - rest) / b;
+  const R rest = fmod(a, b);
+  R quotient = (a - rest) / b;
   if (rest != 0.0f && (rest < 0.0f) != (b < 0.0f)) quotient -= 1.0f;
   if (quotient == 0.0f) return copysign(0.0f, a / b);
-  const float below = floor(quotient);
+  const R below = floor(quotient);
   return quotient - below > 0.5f ? below + 1.0f : below;
 }
 
-inline float real_sign(float x) {
+template <typename R>
+inline R real_sign(R x) {
   if (isnan(x)) return x;
   return is_nonzero(x) ? with_sign(1.0f, x) : 0.0f;
 }
 
-inline float real_heaviside(float x, float at_zero) {
+template <typename R>
+inline R real_heaviside(R x, R at_zero) {
   if (isnan(x)) return x;
-  return is_nonzero(x) ? float(!signbit(x)) : at_zero;
+  return is_nonzero(x) ? R(!signbit(x)) : at_zero;
 }
 
 // On the bits, because a GPU may compare subnormal numbers as zero.

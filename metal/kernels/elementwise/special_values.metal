@@ -12,9 +12,39 @@
 
 namespace nm {
 
+// Named one by one, or else the functions of a float64 would hide them.
+using metal::copysign;
+using metal::exp;
+using metal::fabs;
+using metal::floor;
+using metal::fmax;
+using metal::fmin;
+using metal::isfinite;
+using metal::isinf;
+using metal::isnan;
+using metal::log;
+using metal::signbit;
+using metal::sqrt;
+
 #ifdef MATHS_FOLLOWS_C
 
-using namespace metal;
+using metal::acosh;
+using metal::asin;
+using metal::asinh;
+using metal::atan;
+using metal::atan2;
+using metal::atanh;
+using metal::ceil;
+using metal::cos;
+using metal::cosh;
+using metal::fmod;
+using metal::pow;
+using metal::rint;
+using metal::sin;
+using metal::sinh;
+using metal::tan;
+using metal::tanh;
+using metal::trunc;
 
 #else
 

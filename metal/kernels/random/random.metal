@@ -1,8 +1,11 @@
 // Random numbers from Philox4x32-10 (Salmon and others, 2011). A thread's bits depend only on the
 // key, the number of the call and its own position, so every device draws the same ones.
+// The host defines Real and FLOATS_PER_THREAD.
 #include "common/blocks.metal"
 
-static_assert(FLOATS_PER_THREAD == 4, "FLOATS_PER_THREAD must be Philox's four words");
+static_assert(FLOATS_PER_THREAD * sizeof(Real) == 16,
+              "FLOATS_PER_THREAD must fill Philox's four words");
+typedef Pack<Real, FLOATS_PER_THREAD> Draws;
 
 struct Stream {
   uint first;
@@ -25,35 +28,45 @@ inline uint4 random_bits(constant Stream& stream, uint place) {
   return uint4(a, b, c, d);
 }
 
-// In [0, 1).
-inline float fraction_of(uint bits) { return float(int(bits >> 8)) * (1.0f / 16777216.0f); }
+// A thread's i-th fraction, in [0, 1). The other is in (0, 1], and takes all the bits but one: its
+// smallest values give a normal distribution's tails.
+#if FLOATS_PER_THREAD == 4
+inline Real fraction_of(uint4 bits, int i) { return Real(int(bits[i] >> 8)) * 0x1p-24f; }
+inline Real positive_fraction_of(uint4 bits, int i) {
+  return (Real(int(bits[i] >> 1)) + 0.5f) * 0x1p-31f;
+}
+#else
+inline ulong pair_of(uint4 bits, int i) { return (ulong(bits[2 * i]) << 32) | bits[2 * i + 1]; }
+inline Real fraction_of(uint4 bits, int i) { return Real(long(pair_of(bits, i) >> 11)) * 0x1p-53f; }
+inline Real positive_fraction_of(uint4 bits, int i) {
+  return Real(pair_of(bits, i) | 1ul) * 0x1p-64f;
+}
+#endif
 
 struct Scaling {
-  float offset, scale;
-  float least, most;  // Of a uniform draw, which rounding could take out of its interval.
+  Real offset, scale;
+  Real least, most;  // Of a uniform draw, which rounding could take out of its interval.
 };
 
-kernel void random_uniform(device Pack<float, 4>* results, constant Stream& stream,
+kernel void random_uniform(device Draws* results, constant Stream& stream,
                            constant Scaling& scaling, uint position [[thread_position_in_grid]]) {
   const uint place = stream.first + position;
   const uint4 bits = random_bits(stream, place);
-  UNROLL for (int i = 0; i < 4; ++i) {
-    const float value = fma(fraction_of(bits[i]), scaling.scale, scaling.offset);
-    results[place].items[i] =
-        value < scaling.least ? scaling.least : (value < scaling.most ? value : scaling.most);
+  const Real least = scaling.least, most = scaling.most;
+  UNROLL for (int i = 0; i < FLOATS_PER_THREAD; ++i) {
+    const Real value = fma(fraction_of(bits, i), scaling.scale, scaling.offset);
+    results[place].items[i] = value < least ? least : (value < most ? value : most);
   }
 }
 
 // By the Box-Muller transform.
-kernel void random_normal(device Pack<float, 4>* results, constant Stream& stream,
-                          constant Scaling& scaling, uint position [[thread_position_in_grid]]) {
+kernel void random_normal(device Draws* results, constant Stream& stream, constant Scaling& scaling,
+                          uint position [[thread_position_in_grid]]) {
   const uint place = stream.first + position;
   const uint4 bits = random_bits(stream, place);
-  UNROLL for (int i = 0; i < 4; i += 2) {
-    // In (0, 1], from 31 bits: the smallest values give the distribution's tails.
-    const float fraction = (float(int(bits[i] >> 1)) + 0.5f) * (1.0f / 2147483648.0f);
-    const float radius = sqrt(-2.0f * log(fraction));
-    const float angle = 2.0f * M_PI_F * (fraction_of(bits[i + 1]) - 0.5f);
+  UNROLL for (int i = 0; i < FLOATS_PER_THREAD; i += 2) {
+    const Real radius = sqrt(-2.0f * log(positive_fraction_of(bits, i)));
+    const Real angle = 4.0f * Precision<Real>::half_pi() * (fraction_of(bits, i + 1) - 0.5f);
     results[place].items[i] = fma(radius * cos(angle), scaling.scale, scaling.offset);
     results[place].items[i + 1] = fma(radius * sin(angle), scaling.scale, scaling.offset);
   }

@@ -36,9 +36,10 @@ struct Product {
     return a * b;
   }
   // Multiplying by the identity must change nothing, yet inf * (1 + 0i) is NaN.
-  static complex64 multiplied(complex64 a, complex64 b) {
-    if (a == convert<complex64>(1)) return b;
-    return b == convert<complex64>(1) ? a : a * b;
+  template <typename Real>
+  static Complex<Real> multiplied(Complex<Real> a, Complex<Real> b) {
+    if (a == identity()) return b;
+    return b == identity() ? a : a * b;
   }
 };
 
@@ -52,16 +53,30 @@ struct Count {
   static R finish(Index count, float) { return to_position(count); }
 };
 
-inline float scaled(float x, float factor) { return x * factor; }
-inline complex64 scaled(complex64 z, float factor) {
-  return complex64{z.re * factor, z.im * factor};
+template <typename R>
+inline R scaled(R x, R factor) {
+  return x * factor;
 }
-inline float divided(float x, float divisor) { return x / divisor; }
-inline complex64 divided(complex64 z, float divisor) {
-  return complex64{z.re / divisor, z.im / divisor};
+
+template <typename R>
+inline R divided(R x, R divisor) {
+  return x / divisor;
 }
-inline float inner_product(float a, float b) { return a * b; }
-inline float inner_product(complex64 a, complex64 b) { return a.re * b.re + a.im * b.im; }
+
+template <typename R>
+inline Complex<R> divided(Complex<R> z, R divisor) {
+  return Complex<R>{z.re / divisor, z.im / divisor};
+}
+
+template <typename R>
+inline R inner_product(R a, R b) {
+  return a * b;
+}
+
+template <typename R>
+inline R inner_product(Complex<R> a, Complex<R> b) {
+  return a.re * b.re + a.im * b.im;
+}
 
 template <typename T, typename R>
 struct Mean {
@@ -70,15 +85,19 @@ struct Mean {
   static T identity() { return convert<T>(0); }
   static T start(T value, Index) { return value; }
   static T combine(T a, T b) { return a + b; }
-  static R finish(T total, float divisor) { return convert<R>(divided(total, divisor)); }
+  template <typename Real>
+  static R finish(T total, Real divisor) {
+    return convert<R>(divided(total, divisor));
+  }
 };
 
 // The variance, or its ROOT, in one pass, by Chan's rule for merging two sets' moments.
 template <typename T, typename R, bool ROOT>
 struct Spread {
+  typedef decltype(inner_product(T(), T())) Real;
   struct State {
     T mean;
-    float count, squares;
+    Real count, squares;
   };
   typedef R Result;
   static State identity() { return State{convert<T>(0), 0.0f, 0.0f}; }
@@ -87,13 +106,13 @@ struct Spread {
     return State{value, 1.0f, inner_product(deviation, deviation)};
   }
   static State combine(State a, State b) {
-    const float count = a.count + b.count;
+    const Real count = a.count + b.count;
     const T gap = b.mean - a.mean, shift = scaled(gap, b.count / (count > 0.0f ? count : 1.0f));
     return State{a.mean + shift, count,
                  a.squares + b.squares + inner_product(shift, scaled(gap, a.count))};
   }
-  static R finish(State state, float divisor) {
-    const float variance = state.squares / divisor;
+  static R finish(State state, Real divisor) {
+    const Real variance = state.squares / divisor;
     return convert<R>(ROOT ? sqrt(variance) : variance);
   }
 };
@@ -104,27 +123,27 @@ inline T last_integer(T, bool largest) {
   return largest ? numeric_limits<T>::max() : numeric_limits<T>::min();
 }
 
-template <typename T>
+template <typename T, bool IS_FLOAT = Precision<T>::is_float>
 struct Order {
   static T last(bool largest) { return last_integer(convert<T>(0), largest); }
   static bool is_nan(T) { return false; }
   static T unless_nan(T value, T) { return value; }
 };
 
-template <>
-struct Order<float> {
-  static float last(bool largest) { return largest ? INFINITY : -INFINITY; }
-  static bool is_nan(float x) { return x != x; }
-  static float unless_nan(float value, float other) { return other != other ? NAN : value; }
+template <typename R>
+struct Order<R, true> {
+  static R last(bool largest) { return largest ? INFINITY : -INFINITY; }
+  static bool is_nan(R x) { return x != x; }
+  static R unless_nan(R value, R other) { return other != other ? R(NAN) : value; }
 };
 
-template <>
-struct Order<complex64> {
-  static complex64 last(bool largest) {
-    return complex64{Order<float>::last(largest), Order<float>::last(largest)};
+template <typename R>
+struct Order<Complex<R>, false> {
+  static Complex<R> last(bool largest) {
+    return Complex<R>{Order<R>::last(largest), Order<R>::last(largest)};
   }
-  static bool is_nan(complex64 z) { return has_nan(z); }
-  static complex64 unless_nan(complex64 value, complex64 other) {
+  static bool is_nan(Complex<R> z) { return has_nan(z); }
+  static Complex<R> unless_nan(Complex<R> value, Complex<R> other) {
     return has_nan(other) ? other : value;
   }
 };

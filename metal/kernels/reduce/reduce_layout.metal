@@ -1,9 +1,9 @@
 // One pass of a reduction, as both of its kernels see it.
 //
-// The host defines FOLD, Value, element() and its Scalars, the counts of AXES and OPERANDS, and
-// EACH_OPERAND(F), which applies F(number, type, step) to each operand. `step` is the distance
-// between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from `lane_steps`. The host also
-// defines ANY_STEP, LANES and STATE_BYTES. _algorithms/reduce.py explains the method.
+// The host defines FOLD, Value, Divisor, element() and its Scalars, the counts of AXES and
+// OPERANDS, and EACH_OPERAND(F), which applies F(number, type, step) to each operand. `step` is the
+// distance between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from `lane_steps`. The
+// host also defines ANY_STEP, LANES and STATE_BYTES. _algorithms/reduce.py explains the method.
 #ifndef NUMETAL_REDUCE_LAYOUT_METAL
 #define NUMETAL_REDUCE_LAYOUT_METAL
 
@@ -41,7 +41,7 @@ struct Pass {
   Index columnwise;  // Each lane has its own output. If 0, lanes run along a reduced axis.
   Index width;       // Threads that share an output; in the serial kernel, lanes.
   Index blocks;      // Groups to a part; in the serial kernel, threads.
-  float divisor;
+  Divisor divisor;
 };
 
 inline Offsets start_of(constant Pass& pass) {

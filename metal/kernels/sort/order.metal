@@ -16,35 +16,64 @@
 
 #define WORD_BITS (8 * uint(sizeof(Word)))
 #define SIGN_BIT (1u << (WORD_BITS - 1))
-#define NAN_KEY (SIGN_BIT | (SIGN_BIT - 1))
+#define ALL_ONES (SIGN_BIT | (SIGN_BIT - 1))
+#define PART_WORDS (KIND == COMPLEX ? WORDS / 2 : WORDS)  // Of one real number.
 
 typedef Pack<Word, WORDS> Bits;
 
+// The low word is first.
 struct Key {
+  uint words[WORDS];
+};
+
+// The key of a float, of one word or two. With one, `low` is zero and stays unused.
+struct RealKey {
   uint low, high;
 };
 
-inline uint floating_key(uint bits) {
-  const uint magnitude = bits & (SIGN_BIT - 1);
-  const uint infinity = WORD_BITS == 16 ? 0x7c00u : 0x7f800000u;
-  if (magnitude > infinity) return NAN_KEY;
-  return bits == magnitude ? SIGN_BIT + magnitude : SIGN_BIT - magnitude;
+inline RealKey floating_key(Bits bits, int first) {
+  const uint low = PART_WORDS == 2 ? bits.items[first] : 0,
+             high = bits.items[first + PART_WORDS - 1];
+  const uint magnitude = high & (SIGN_BIT - 1);
+  const uint infinity = WORD_BITS == 16 ? 0x7c00u : (PART_WORDS == 1 ? 0x7f800000u : 0x7ff00000u);
+  if ((magnitude | uint(low != 0)) > infinity) return RealKey{ALL_ONES, ALL_ONES};
+  if (high == magnitude) return RealKey{low, SIGN_BIT + magnitude};
+  return RealKey{0u - low, SIGN_BIT - magnitude - uint(low != 0)};
+}
+
+inline void set_part(thread Key& key, int first, RealKey part) {
+  key.words[first] = part.low;
+  key.words[first + PART_WORDS - 1] = part.high;
 }
 
 inline Key key_of(Bits bits) {
-  const uint first = bits.items[0], last = bits.items[WORDS - 1];
-  if (KIND == BOOLEAN) return Key{uint(first != 0), 0};
-  if (KIND == FLOATING) return Key{floating_key(first), 0};
+  Key key;
+  UNROLL for (int word = 0; word < WORDS; ++word) key.words[word] = bits.items[word];
+  if (KIND == BOOLEAN) key.words[0] = uint(key.words[0] != 0);
+  if (KIND == SIGNED) key.words[WORDS - 1] ^= SIGN_BIT;
+  if (KIND == FLOATING) set_part(key, 0, floating_key(bits, 0));
   if (KIND == COMPLEX) {
     // Numbers, then those with a NaN imaginary part, then those with a NaN real part.
-    const uint real = floating_key(first), imaginary = floating_key(last);
-    if (imaginary == NAN_KEY && real != NAN_KEY) return Key{real, NAN_KEY - 1};
-    return Key{imaginary, real};
+    const RealKey real = floating_key(bits, 0), imaginary = floating_key(bits, WORDS / 2);
+    const bool is_between = imaginary.high == ALL_ONES && real.high != ALL_ONES;
+    set_part(key, 0, is_between ? real : imaginary);
+    set_part(key, WORDS / 2, is_between ? RealKey{0, ALL_ONES - 1} : real);
   }
-  const uint top = KIND == SIGNED ? last ^ SIGN_BIT : last;
-  return WORDS == 1 ? Key{top, 0} : Key{first, top};
+  return key;
 }
 
-inline bool precedes(Key a, Key b) { return a.high != b.high ? a.high < b.high : a.low < b.low; }
+inline bool precedes(Key a, Key b) {
+  bool is_less = a.words[0] < b.words[0];
+  UNROLL for (int word = 1; word < WORDS; ++word) {
+    is_less = a.words[word] != b.words[word] ? a.words[word] < b.words[word] : is_less;
+  }
+  return is_less;
+}
+
+inline bool is_equal(Key a, Key b) {
+  uint differences = 0;
+  UNROLL for (int word = 0; word < WORDS; ++word) differences |= a.words[word] ^ b.words[word];
+  return differences == 0;
+}
 
 #endif

@@ -35,7 +35,9 @@ inline Tile tile_of(uint group, constant Radix& radix) {
 
 inline uint digit_of(Bits bits, constant Radix& radix) {
   const Key key = key_of(bits);
-  const uint word = WORDS > 1 && radix.shift >= 32 ? key.high : key.low;
+  // Chosen with constant indices, which keeps the key in registers.
+  uint word = key.words[0];
+  UNROLL for (int i = 1; i < WORDS; ++i) word = radix.shift >= 32 * i ? key.words[i] : word;
   return ((word >> (uint(radix.shift) % 32)) ^ uint(radix.flip)) % DIGITS;
 }
 

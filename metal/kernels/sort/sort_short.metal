@@ -17,8 +17,7 @@ kernel void sort_short(device const Bits* inputs, device Bits* sorted, device Po
   Index rank = row_start;
   for (Index i = 0; i < length; ++i) {
     const Key other = key_of(inputs[row_start + i]);
-    const bool equal = other.low == key.low && other.high == key.high;
-    rank += (equal ? i < own : precedes(other, key) != descending) ? 1 : 0;
+    rank += (is_equal(other, key) ? i < own : precedes(other, key) != descending) ? 1 : 0;
   }
   sorted[rank] = bits;
   if (rows.wants_positions != 0) positions[rank] = to_position(own);

@@ -20,6 +20,7 @@
 #include <numetal/host.h>
 #endif
 #include <metal_stdlib>
+#include <numetal/native_float64.h>
 // clang-format on
 
 #pragma clang attribute pop

@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal._arrays.dtypes import (
     BOOL,
+    FLOAT32,
     INT64,
     UINT32,
     UINT64,
@@ -29,11 +30,20 @@ class Fold:
     total: np.dtype
     result: np.dtype
     options: tuple[bool, ...] = ()
-    divisor: float = 1.0  # Passed to the fold's `finish`. A mean or a variance divides by it.
+    divisor: float | None = None  # What the `finish` of a mean or a variance divides by.
     # Whether the result is a count or a position. Every GPU can write those, even with no int64.
     gives_index: bool = False
     uses_positions: bool = False  # If so, the reduced axes keep their order.
     source: str = ""  # MSL that defines the template, unless folds.metal does.
+
+    @property
+    def divisor_dtype(self) -> np.dtype:
+        return FLOAT32 if self.divisor is None else info_of(self.total).real
+
+    @property
+    def state_bytes(self) -> int:
+        """Enough for any fold's State: a total, and a position or two real numbers."""
+        return max(self.total.itemsize + 2 * info_of(self.total).real.itemsize, 16)
 
     @property
     def msl(self) -> str:

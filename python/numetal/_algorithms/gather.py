@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from numetal._algorithms.providers import host_values
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, FLOAT32, UINT32, msl_type
+from numetal._arrays.dtypes import BOOL, FLOAT32, FLOAT64, UINT32, is_double, msl_type
 from numetal._arrays.strides import (
     Shape,
     common_shape,
@@ -16,7 +17,7 @@ from numetal._arrays.strides import (
     is_aligned,
     span_and_start,
 )
-from numetal._expressions.evaluation import perform, store
+from numetal._expressions.evaluation import evaluate, perform, store
 from numetal._expressions.nodes import (
     Call,
     Expression,
@@ -133,9 +134,15 @@ def scatter(selection: Selection, values: Array, distinct: bool) -> None:
     perform(Call("scatter", code, inputs, BOOL))
 
 
+def can_add_at(target: Array) -> bool:
+    """Atomics add words of 32 bits. A double cannot be split into those, but NumPy can add it."""
+    if is_double(target.dtype):
+        return traits_of(target.device).host_libraries and target.storage != "private"
+    return target.itemsize >= UINT32.itemsize
+
+
 def add_at(selection: Selection, values: Array) -> None:
-    """Add `values`, of the selection's shape and its dtype of 32 or 64 bits, once for each time a
-    place is named."""
+    """Add `values`, of the selection's shape and dtype, once for each time a place is named."""
     dtype = values.dtype
     if not values.size:
         return
@@ -143,6 +150,16 @@ def add_at(selection: Selection, values: Array) -> None:
         aligned = selection.source.copy()
         add_at(selection._replace(source=aligned), values)
         selection.source[...] = aligned
+        return
+    if is_double(dtype):
+        span, offsets = _places(selection, FLOAT64)
+        places, amounts = evaluate(offsets, values.device), as_words(values, FLOAT64)
+        with np.errstate(all="ignore"):
+            np.add.at(
+                memory.host_view(span, True),
+                host_values(places).ravel(),
+                host_values(amounts).ravel(),
+            )
         return
     has_float_atomics = dtype.kind in "fc" and traits_of(values.device).float_atomics
     word = FLOAT32 if has_float_atomics else UINT32

@@ -6,16 +6,20 @@ from numetal._algorithms.matmul_pieces import multiply_in_pieces
 from numetal._algorithms.providers import Providers, call_library, for_library, host_values
 from numetal._algorithms.reduce import sum_along
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import info_of
+from numetal._arrays.dtypes import FLOAT16, FLOAT32, info_of, is_double
 from numetal._arrays.strides import Shape
 from numetal._expressions.copies import converted
+from numetal._expressions.dialects import require_float64
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
-from numetal._runtime.device import traits_of
+from numetal._runtime.device import has_native_float64, traits_of
 
 # A result with a shorter side fills little of a tile, so a reduction computes it. An estimate.
 _THINNEST_TILED = 8
+# From this many multiplications, the host's BLAS beats float64 in software. An estimate: at an M4
+# Pro's published rate they take 0.4 ms, which is about what waiting for the GPU costs.
+_MOST_SOFT_MULTIPLICATIONS = 2**22
 
 
 def sum_of_products(left: Array | Expression, right: Array, axis: int) -> Array:
@@ -29,6 +33,9 @@ def multiply(left: Array, right: Array) -> Array:
     """(batch, rows, depth) by (batch, depth, columns), of one dtype."""
     if not (left.size and right.size):
         return memory.zeros(left.device, _result_shape(left, right), left.dtype)
+    if _is_too_slow_in_software(left, right):
+        require_float64(left.device)
+        return _by_numpy(for_library(left), for_library(right))
     if _suits_blas(left, right):
         left, right = for_library(left), for_library(right)
     return _PROVIDERS.run(left.device, left, right)
@@ -45,11 +52,19 @@ def _suits_blas(left: Array, right: Array) -> bool:
     return left.dtype.kind in "fc" and not (is_dot_product or has_limits)
 
 
+def _is_too_slow_in_software(left: Array, right: Array) -> bool:
+    """A thin product is not: it waits for memory wherever it runs."""
+    if not is_double(left.dtype) or has_native_float64(left.device):
+        return False
+    is_thin = min(*left.shape[1:], right.shape[2]) < _THINNEST_TILED
+    return not is_thin and left.size * right.shape[2] >= _MOST_SOFT_MULTIPLICATIONS
+
+
 def _by_platform(left: Array, right: Array) -> Array | None:
     traits, sides = traits_of(left.device), (left.shape[1], right.shape[2])
     if traits.matrix_side_limit:
         # The library works in tiles, which a vector or a tiny matrix would leave almost empty.
-        if left.dtype.kind == "f" and min(sides) > 1 and max(sides) >= _THINNEST_TILED:
+        if left.dtype in (FLOAT16, FLOAT32) and min(sides) > 1 and max(sides) >= _THINNEST_TILED:
             return multiply_in_pieces(left, right, by_library=True)
     elif _suits_blas(left, right) and not traits.host_libraries:
         result = memory.empty(left.device, _result_shape(left, right), left.dtype)
@@ -63,6 +78,10 @@ def _by_host(left: Array, right: Array) -> Array | None:
         return None
     if (wide := info_of(left.dtype).register) != left.dtype:  # BLAS has no float16.
         return converted(multiply(converted(left, wide), converted(right, wide)), left.dtype)
+    return _by_numpy(left, right)
+
+
+def _by_numpy(left: Array, right: Array) -> Array:
     result = memory.empty(left.device, _result_shape(left, right), left.dtype)
     with np.errstate(all="ignore"):
         np.matmul(host_values(left), host_values(right), out=memory.host_view(result, True))

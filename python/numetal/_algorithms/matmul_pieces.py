@@ -14,10 +14,11 @@ from numetal._algorithms.providers import call_library
 from numetal._algorithms.reduce import sum_along
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, info_of
+from numetal._arrays.dtypes import FLOAT32, info_of, msl_type
 from numetal._arrays.strides import element_strides, span_and_start
 from numetal._expressions.assignment import assign
 from numetal._expressions.copies import without_views
+from numetal._expressions.dialects import slowdown
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 from numetal._runtime.device import Device, cost_limit, traits_of
@@ -38,6 +39,7 @@ _SIDE = math.isqrt(GROUP_SIZE)  # A group is a square of threads.
 # Each thread computes _SPAN by _SPAN results, and a group stages _PANEL_DEPTH steps of the depth at
 # a time. Both are estimates: larger ones save loads, but take registers and threadgroup memory.
 _SPAN, _PANEL_DEPTH = 4, 16
+_PANEL_BYTES = 128  # Of one line's steps. The two panels then take half of threadgroup memory.
 _TILE = _SIDE * _SPAN
 # For costs. An M1's published rates give about 20 multiplications in the time of a byte's traffic.
 # These estimates take MPS to be faster than that, and our kernel slower.
@@ -192,7 +194,11 @@ def _by_kernel(left: Array, right: Array, target: Array, parts: int, part: int) 
         fields += [start, operand.shape[1], *(step if extent > 1 else 0 for extent, step in steps)]
     templates = Templates.reaching(left.device, target.size, depth, *(span.size for span in spans))
     # A small result over a long depth would spend its time on the empty part of a large tile.
-    thread_span = 1 if parts > 1 and max(rows, columns) <= 2 * _SIDE else _SPAN
+    is_small = parts > 1 and max(rows, columns) <= 2 * _SIDE
+    # In software the arithmetic outweighs the loads that a span saves, and is slow to compile.
+    soft_cost = slowdown(msl_type(left.dtype), left.device)
+    thread_span = 1 if is_small or soft_cost > 1 else _SPAN
+    panel_depth = min(_PANEL_DEPTH, _PANEL_BYTES // left.itemsize)
     kernel = templates.kernel(
         "matmul/matmul.metal",
         "multiply_matrices",
@@ -201,12 +207,12 @@ def _by_kernel(left: Array, right: Array, target: Array, parts: int, part: int) 
         Result=target.dtype,
         SIDE=_SIDE,
         SPAN=thread_span,
-        DEPTH=_PANEL_DEPTH,
+        DEPTH=panel_depth,
     )
     tile = _SIDE * thread_span
     count = batch * parts * ceil_div(rows, tile) * ceil_div(columns, tile)
-    steps_each = ceil_div(min(depth, part), _PANEL_DEPTH) * _PANEL_DEPTH
+    steps_each = ceil_div(min(depth, part), panel_depth) * panel_depth
     # A product of 8-byte numbers takes four of 4-byte ones.
-    multiplications = tile * tile * steps_each * (4 if left.itemsize == 8 else 1)
+    multiplications = tile * tile * steps_each * (4 if left.itemsize >= 8 else 1) * soft_cost
     grid = groups(count, multiplications // _KERNEL_MULTIPLICATIONS_PER_BYTE)
     kernel.launch(grid, spans, [target], [templates.pack([*fields, depth, parts, part])])

@@ -26,7 +26,7 @@ def _by_platform(
     terms: list[Array], scales: Array | None, bias: Array | None, dtype: np.dtype
 ) -> Array | None:
     first = terms[0]
-    if first.dtype.kind != "f" or not first.size:
+    if first.dtype.kind != "f" or first.dtype != dtype or not first.size:
         return None
     matrices = [for_library(term if term.ndim == 2 else term[None]) for term in terms]
     result = memory.empty(first.device, matrices[0].shape, dtype)

@@ -9,13 +9,14 @@ import numpy as np
 from numetal import _core
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, INT32
+from numetal._arrays.dtypes import FLOAT32, INT32, msl_type
 from numetal._arrays.strides import Shape
+from numetal._expressions.dialects import slowdown
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.grids import FIRST, Grid, ceil_div
 
-_FLOATS_PER_THREAD = 4  # Philox4x32 gives four words at a time.
+_BYTES_PER_THREAD = 16  # Philox4x32 gives four words at a time.
 _DRAW_COST = 32  # An estimate for Grid.cost: 16 bytes of results, and the rounds that make them.
 
 
@@ -28,21 +29,28 @@ class Counter(NamedTuple):
 
 def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threads: int) -> None:
     if threads:
+        real = result.dtype if result.dtype.kind == "f" else FLOAT32
         kernel = Templates(result.device, INT32).kernel(
-            "random/random.metal", name, FLOATS_PER_THREAD=_FLOATS_PER_THREAD
+            "random/random.metal",
+            name,
+            Real=real,
+            FLOATS_PER_THREAD=_BYTES_PER_THREAD // real.itemsize,
         )
         constants = [_core.Packed(struct.pack("=IQQ", FIRST, *counter)), _core.Packed(parameters)]
-        kernel.launch(Grid(threads, _DRAW_COST, group_size=None), [], [result], constants)
+        cost = _DRAW_COST * slowdown(msl_type(real), result.device)
+        kernel.launch(Grid(threads, cost, group_size=None), [], [result], constants)
 
 
 def draw_floats(
-    distribution: str, counter: Counter, device: Device, shape: Shape, *scaling: float
+    distribution: str, counter: Counter, device: Device, shape: Shape, scaling: np.ndarray
 ) -> Array:
-    """For "uniform", `scaling` is the interval's start and width, then the least and the greatest
-    result. For "normal", it is the mean and the standard deviation, then two zeros."""
-    threads = ceil_div(math.prod(shape), _FLOATS_PER_THREAD)
-    packs = memory.empty(device, (threads, _FLOATS_PER_THREAD), FLOAT32)
-    _launch(f"random_{distribution}", counter, packs, np.array(scaling, FLOAT32).tobytes(), threads)
+    """Floats of the dtype of `scaling`. For "uniform", that has the interval's start and width,
+    then the least and the greatest result. For "normal", it has the mean, the standard deviation
+    and two zeros."""
+    each = _BYTES_PER_THREAD // scaling.itemsize
+    threads = ceil_div(math.prod(shape), each)
+    packs = memory.empty(device, (threads, each), scaling.dtype)
+    _launch(f"random_{distribution}", counter, packs, scaling.tobytes(), threads)
     return memory.view(packs, shape)
 
 

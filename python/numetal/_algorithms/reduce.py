@@ -29,6 +29,7 @@ from numetal._arrays.strides import (
     span_and_start,
 )
 from numetal._expressions.codegen import element_function
+from numetal._expressions.dialects import slowdown
 from numetal._expressions.nodes import Expression
 from numetal._runtime import memory
 from numetal._runtime.device import Device, traits_of
@@ -42,7 +43,6 @@ from numetal._runtime.grids import (
     runs,
 )
 
-_STATE_BYTES = 16  # The largest State of any fold.
 _ANY_STEP = 2  # In place of a lane step of 0 or 1: the kernel reads the step from its layout.
 
 # The sizes below are estimates, except where a measurement is given.
@@ -268,7 +268,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
 
     spans, starts = zip(*map(span_and_start, arrays), strict=True)
     passes, states = _plan_passes(device, kept, reduced, starts, columnwise, lanes)
-    partials = memory.empty(device, (max(states, 1), _STATE_BYTES), np.dtype(np.uint8))
+    partials = memory.empty(device, (max(states, 1), fold.state_bytes), np.dtype(np.uint8))
 
     sizes = (result.size, _size(reduced), states, *(span.size for span in spans))
     templates = Templates.reaching(device, *sizes)
@@ -280,21 +280,26 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
         name,
         f"{fold.source}{elements.source}\n#define EACH_OPERAND(F) {operands}",
         Value=fold.value,
+        Divisor=fold.divisor_dtype,
         FOLD=fold.msl,
         OPERANDS=len(arrays),
         AXES=rank,
         LANES=max(_SERIAL_OUTPUTS, _MOST_SERIAL_LANES) if serial else lanes,
         LOADS_IN_FLIGHT=_LOADS_IN_FLIGHT,
         ANY_STEP=_ANY_STEP,
-        STATE_BYTES=_STATE_BYTES,
+        STATE_BYTES=fold.state_bytes,
         **{f"Operand{k}": array.dtype for k, array in enumerate(arrays)},
     )
-    element_cost = sum(array.itemsize for array in arrays) + len(elements.source) // _TEXT_PER_COST
+    element_cost = sum(array.itemsize for array in arrays)
+    element_cost += (
+        len(elements.source) // _TEXT_PER_COST * slowdown(fold.msl + elements.source, device)
+    )
     for number, one in enumerate(passes):
-        layout = templates.pack(one.fields(rank, number > 0, columnwise), fold.divisor)
+        fields = one.fields(rank, number > 0, columnwise)
+        layout = templates.pack(fields, fold.divisor or 0, real=fold.divisor_dtype)
         count = one.split.blocks * one.parts
         loads = _size(one.kept) * max(_size(one.reduced), 1) * lanes
-        cost = ceil_div(loads * (_STATE_BYTES if number else element_cost), count)
+        cost = ceil_div(loads * (fold.state_bytes if number else element_cost), count)
         grid = runs(device, count, cost) if serial else groups(count, cost)
         kernel.launch(grid, spans, [partials, result], [layout, _core.Packed(elements.scalars)])
     return result

@@ -12,6 +12,7 @@ from numetal._algorithms.reduce import reduce
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._core import planned
+from numetal._expressions.dialects import slowdown
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 from numetal._runtime.device import Device, cost_limit, traits_of
@@ -22,6 +23,7 @@ from numetal._runtime.grids import FIRST, GROUP_SIZE, ceil_div, full_load, group
 # in registers.
 _PACKS, _PACK_LANES = 4, 4
 _TILE = _PACKS * _PACK_LANES * GROUP_SIZE
+_STEP_COST = 2  # For Grid.cost. It is lost in the memory's traffic, unless it is done in software.
 _SHORTEST_TILED_LINE = 512  # A shorter line would leave most of a tile empty.
 _SERIAL_COLUMNS = 1024  # Columns that a CPU thread scans side by side, which vectorises.
 # Shorter chunks give more threads, but more carries to compute. These are the least lengths, and on
@@ -64,7 +66,7 @@ def scan(x: Array, fold: Fold, lead: int) -> Array:
     templates = Templates.reaching(device, result.size)
     tiled = not serial and columns == 1 and length >= _SHORTEST_TILED_LINE
     lanes = _SERIAL_COLUMNS if serial and columns > 1 else 1
-    cost = x.itemsize + result.itemsize
+    cost = x.itemsize + result.itemsize + _STEP_COST * (slowdown(fold.msl, device) - 1)
     chunk_size = (
         _TILE if tiled else _chunk_size(device, rows * columns, length, min(lanes, columns), cost)
     )

@@ -66,7 +66,7 @@ def _sort_by_host(x: Array, descending: bool) -> Array:
         values, result = values[:, ::-1], result[:, ::-1]
     result[...] = values
     result.sort(kind="stable" if values.dtype.kind == "c" or values.itemsize < 4 else None)
-    if values.dtype == np.float32:
+    if values.dtype.kind == "f" and values.itemsize >= 4:
         # The unstable sort is several times faster. It differs only in the order of zeros of
         # either sign, and of NaNs, so put those back in their original order.
         if _may_have_reordered_zeros(values, result):
@@ -78,10 +78,11 @@ def _sort_by_host(x: Array, descending: bool) -> Array:
 
 def _may_have_reordered_zeros(values: np.ndarray, ordered: np.ndarray) -> bool:
     if len(ordered) == 1:
-        second = ordered[0].searchsorted(np.float32(0)) + 1
+        second = ordered[0].searchsorted(values.dtype.type(0)) + 1
         if second >= ordered.size or ordered[0, second] != 0:
             return False
-    return bool(values.view(np.int32).min() == -(2**31))  # The bits of -0.0.
+    bits = values.view(f"i{values.itemsize}")
+    return bool(bits.min() == np.iinfo(bits.dtype).min)  # Those of -0.0.
 
 
 def _sort_by_msl(x: Array, descending: bool) -> Array:

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from numetal import _core
-from numetal._arrays.dtypes import INT32, INT64, stored_type
+from numetal._arrays.dtypes import FLOAT32, INT32, INT64, stored_type
 from numetal._arrays.strides import INT32_REACH
 from numetal._expressions.dialects import builtin_kernel
 from numetal._runtime.builtin import BuiltinKernel
@@ -45,10 +45,12 @@ class Templates:
                 lines.append(f"#define {key} {int(value) if isinstance(value, bool) else value}")
         return builtin_kernel(self.device, "\n".join([*lines, f'#include "{file}"\n']), name)
 
-    def pack(self, indices: Iterable[int], *floats: float) -> _core.Packed:
-        """A struct of Index members followed by floats."""
+    def pack(
+        self, indices: Iterable[int], *floats: float, real: np.dtype = FLOAT32
+    ) -> _core.Packed:
+        """A struct of Index members, followed by floats of the dtype `real`."""
         values = list(indices)
         code = self.index.char
         return _core.Packed(
-            struct.pack(f"{len(values)}{code}{len(floats)}f0{code}", *values, *floats)
+            struct.pack(f"{len(values)}{code}{len(floats)}{real.char}0{code}", *values, *floats)
         )

@@ -1,19 +1,18 @@
-"""The table of the dtypes that numetal computes in, and the rules that keep float64 out."""
+"""The table of the dtypes that numetal computes in, and the rules that choose among them."""
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from numetal import _core
+
 BOOL = np.dtype(np.bool_)
 INT32, INT64 = np.dtype(np.int32), np.dtype(np.int64)
 UINT32, UINT64 = np.dtype(np.uint32), np.dtype(np.uint64)
-FLOAT16, FLOAT32 = np.dtype(np.float16), np.dtype(np.float32)
-COMPLEX64 = np.dtype(np.complex64)
+FLOAT16, FLOAT32, FLOAT64 = np.dtype(np.float16), np.dtype(np.float32), np.dtype(np.float64)
+COMPLEX64, COMPLEX128 = np.dtype(np.complex64), np.dtype(np.complex128)
 
-
-# What Python's floats become, and integers where NumPy would make them float64.
-DEFAULT_FLOAT = FLOAT32
-_NARROWED = {np.dtype(np.float64): DEFAULT_FLOAT, np.dtype(np.complex128): COMPLEX64}
+_SINGLE = {FLOAT64: FLOAT32, COMPLEX128: COMPLEX64}
 
 
 class DtypeInfo(NamedTuple):
@@ -33,7 +32,7 @@ _REAL_MATH, _COMPLEX_MATH = "elementwise/real_math.metal", "elementwise/complex_
 _INT8, _INT16 = np.dtype(np.int8), np.dtype(np.int16)
 _UINT8, _UINT16 = np.dtype(np.uint8), np.dtype(np.uint16)
 
-# complex64 is defined in common/types.metal.
+# complex64 is defined in common/types.metal, and the doubles in common/float64.metal.
 TABLE: dict[np.dtype, DtypeInfo] = {
     BOOL: DtypeInfo("bool", UINT32, UINT32, BOOL, "BOOLEAN", INTEGER_MATH),
     _INT8: DtypeInfo("char", INT32, UINT32, _INT8, "SIGNED", INTEGER_MATH),
@@ -46,7 +45,11 @@ TABLE: dict[np.dtype, DtypeInfo] = {
     UINT64: DtypeInfo("ulong", UINT64, UINT64, UINT64, "UNSIGNED", INTEGER_MATH, "int64"),
     FLOAT16: DtypeInfo("half", FLOAT32, FLOAT32, FLOAT16, "FLOATING", _REAL_MATH),
     FLOAT32: DtypeInfo("float", FLOAT32, FLOAT32, FLOAT32, "FLOATING", _REAL_MATH),
+    FLOAT64: DtypeInfo("float64", FLOAT64, FLOAT64, FLOAT64, "FLOATING", _REAL_MATH, "float64"),
     COMPLEX64: DtypeInfo("complex64", COMPLEX64, COMPLEX64, FLOAT32, "COMPLEX", _COMPLEX_MATH),
+    COMPLEX128: DtypeInfo(
+        "complex128", COMPLEX128, COMPLEX128, FLOAT64, "COMPLEX", _COMPLEX_MATH, "float64"
+    ),
 }
 NUMERIC = tuple(TABLE)
 
@@ -74,9 +77,14 @@ def stored_type(dtype: np.dtype) -> str:
     return "bool_byte" if dtype == BOOL else msl_type(dtype)
 
 
+def default_float() -> np.dtype:
+    """What Python's floats become, and integers where NumPy would make them float64."""
+    return FLOAT64 if _core.default_is_double() else FLOAT32
+
+
 def inexact(dtype: np.dtype) -> np.dtype:
     """The dtype of a mean or a quotient of `dtype`."""
-    return dtype if dtype.kind in "fc" else DEFAULT_FLOAT
+    return dtype if dtype.kind in "fc" else default_float()
 
 
 def is_bfloat16(dtype: np.dtype) -> bool:
@@ -93,13 +101,23 @@ def require_storable(result: np.dtype, destination: np.dtype) -> None:
         )
 
 
-def narrowed(dtype: np.dtype) -> np.dtype:
-    """Our answer's dtype, where NumPy's would be `dtype`."""
-    return _NARROWED.get(dtype, dtype)
-
-
 def is_double(dtype: np.dtype) -> bool:
     return dtype.kind in "fc" and dtype.itemsize > (4 if dtype.kind == "f" else 8)
+
+
+def single(dtype: np.dtype) -> np.dtype:
+    """float32 for float64, complex64 for complex128, and any other dtype itself."""
+    return _SINGLE.get(dtype, dtype)
+
+
+def keeps_double(*sources: np.dtype) -> bool:
+    """Whether an answer may have double precision, when its operands have these dtypes."""
+    return _core.default_is_double() or any(map(is_double, sources))
+
+
+def narrowed(dtype: np.dtype, *sources: np.dtype) -> np.dtype:
+    """Our answer's dtype, where NumPy's would be `dtype` for operands of the dtypes `sources`."""
+    return dtype if keeps_double(*sources) else single(dtype)
 
 
 def as_dtype(spec: Any) -> np.dtype:
@@ -109,10 +127,10 @@ def as_dtype(spec: Any) -> np.dtype:
     dtype = np.dtype(spec)
     if dtype in TABLE or is_bfloat16(dtype):
         return dtype
-    if is_double(dtype):
-        remedy = "float32" if dtype.kind == "f" else "complex64"
+    if is_double(dtype) and dtype.newbyteorder("=") not in TABLE:
+        remedy = "float64" if dtype.kind == "f" else "complex128"
         raise TypeError(
-            f"Metal has no {dtype}, and numetal never narrows it silently; "
+            f"numetal has no long double ({dtype}), and never narrows it silently; "
             f"pass dtype=nm.{remedy}, as in nm.asarray(x, dtype=nm.{remedy})"
         )
     if not dtype.isnative and (dtype.names or dtype.kind in "iufc") and not dtype.hasobject:
@@ -124,12 +142,13 @@ def as_dtype(spec: Any) -> np.dtype:
         )
     if not dtype.names or dtype.hasobject or not dtype.itemsize:
         raise TypeError(
-            f"an Array cannot hold dtype {dtype}; it holds bool, integers, float16, float32, "
-            "complex64, bfloat16 and structured dtypes"
+            f"an Array cannot hold dtype {dtype}; it holds bool, integers, floats and complex "
+            "numbers up to double precision, bfloat16 and structured dtypes"
         )
     return dtype
 
 
 def promoted_dtype(*operands: Any) -> np.dtype:
-    """NumPy's promotion of arrays, expressions and Python numbers, without float64."""
-    return narrowed(np.result_type(*[getattr(operand, "dtype", operand) for operand in operands]))
+    """NumPy's promotion of arrays, expressions, dtypes and Python numbers, `narrowed`."""
+    kinds = [getattr(operand, "dtype", operand) for operand in operands]
+    return narrowed(np.result_type(*kinds), *[k for k in kinds if isinstance(k, np.dtype)])

@@ -12,6 +12,7 @@ from numetal._errors import DeviceError
 
 _PACKAGE = Path(__file__).parent
 STDLIB = (_PACKAGE.parent / "metal" / "stdlib").resolve()
+INCLUDE = STDLIB.parent / "include"  # Headers that a source may include on every device.
 
 ZIG_VERSION = "0.17"
 REMEDY = f"Run `{INSTALL_COMPILER}`, and unset NUMETAL_ZIG or set it to a zig {ZIG_VERSION} binary"

@@ -128,8 +128,8 @@ class Program:
                 "split the fused function in two"
             )
 
-        # Largest first, so that the struct has no padding between its members.
-        constants = sorted(kinds[Constant], key=lambda node: -node.dtype.itemsize)
+        # Most aligned first, so that the struct has no padding between its members.
+        constants = sorted(kinds[Constant], key=lambda node: -node.dtype.alignment)
         values = b"".join([node.value.tobytes() for node in constants])
         # The struct ends with one spare byte, `never_empty`, and is padded to its alignment.
         alignment = max([node.dtype.alignment for node in constants], default=1)

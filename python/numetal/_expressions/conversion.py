@@ -34,19 +34,29 @@ def refuse_huge_integers(data: np.ndarray, value: Any) -> None:
                 raise OverflowError(f"Python integer {item} is out of bounds for int64")
 
 
-def host_array(value: Any, dtype: np.dtype | None = None) -> np.ndarray:
-    """Host data as an ndarray of a dtype that an Array can have."""
+def has_double(value: Any) -> bool:
+    """Whether it has double precision of its own, as Python's and NumPy's scalars do not."""
+    if isinstance(value, Array | Expression):
+        return is_double(value.dtype)
+    if isinstance(value, list | tuple):
+        return any(map(has_double, leaves(value)))
+    if value is None or isinstance(value, int | float | complex):
+        return False
+    data = np.asarray(value)
+    return data.ndim > 0 and is_double(data.dtype)
+
+
+def host_array(value: Any, dtype: np.dtype | None = None, *, unrounded: bool = False) -> np.ndarray:
+    """Host data as an ndarray of a dtype that an Array can have. Python's floats get the default
+    one, or float64 if `unrounded`."""
     if dtype is not None:
         return plain_array(value, dtype)
     data = plain_array(value)
-    if is_double(data.dtype):
-        # Python's floats and NumPy's scalars become float32. Arrays of float64 are refused.
-        is_python = isinstance(value, list | tuple | float | complex)
-        if is_python and not any(is_double(np.asarray(leaf).dtype) for leaf in leaves(value)):
-            return data.astype(narrowed(data.dtype))
-    else:
-        refuse_huge_integers(data, value)
-    return data.astype(as_dtype(data.dtype.newbyteorder("=")), copy=False)
+    refuse_huge_integers(data, value)
+    dtype = as_dtype(data.dtype.newbyteorder("="))
+    if is_double(dtype) and not (unrounded or has_double(value)):
+        dtype = narrowed(dtype)
+    return data.astype(dtype, copy=False)
 
 
 def to_array(
@@ -55,8 +65,9 @@ def to_array(
     device: DeviceLike = None,
     copy: bool | None = None,
     storage: Any = None,
+    unrounded: bool = False,
 ) -> Array:
-    """The work of `asarray`."""
+    """The work of `asarray`. `unrounded` is as for `host_array`."""
     dtype = None if dtype is None else as_dtype(dtype)
     storage = memory.as_storage(storage)
     if isinstance(obj, Array):
@@ -68,12 +79,16 @@ def to_array(
     if copy is False:
         return _adopt(obj, dtype, device, storage)
     if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
+        unrounded = unrounded or has_double(obj)
         items = [
-            item if isinstance(item, Array) and dtype is None else to_array(item, dtype, home)
+            item
+            if isinstance(item, Array) and dtype is None
+            else to_array(item, dtype, home, unrounded=unrounded)
             for item in obj
         ]
         return to_array(stacked(items), device=device, storage=storage)
-    return memory.upload(resolve_device(device), host_array(obj, dtype), storage)
+    data = host_array(obj, dtype, unrounded=unrounded)
+    return memory.upload(resolve_device(device), data, storage)
 
 
 def _from_array(

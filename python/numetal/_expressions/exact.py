@@ -15,6 +15,7 @@ from numetal._arrays.dtypes import FLOAT32, INT64, UINT64, is_double
 from numetal._expressions.conversion import leaves
 from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array
+from numetal._expressions.precision import computes_float64
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.host_data import plain_array
@@ -71,6 +72,16 @@ def exact_pair(left: Any, right: Any) -> Pair:
     if isinstance(first, _Numbers) and (dtype := _dtype_for(first, second)):
         nearest, remainder = _split(first, dtype)
         return Pair(nearest, right, left_remainder=remainder)
+    if isinstance(first, _Numbers) and isinstance(second, _Numbers):
+        return _as_doubles(first, second) or Pair(left, right)
+    return Pair(left, right)
+
+
+def _as_doubles(first: _Numbers, second: _Numbers) -> Pair | None:
+    """Python's floats against each other, if the device can compare them in double precision."""
+    if first.device or second.device or not computes_float64(None):
+        return None
+    left, right = ((each.coarse + each.fine).reshape(each.shape) for each in (first, second))
     return Pair(left, right)
 
 

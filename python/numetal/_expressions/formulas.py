@@ -2,6 +2,7 @@
 
 A formula has MSL for each kind of dtype that NumPy would compute it in. The kinds are NumPy's: b,
 i, u, f and c. float16 is computed in float and rounded, as NumPy does, unless there is code for e.
+float64 takes the code for f, unless there is code for d.
 
 In the code, `{0}` and `{1}` are the operands, and `{T}` is their type. `{U}` is the unsigned type
 in which integers wrap around, where overflow in `{T}` would be undefined. Code that calls into
@@ -14,7 +15,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from numetal._arrays.dtypes import FLOAT16, info_of, msl_type
+from numetal._arrays.dtypes import info_of, msl_type
 
 Code = dict[str, str]  # By the kinds that each serves.
 
@@ -43,7 +44,6 @@ COMPARISONS = {
     "greater_equal": ">=",
 }
 
-_ONE = "complex64{{1.0f, 0.0f}}"
 # Those of _analytic and _rotated that special_values.metal has.
 _GUARDED = {"sin", "tan", "asin", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
 
@@ -150,7 +150,7 @@ FORMULAS: dict[str, Formula] = {
         {
             "iu": "nm::integer_fmod<{U}>({T}(1), {0}) == {T}(0) ? {0} : {T}(0)",
             "f": "1.0f / {0}",
-            "c": f"nm::complex_divide({_ONE}, {{0}})",
+            "c": "nm::complex_divide(convert<{T}>(1), {0})",
         },
     ),
     "maximum": Formula(
@@ -166,13 +166,17 @@ FORMULAS: dict[str, Formula] = {
     "trunc": Formula("The nearest integer toward zero", {"biu": "{0}", "f": "nm::trunc({0})"}),
     "rint": Formula(
         "The nearest integer, ties to even",
-        {"f": "nm::rint({0})", "c": "complex64{{nm::rint({0}.re), nm::rint({0}.im)}}"},
+        {"f": "nm::rint({0})", "c": "{T}{{nm::rint({0}.re), nm::rint({0}.im)}}"},
     ),
     "copysign": Formula("x1 with the sign of x2", {"f": "with_sign({0}, {1})"}),
     "signbit": Formula("Whether the sign bit is set", {"f": "signbit({0})"}),
     "nextafter": Formula(
         "The float next to x1 toward x2",
-        {"f": "nm::next_after<uint>({0}, {1})", "e": "nm::next_after<ushort>({0}, {1})"},
+        {
+            "d": "nm::nextafter({0}, {1})",
+            "f": "nm::next_after<uint>({0}, {1})",
+            "e": "nm::next_after<ushort>({0}, {1})",
+        },
     ),
     "heaviside": Formula(
         "0 below zero, 1 above, and x2 at zero", {"f": "nm::real_heaviside({0}, {1})"}
@@ -195,7 +199,7 @@ FORMULAS: dict[str, Formula] = {
         identity=0,
     ),
     "exp": Formula("e ** x", _analytic("exp")),
-    "exp2": Formula("2 ** x", {"f": "exp2({0})", "c": "nm::complex_exp(nm::scaled({0}, M_LN2_F))"}),
+    "exp2": Formula("2 ** x", {"f": "exp2({0})", "c": "nm::complex_exp2({0})"}),
     "expm1": Formula(
         "exp(x) - 1, accurate near zero",
         {"f": "nm::real_expm1({0})", "c": "nm::complex_expm1({0})"},
@@ -203,11 +207,11 @@ FORMULAS: dict[str, Formula] = {
     "log": Formula("The natural logarithm", _analytic("log")),
     "log2": Formula(
         "The logarithm to base 2",
-        {"f": "log2({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG2E_F)"},
+        {"f": "log2({0})", "c": "nm::complex_log2({0})"},
     ),
     "log10": Formula(
         "The logarithm to base 10",
-        {"f": "log10({0})", "c": "nm::scaled(nm::complex_log({0}), M_LOG10E_F)"},
+        {"f": "log10({0})", "c": "nm::complex_log10({0})"},
     ),
     "log1p": Formula(
         "log(1 + x), accurate near zero",
@@ -237,10 +241,14 @@ FORMULAS: dict[str, Formula] = {
     "arccosh": Formula("The inverse hyperbolic cosine", _analytic("acosh"), aliases=("acosh",)),
     "arctanh": Formula("The inverse hyperbolic tangent", _analytic("atanh"), aliases=("atanh",)),
     "deg2rad": Formula(
-        "Degrees as radians", {"f": "{0} * (M_PI_F / 180.0f)"}, aliases=("radians",)
+        "Degrees as radians",
+        {"f": "{0} * Precision<{T}>::radians_per_degree()"},
+        aliases=("radians",),
     ),
     "rad2deg": Formula(
-        "Radians as degrees", {"f": "{0} * (180.0f / M_PI_F)"}, aliases=("degrees",)
+        "Radians as degrees",
+        {"f": "{0} * Precision<{T}>::degrees_per_radian()"},
+        aliases=("degrees",),
     ),
     "bitwise_and": Formula(
         "x1 & x2", {"b": "{0} && {1}", "iu": "{T}({0} & {1})"}, reorderable=True, identity=-1
@@ -288,8 +296,9 @@ def numpy_ufunc(name: str) -> np.ufunc:
 def formula_for(name: str, dtype: np.dtype) -> tuple[str, str, np.dtype]:
     """The code, the header that it needs, and the dtype that it works in."""
     by_kinds, kind = FORMULAS[name].code, str(dtype.kind)
-    if dtype == FLOAT16:
-        kind, dtype = ("e", dtype) if "e" in by_kinds else ("f", info_of(dtype).register)
+    if kind == "f":
+        has_own = dtype.char in by_kinds
+        kind, dtype = (dtype.char, dtype) if has_own else (kind, info_of(dtype).register)
     code = next((code for kinds, code in by_kinds.items() if kind in kinds), None)
     if code is None:
         raise TypeError(f"{name} cannot compute in {dtype}; convert the operands with astype")

@@ -10,7 +10,7 @@ from numetal import _core
 from numetal._arrays.strides import Shape, collapse
 from numetal._expressions import loops, walks
 from numetal._expressions.codegen import Function
-from numetal._expressions.dialects import builtin_kernel
+from numetal._expressions.dialects import builtin_kernel, slowdown
 from numetal._expressions.families import kernel_name, library_text
 from numetal._expressions.loops import Loop, Stream
 from numetal._runtime.builtin import BuiltinKernel
@@ -21,7 +21,8 @@ from numetal._runtime.library import KEPT_KERNELS
 # An estimate: below this many elements, a kernel for the layout would not repay its compilation.
 TUNED_SIZE = 1 << 14
 WIDE_LOAD_BYTES = 16  # One load of four words, the widest vector of them.
-_MAX_STAGED = 3  # A tile of 8-byte elements takes 8,448 bytes, and threadgroup memory has 32 KiB.
+# In one cell of all the tiles. Cells of 8 bytes take 8,448, and threadgroup memory has 32 KiB.
+_MAX_STAGED_BYTES = 24
 # Estimates for Grid.cost. A table's element takes a whole cache line, and atomics wait their turn.
 _STEP_COST, _TABLE_COST, _ATOMIC_COST = 2, 64, 256
 
@@ -68,7 +69,7 @@ def plan_launch(
     )
 
     size = math.prod(shape)
-    cost = size * _element_cost(function, buffers, walked)
+    cost = size * _element_cost(device, function, buffers, walked)
 
     def launch(write: Callable[[Loop], str], layout: bytes, grid: Grid) -> ElementwiseLaunch:
         text = library_text(function, lambda name: write(loop._replace(name=name)))
@@ -88,7 +89,8 @@ def plan_launch(
         walk, group_size = walks.serial_walk(extents, transposed)
     elif transposed is not None:
         walk = walks.tiled_walk(extents, transposed)
-        tiled = functools.partial(loops.tiled_kernel, axes=walk.axes, staged=staged[:_MAX_STAGED])
+        fitting = _MAX_STAGED_BYTES // max(8, *(buffer.itemsize for buffer in buffers))
+        tiled = functools.partial(loops.tiled_kernel, axes=walk.axes, staged=staged[:fitting])
         return launch(
             tiled, packed(walk), grid_of(walk.blocks, walks.TILE_THREADS, whole_groups=True)
         )
@@ -103,9 +105,9 @@ def plan_launch(
 
 
 def _element_cost(
-    function: Function, buffers: Sequence[PointerParameter], walked: set[str | None]
+    device: Device, function: Function, buffers: Sequence[PointerParameter], walked: set[str | None]
 ) -> int:
-    cost = _STEP_COST * len(function.steps)
+    cost = _STEP_COST * len(function.steps) * slowdown(" ".join(function.types), device)
     for buffer in buffers:
         table_cost = _ATOMIC_COST if "atomic" in buffer.type else _TABLE_COST
         cost += buffer.itemsize if buffer.name in walked else table_cost

@@ -1,4 +1,4 @@
-"""Evenly spaced floats, as accurate as if they had been computed in float64."""
+"""Evenly spaced floats. In float32 they are as accurate as if computed in float64."""
 
 import math
 
@@ -21,8 +21,15 @@ def _plain_line(index: Expression, start: float, step: float) -> Expression:
     return Call("range", "fma({0}, {1}, {2}) + fma({0}, {3}, {4})", inputs, FLOAT32)
 
 
-def line(index: Expression, start: float, step: float) -> Expression:
-    """start + index * step. Either may be out of float32's range while some values are not."""
+def line(index: Expression, start: float, step: float, dtype: np.dtype) -> Expression:
+    """start + index * step, in float32 or float64."""
+    if dtype == FLOAT32:
+        return _single_line(index, start, step)
+    return cast(index, dtype) * float(step) + float(start)
+
+
+def _single_line(index: Expression, start: float, step: float) -> Expression:
+    """`start` or `step` may be out of float32's range while some values are not."""
     size = max(abs(start), abs(step))
     if 0 < size < _TINY:
         return _plain_line(index, start / _TINY, step / _TINY) * _TINY

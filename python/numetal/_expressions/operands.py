@@ -5,30 +5,46 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype
+from numetal._arrays.dtypes import as_dtype, is_double, keeps_double, single
 from numetal._arrays.strides import is_aligned
-from numetal._expressions.conversion import to_array
-from numetal._expressions.nodes import Constant, Expression, Load, cast, shared_device, untraceable
-from numetal._runtime.device import Device
+from numetal._expressions.conversion import has_double, host_array, leaves, to_array
+from numetal._expressions.nodes import (
+    Constant,
+    Expression,
+    Load,
+    RoundedLoad,
+    cast,
+    shared_device,
+    untraceable,
+)
+from numetal._expressions.precision import fits_float32
+from numetal._runtime.device import Device, resolve_device
 
 # A Python number has no dtype of its own: it takes that of the arrays it meets.
 Operand = Expression | int | float | complex
 
 
-def as_array(value: Any, device: Device | None = None) -> Array:
-    """An Array itself, or a copy of host data on `device`."""
+def as_array(value: Any, device: Device | None = None, *, unrounded: bool = False) -> Array:
+    """An Array itself, or a copy of host data on `device`. If `unrounded`, Python's floats become
+    float64 whatever the default."""
     if isinstance(value, Array):
         return value
     if isinstance(value, Expression):
         untraceable("a function that is neither elementwise nor a reduction")
-    return to_array(value, device=device)
+    return to_array(value, device=device, unrounded=unrounded)
 
 
-def as_arrays(*values: Any) -> list[Array]:
+def as_arrays(*values: Any, unrounded: bool = False) -> list[Array]:
     """Arrays on one device, which a kernel can index by element."""
     device = shared_device(*values)
-    arrays = [as_array(value, device) for value in values]
+    unrounded = unrounded or _meets_double(values)
+    arrays = [as_array(value, device, unrounded=unrounded) for value in values]
     return [array if is_aligned(array) else array.copy() for array in arrays]
+
+
+def _meets_double(values: tuple[Any, ...]) -> bool:
+    """Whether host data stands beside an operand of double precision."""
+    return not all(isinstance(x, Array) for x in values) and any(map(has_double, values))
 
 
 def lazy(value: Any) -> Expression:
@@ -41,9 +57,11 @@ def as_scalar(value: Any) -> Constant | int | float | complex | None:
         value = value[()]  # NumPy passes the scalar of a comparison to us as a 0-d array.
     if isinstance(value, bool):
         return Constant(np.bool_(value))
-    for weak in (int, float, complex):
-        if isinstance(value, weak):
-            return weak(value)  # type: ignore[arg-type]
+    # NumPy's doubles are Python's too. Under the float32 default they count as those.
+    if not (isinstance(value, np.generic) and keeps_double()):
+        for weak in (int, float, complex):
+            if isinstance(value, weak):
+                return weak(value)  # type: ignore[arg-type]
     if isinstance(value, np.generic):
         as_dtype(value.dtype)
         return Constant(value)
@@ -58,8 +76,18 @@ def as_operands(*values: Any, device: Device | None = None) -> list[Operand]:
         elif (scalar := as_scalar(value)) is not None:
             operands.append(scalar)
         else:
-            operands.append(Load(as_array(value, shared_device(*values) or device)))
+            operands.append(_loaded(value, shared_device(*values) or device, values))
     return operands
+
+
+def _loaded(value: Any, device: Device | None, company: tuple[Any, ...]) -> Load:
+    unrounded = keeps_double() or _meets_double(company)
+    if unrounded or not isinstance(value, list | tuple) or leaves(value):
+        return Load(as_array(value, device, unrounded=unrounded))
+    data = host_array(value, unrounded=True)
+    if is_double(data.dtype) and not fits_float32(data):
+        return RoundedLoad(data, resolve_device(device))
+    return Load(as_array(data.astype(single(data.dtype), copy=False), device))
 
 
 def typed(operand: Operand, dtype: np.dtype) -> Expression:

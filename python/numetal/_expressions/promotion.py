@@ -11,12 +11,21 @@ from numetal._arrays.dtypes import (
     COMPLEX64,
     FLOAT32,
     INTEGER_MATH,
-    narrowed,
+    is_double,
+    keeps_double,
     require_numeric,
+    single,
 )
 from numetal._expressions.formulas import COMPARISONS, formula_for, numpy_ufunc
-from numetal._expressions.nodes import Call, Constant, Expression, cast
+from numetal._expressions.nodes import Call, Constant, Expression, RoundedLoad, cast, shared_device
 from numetal._expressions.operands import Operand, typed
+from numetal._expressions.outputs import device_of_out
+from numetal._expressions.precision import (
+    computes_float64,
+    float32_serves,
+    takes_double,
+    working_dtype,
+)
 
 # As in NumPy, these powers of a float are exact and quick.
 _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
@@ -24,19 +33,19 @@ _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -
 _ROUNDS_UP = {"less": True, "greater_equal": True, "less_equal": False, "greater": False}
 
 
-def apply(name: str, *operands: Operand, dtype: np.dtype | None = None) -> Expression:
+def apply(
+    name: str, *operands: Operand, dtype: np.dtype | None = None, out: Any = None
+) -> Expression:
+    """`out` is where the result will go. If it has double precision, the result keeps that."""
     if name in COMPARISONS:
         operands = _comparable(name, *operands)
-    given: tuple[Any, ...] = tuple(
-        x.dtype if isinstance(x, Expression) else type(x) for x in operands
-    )
-    *inputs, output = _loop_dtypes(name, dtype, *given)
+    (*inputs, output), result = _loop_and_result(name, operands, dtype, out)
     values = [typed(operand, kind) for operand, kind in zip(operands, inputs, strict=True)]
 
     if name == "power" and isinstance(values[1], Constant):
         exponent = values[1].value.item()
         if output.kind in "fc" and exponent in _SIMPLE_POWERS:
-            return apply(_SIMPLE_POWERS[exponent], values[0])
+            return cast(apply(_SIMPLE_POWERS[exponent], values[0]), result)
         if output.kind == "i" and exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
     if inputs[0] != inputs[-1]:
@@ -45,27 +54,62 @@ def apply(name: str, *operands: Operand, dtype: np.dtype | None = None) -> Expre
     code, header, working = formula_for(name, inputs[0])
     values = [cast(value, working) for value in values]
     unrounded = working if output == inputs[0] else output
-    return cast(Call(name, code, values, unrounded, header), output)
+    return cast(Call(name, code, values, unrounded, header), result)
 
 
 def same_number(left: Expression, right: Expression) -> Expression:
     """`left == right` as a sort sees it: a subnormal number differs from zero on every device."""
-    dtype = _loop_dtypes("equal", None, left.dtype, right.dtype)[0]
-    if dtype not in (FLOAT32, COMPLEX64):
+    require_numeric(left.dtype, right.dtype)
+    is_mixed = {left.dtype.kind, right.dtype.kind} == {"i", "u"}
+    if is_mixed or (dtype := working_dtype(left, right)) not in (FLOAT32, COMPLEX64):
         return apply("equal", left, right)
     return Call("equal", "is_same_number({0}, {1})", [cast(left, dtype), cast(right, dtype)], BOOL)
 
 
+def _loop_and_result(
+    name: str, operands: tuple[Operand, ...], dtype: np.dtype | None, out: Any
+) -> tuple[tuple[np.dtype, ...], np.dtype]:
+    """The dtypes of the operands and the output to compute in, and the one to answer in."""
+    kinds = [_our_kind(x) for x in operands]
+    loop = _numpy_loop(name, dtype, *kinds)
+    if keeps_double(*[kind for kind in (*kinds, dtype) if isinstance(kind, np.dtype)]):
+        return loop, loop[-1]
+    result = single(loop[-1])
+    # To compare, a Python float is rounded as the array was, so that asarray([0.1]) == [0.1].
+    if name not in COMPARISONS:
+        loop = _numpy_loop(name, dtype, *map(_numpy_kind, operands))
+    if not is_double(loop[0]):
+        return loop, result
+    device = shared_device(*operands) or device_of_out(out)
+    if takes_double(out, device):
+        return loop, loop[-1]
+    if float32_serves(name, operands) or not computes_float64(device):
+        return tuple(map(single, loop)), result
+    return loop, result
+
+
+def _our_kind(operand: Operand) -> Any:
+    """A dtype, or the type of a number that has none. NumPy's doubles count as Python's."""
+    if isinstance(operand, Expression):
+        return operand.dtype
+    return next(kind for kind in (bool, int, float, complex) if isinstance(operand, kind))
+
+
+def _numpy_kind(operand: Operand) -> Any:
+    if isinstance(operand, RoundedLoad):
+        return operand.exact.dtype
+    return getattr(operand, "dtype", type(operand))
+
+
 @functools.lru_cache(maxsize=None, typed=True)
-def _loop_dtypes(name: str, dtype: np.dtype | None, *given: Any) -> tuple[np.dtype, ...]:
+def _numpy_loop(name: str, dtype: np.dtype | None, *given: Any) -> tuple[np.dtype, ...]:
     require_numeric(*[kind for kind in given if isinstance(kind, np.dtype)])
     if name.startswith("logical_"):
         return (BOOL,) * (len(given) + 1)
     if all(isinstance(kind, type) for kind in given):
-        given = tuple(narrowed(np.dtype(kind)) for kind in given)
+        given = tuple(map(np.dtype, given))
     signature = (None,) * len(given) + (dtype,)
-    loop = numpy_ufunc(name).resolve_dtypes((*given, None), signature=signature)
-    return tuple(map(narrowed, loop))
+    return numpy_ufunc(name).resolve_dtypes((*given, None), signature=signature)
 
 
 def _comparable(name: str, left: Operand, right: Operand) -> tuple[Operand, Operand]:

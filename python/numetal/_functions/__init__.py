@@ -1,7 +1,7 @@
 """NumPy's catalogue: arguments and dtypes, with no MSL. Importing a module registers its names."""
 
 # ruff: noqa: F401
-from numetal._functions import dtypes, methods, namespace
+from numetal._functions import default_float, dtypes, methods, namespace
 from numetal._functions.creation import arrays, ranges
 from numetal._functions.elementwise import (
     closeness,

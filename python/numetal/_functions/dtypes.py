@@ -6,18 +6,22 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype, narrowed
+from numetal._arrays.dtypes import as_dtype, keeps_double, promoted_dtype
 from numetal._core import planned
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.nodes import Expression, as_result, cast
 from numetal._expressions.operands import as_array
+from numetal._functions.digits import keeps_digits
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 
 public_values(bool=np.bool, bool_=np.bool, intp=np.int64)
 public_values(int8=np.int8, int16=np.int16, int32=np.int32, int64=np.int64)
 public_values(uint8=np.uint8, uint16=np.uint16, uint32=np.uint32, uint64=np.uint64)
-public_values(float16=np.float16, float32=np.float32, complex64=np.complex64)
+public_values(float16=np.float16, float32=np.float32, float64=np.float64)
+public_values(complex64=np.complex64, complex128=np.complex128)
+public_values(half=np.half, single=np.single, double=np.double)
+public_values(csingle=np.csingle, cdouble=np.cdouble)
 public_values(number=np.number, integer=np.integer, floating=np.floating)
 public_values(complexfloating=np.complexfloating)
 public_values(dtype=np.dtype, isdtype=np.isdtype, issubdtype=np.issubdtype)
@@ -74,23 +78,25 @@ def iinfo(type: Any, /) -> np.iinfo:
 def result_type(*arrays_and_dtypes: Any) -> np.dtype:
     """The dtype that arrays, dtypes and Python numbers promote to.
 
-    The rules are NumPy's, except that float32 stands for float64 and complex64 for complex128.
+    The rules are NumPy's. But under the float32 default, the answer has double precision only if
+    one of the arrays or dtypes has.
 
     >>> print(nm.result_type(nm.int8, nm.uint8), nm.result_type(nm.int64, 0.5))
     int16 float32
     """
 
     def described(value: Any) -> Any:
-        if isinstance(value, np.float64 | np.complex128):
-            return value.item()
+        number = value[()] if isinstance(value, np.ndarray) and not value.ndim else value
+        if isinstance(number, np.float64 | np.complex128) and not keeps_double():
+            return number.item()
         return value if isinstance(value, int | float | complex | np.generic) else _dtype_of(value)
 
-    return narrowed(np.result_type(*map(described, arrays_and_dtypes)))
+    return promoted_dtype(*map(described, arrays_and_dtypes))
 
 
 @public
 def promote_types(type1: Any, type2: Any, /) -> np.dtype:
-    """The dtype that two dtypes promote to, with float32 where NumPy gives float64."""
+    """The dtype that two dtypes promote to, as for `result_type`."""
     return result_type(as_dtype(type1), as_dtype(type2))
 
 
@@ -99,7 +105,7 @@ def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:
     """Whether one dtype, or an array's, converts to another under a casting rule.
 
     `casting` is "no", "equiv", "safe", "same_kind" or "unsafe", with NumPy's meanings. So int64 to
-    float32 is not safe, although numetal promotes that way.
+    float32 is not safe, although the float32 default promotes that way.
 
     >>> nm.can_cast(nm.int64, nm.float32), nm.can_cast(nm.int64, nm.float32, "same_kind")
     (False, True)
@@ -121,12 +127,13 @@ def isrealobj(x: Any) -> bool:
 
 @public
 @planned
+@keeps_digits("x")
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     """A copy of the array, converted to `dtype`.
 
     With `copy=False`, it is the array itself if nothing needs to change. `device` also moves the
     result, which waits for it. Floats become integers by truncation; what NaN or a value out of
-    range becomes depends on the device. `float` means float32, and float64 raises TypeError.
+    range becomes depends on the device. `float` means the default float.
 
     >>> nm.asarray([1.9, -1.9]).astype(nm.int64).tolist()
     [1, -1]

@@ -7,12 +7,14 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
-    DEFAULT_FLOAT,
     FLOAT16,
     INT64,
     NUMERIC,
     as_dtype,
+    default_float,
+    is_double,
 )
+from numetal._expressions.precision import computes_float64
 from numetal._registry import public, public_values
 from numetal._runtime.device import Device, devices, resolve_device
 
@@ -41,7 +43,7 @@ class __array_namespace_info__:
         """The default dtype of each kind, which is the same on every device."""
         resolve_device(device)
         return {
-            "real floating": DEFAULT_FLOAT,
+            "real floating": default_float(),
             "complex floating": as_dtype(complex),
             "integral": INT64,
             "indexing": INT64,
@@ -51,9 +53,11 @@ class __array_namespace_info__:
         self, *, device: Device | str | None = None, kind: Any = None
     ) -> dict[str, np.dtype]:
         """The standard's dtypes that `device` computes in. The standard has no float16."""
-        resolve_device(device)
+        has_doubles = computes_float64(resolve_device(device))
         return {
             dtype.name: dtype
             for dtype in NUMERIC
-            if dtype != FLOAT16 and (kind is None or np.isdtype(dtype, kind))
+            if dtype != FLOAT16
+            and (has_doubles or not is_double(dtype))
+            and (kind is None or np.isdtype(dtype, kind))
         }

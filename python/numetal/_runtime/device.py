@@ -44,6 +44,9 @@ class Stats(NamedTuple):
     bytes_cached: int
 
 
+# A private switch. It is the only way to time the software float64 on a GPU without a Mac.
+_FORCES_SOFT_FLOAT64 = os.environ.get("_NUMETAL_SOFT_FLOAT64") == "1"
+
 _entered: ContextVar[tuple["Device", ...]] = ContextVar("numetal_device", default=())
 
 
@@ -124,6 +127,11 @@ def traits_of(device: Device) -> _core.Traits:
 def has_int64(device: Device) -> bool:
     """Whether its kernels can compute with 64-bit integers."""
     return device._has_int64
+
+
+def has_native_float64(device: Device) -> bool:
+    """Whether its kernels compute float64 in hardware."""
+    return device._traits.native_float64 and not _FORCES_SOFT_FLOAT64
 
 
 def cost_limit(device: Device) -> int:

@@ -23,6 +23,11 @@ constexpr Py_ssize_t kMaxSequence = 64;
 PyTypeObject* dtype_type = nullptr;
 PyTypeObject* numpy_number_type = nullptr;
 
+// How often set_default_float has changed the default, which is float64 while this is odd.
+uint64_t default_float_changes = 0;
+
+bool default_is_double() { return default_float_changes % 2 != 0; }
+
 // Everything about a call that its launches may depend on.
 class Key {
  public:
@@ -154,6 +159,7 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   key.operands.reserve(4);
   // Keeps f(a, x=1) apart from f(a, 1, ("x",)), and a plan for any scalar apart from f(a).
   key.bytes += scalar != 0 ? 's' : names ? 'k' : 'p';
+  key.bytes += default_is_double() ? 'd' : 'f';
   if (scalar != 0) count = 1;
   if (!key.add_all({args, count}) || (names && !key.add(names)) || key.operands.empty()) {
     return call_python();
@@ -163,9 +169,12 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
     const std::shared_ptr<Plan> plan = found->second;
     return plan->replay(key.operands, scalar);
   }
+  const uint64_t changes = default_float_changes;
   Recording recording(key.operands);
   py::object result = call_python();
   auto plan = recording.finish(result, std::move(key.objects));
+  // The function itself, or another thread, may have changed the default since the key was made.
+  if (changes != default_float_changes) return result;
   if (plan && (scalar == 0 || plan->parameterize_scalar(scalar))) {
     if (planned.plans->size() >= kMaxPlans) planned.plans->clear();
     planned.plans->emplace(std::move(key.bytes), std::move(plan));
@@ -241,6 +250,9 @@ void bind_planned(py::module_& module) {
       Py_TPFLAGS_HAVE_VECTORCALL | Py_TPFLAGS_METHOD_DESCRIPTOR | Py_TPFLAGS_IMMUTABLETYPE,
       &deallocate);
   module.def("suspend_plans", [](bool suspend) { plan_suspensions += suspend ? 1 : -1; });
+  module.def("default_is_double", &default_is_double);
+  module.def("set_default_is_double",
+             [](bool is_double) { default_float_changes += is_double != default_is_double(); });
 }
 
 }  // namespace numetal::bindings

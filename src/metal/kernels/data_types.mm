@@ -44,6 +44,7 @@ size_t size_of(Scalar scalar) {
       return 2;
     case Scalar::int64:
     case Scalar::uint64:
+    case Scalar::float64:
       return 8;
     default:
       return 4;

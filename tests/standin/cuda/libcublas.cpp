@@ -47,9 +47,9 @@ const char* cublasGetStatusString(int status) {
   return status == kNotInitialized ? "not initialized" : "another failure";
 }
 
-int cublasGemmStridedBatchedEx_64(void* opaque, int, int, int64_t, int64_t, int64_t, const float*,
+int cublasGemmStridedBatchedEx_64(void* opaque, int, int, int64_t, int64_t, int64_t, const void*,
                                   uint64_t a, int, int64_t, int64_t, uint64_t b, int, int64_t,
-                                  int64_t, const float*, uint64_t c, int, int64_t, int64_t, int64_t,
+                                  int64_t, const void*, uint64_t c, int, int64_t, int64_t, int64_t,
                                   int, int) {
   const Handle& handle = *static_cast<Handle*>(opaque);
   int major = 0, minor = 0;

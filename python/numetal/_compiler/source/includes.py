@@ -13,6 +13,7 @@ import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
+from numetal._compiler.installation import INCLUDE
 from numetal._compiler.source.comments import blank_comments
 from numetal._compiler.source.options import StrPath, include_folders, macros
 from numetal._compiler.types import Source
@@ -53,7 +54,7 @@ def make_source(
 def make_builtin_source(text: str, folder: Path) -> Source:
     """Files are named without their folder, so that every installation gives Metal the same text,
     and finds it in the system's cache."""
-    inliner = _Inliner([folder], bare_names=True)
+    inliner = _Inliner([folder, INCLUDE], bare_names=True)
     inliner.inline(text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT, as_dtype
+from numetal._arrays.dtypes import as_dtype, default_float
 from numetal._arrays.strides import as_integer, as_shape
 from numetal._core import planned
 from numetal._expressions.conversion import host_array, to_array
@@ -43,13 +43,14 @@ def asarray(
     it adopts an ndarray's memory as shared storage, or raises ValueError. `storage` is "shared",
     "managed" or "private", and the default suits the device.
 
-    Python's floats become float32 and its integers int64. Metal has no float64, so an ndarray of
-    that dtype raises TypeError unless `dtype` says what to convert it to.
+    Python's integers become int64, and its floats the default float: float32, unless
+    `set_default_float` chose float64. An ndarray keeps its dtype, but one with no axes counts as
+    a Python number.
 
     >>> print(nm.asarray([1.5, 2]).dtype)
     float32
-    >>> nm.asarray(np.array([0.5, 0.25]), dtype=nm.float32).tolist()
-    [0.5, 0.25]
+    >>> print(nm.asarray(np.array([1.5, 2])).dtype)
+    float64
     """
     return to_array(obj, dtype, device, copy, storage)
 
@@ -137,13 +138,13 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
     data = np.from_dlpack(x)
     if copy is None:
         copy = not (data.flags.writeable and traits_of(resolve_device(device)).wraps_host_memory)
-    return asarray(data, device=device, copy=copy)
+    return asarray(data, data.dtype, device=device, copy=copy)
 
 
 def _allocate(
     allocator: Any, shape: Any, dtype: Any, device: DeviceLike, storage: str | None
 ) -> Array:
-    dtype = DEFAULT_FLOAT if dtype is None else as_dtype(dtype)
+    dtype = default_float() if dtype is None else as_dtype(dtype)
     return allocator(resolve_device(device), as_shape(shape), dtype, memory.as_storage(storage))
 
 
@@ -151,7 +152,7 @@ def _allocate(
 def empty(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """A new array whose elements are not set, of float32 by default.
+    """A new array whose elements are not set, of the default float unless `dtype` is given.
 
     `device` and `storage` are those of `asarray`.
     """
@@ -162,7 +163,7 @@ def empty(
 def zeros(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """A new array of zeros, of float32 by default.
+    """A new array of zeros, of the default float unless `dtype` is given.
 
     `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
 
@@ -176,14 +177,14 @@ def zeros(
 def ones(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
 ) -> Array:
-    """A new array of ones, of float32 by default.
+    """A new array of ones, of the default float unless `dtype` is given.
 
     `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
 
     >>> nm.ones(3).tolist()
     [1.0, 1.0, 1.0]
     """
-    return full(shape, 1, DEFAULT_FLOAT if dtype is None else dtype, device=device, storage=storage)
+    return full(shape, 1, float if dtype is None else dtype, device=device, storage=storage)
 
 
 @public

@@ -6,20 +6,34 @@ from typing import Any, Literal, overload
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT, INT64, as_dtype, require_numeric
+from numetal._arrays.dtypes import (
+    COMPLEX128,
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    as_dtype,
+    is_double,
+    keeps_double,
+    narrowed,
+    promoted_dtype,
+    require_numeric,
+)
 from numetal._arrays.strides import as_integer, as_shape
 from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.lines import line, rounded_constant
 from numetal._expressions.nodes import Expression, cast, complex_of, index_along, select
-from numetal._expressions.operands import as_array, lazy, typed
+from numetal._expressions.operands import as_array, as_operands, lazy, typed
+from numetal._expressions.precision import computes_float64
 from numetal._expressions.promotion import apply
 from numetal._functions.creation.arrays import copy, zeros
+from numetal._functions.digits import keeps_digits
+from numetal._functions.dtypes import iscomplexobj
 from numetal._functions.manipulation import shapes
 from numetal._functions.manipulation.shapes import broadcast_to, diagonal, reshape
 from numetal._functions.statistics import reductions
 from numetal._registry import public
-from numetal._runtime.device import DeviceLike
+from numetal._runtime.device import DeviceLike, resolve_device
 from numetal._runtime.host_data import refuse_masked
 
 
@@ -29,6 +43,22 @@ def _python_scalar(value: Any) -> Any:
     if shapes.ndim(value):
         raise TypeError(f"a range's limits are scalars, not of shape {shapes.shape(value)}")
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
+
+
+def _array_dtypes(*limits: Any) -> list[np.dtype]:
+    return [limit.dtype for limit in limits if isinstance(limit, Array)]
+
+
+def _arange_dtype(*limits: Any) -> np.dtype:
+    if keeps_double():
+        dtypes = [
+            limit.dtype if isinstance(limit, Array) else np.asarray(limit).dtype for limit in limits
+        ]
+        if (dtype := np.result_type(INT64, *dtypes)).kind != "O":
+            return as_dtype(dtype)
+    if all(isinstance(_python_scalar(limit), int) for limit in limits):
+        return INT64
+    return narrowed(FLOAT64, *_array_dtypes(*limits))
 
 
 def _arange_length(start: float, stop: float, step: float) -> int:
@@ -50,7 +80,7 @@ def arange(
     """The values from `start` in steps of `step`, up to but not including `stop`.
 
     One argument alone is `stop`, and counts from 0. The default dtype is int64 if all three are
-    integers, and otherwise float32. An integer result that the dtype cannot hold raises
+    integers, and otherwise the default float. An integer result that the dtype cannot hold raises
     OverflowError, where NumPy would choose float64 or objects. A limit that is a 0-d Array is read,
     which waits for the device.
 
@@ -60,14 +90,19 @@ def arange(
     [10, 7, 4, 1]
     """
     bounds = (0, start) if stop is None else (start, stop)
-    start, stop, step = map(_python_scalar, (*bounds, 1 if step is None else step))
-    whole = all(isinstance(number, int) for number in (start, stop, step))
+    limits = (*bounds, 1 if step is None else step)
+    start, stop, step = map(_python_scalar, limits)
     count, chosen = _arange_length(start, stop, step), dtype is not None
-    dtype = as_dtype(dtype) if chosen else INT64 if whole else DEFAULT_FLOAT
+    dtype = as_dtype(dtype) if chosen else _arange_dtype(*limits)
     step = step if count > 1 else 0
     index = index_along(as_shape(count), 0)
+    if is_double(dtype):
+        # As in NumPy, the step is that between the first two values, once they are rounded.
+        values = line(index, start, float(start + step) - float(start), FLOAT64)
+        values = select(index == 1, typed(start + step, FLOAT64), values)
+        return evaluate(cast(select(index == 0, typed(start, FLOAT64), values), dtype), device)
     if dtype.kind not in "iu":
-        return evaluate(cast(line(index, start, step), dtype), device)
+        return evaluate(cast(line(index, start, step, FLOAT32), dtype), device)
     # As in NumPy, the first two values set the step, and in a chosen dtype the rest wrap around.
     first, second = (int(start), int(start + step)) if count else (0, 0)
     for value in (first, second if chosen else first + (count - 1) * (second - first)):
@@ -77,16 +112,30 @@ def arange(
     return evaluate(cast(index, dtype) * wrapped + first, device)
 
 
-def _spaced(start: Any, stop: Any, num: int, endpoint: bool) -> tuple[Expression, Any]:
+def _spaced_dtype(start: Any, stop: Any) -> np.dtype:
+    if keeps_double() and not (shapes.ndim(start) or shapes.ndim(stop)):
+        return promoted_dtype(start, stop, 1.0)
+    is_complex = any(iscomplexobj(limit) for limit in (start, stop))
+    return narrowed(COMPLEX128 if is_complex else FLOAT64, *_array_dtypes(start, stop))
+
+
+def _spaced(
+    start: Any, stop: Any, num: int, endpoint: bool, real: np.dtype
+) -> tuple[Expression, Any]:
+    """The values, whose parts have the dtype `real`, and their step."""
     start, stop, num = _python_scalar(start), _python_scalar(stop), as_integer(num)
     if num < 0:
         raise ValueError(f"the number of samples, {num}, must not be negative")
     intervals = num - 1 if endpoint else num
     step = (stop - start) / max(intervals, 1)
     index = index_along(as_shape(num), 0)
-    values = line(index, start.real, step.real)
+    values = line(index, start.real, step.real, real)
     if isinstance(step, complex):
-        values = complex_of(values, line(index, start.imag, step.imag), as_dtype(complex))
+        values = complex_of(
+            values, line(index, start.imag, step.imag, real), np.result_type(real, 1j)
+        )
+    elif real == FLOAT64 and not step:  # It may have underflowed.
+        values = cast(index, real) / max(intervals, 1) * float(stop - start) + float(start)
     values = select(index == intervals, rounded_constant(stop, values.dtype), values)
     values = select(index == 0, rounded_constant(start, values.dtype), values)
     return values, step if intervals > 0 else math.nan
@@ -139,7 +188,7 @@ def linspace(
     """`num` evenly spaced values from `start` to `stop`.
 
     `endpoint=False` leaves `stop` out. `retstep=True` returns the values and their spacing, which
-    is a Python number. The default dtype is float32, or complex64 for complex limits; an integer
+    is a Python number. The default dtype is the default float, or its complex form; an integer
     `dtype` rounds down. Unlike NumPy's, the limits must be scalars.
 
     >>> nm.linspace(0, 1, 5).tolist()
@@ -148,8 +197,11 @@ def linspace(
     >>> values.tolist(), step
     ([0.0, 0.25, 0.5, 0.75], 0.25)
     """
-    values, step = _spaced(start, stop, num, endpoint)
-    dtype = values.dtype if dtype is None else as_dtype(dtype)
+    dtype = _spaced_dtype(start, stop) if dtype is None else as_dtype(dtype)
+    # The floor of a float32 could be far from that of the true value.
+    needs_double = dtype.kind in "iu" and computes_float64(resolve_device(device))
+    real = FLOAT64 if is_double(dtype) or needs_double else FLOAT32
+    values, step = _spaced(start, stop, num, endpoint, real)
     result = evaluate(cast(apply("floor", values) if dtype.kind in "iu" else values, dtype), device)
     return (result, step) if retstep else result
 
@@ -160,7 +212,7 @@ def logspace(
     stop: Any,
     num: int = 50,
     endpoint: bool = True,
-    base: float = 10.0,
+    base: Any = 10.0,
     dtype: Any = None,
     *,
     device: DeviceLike = None,
@@ -168,12 +220,19 @@ def logspace(
     """`num` powers of `base`, with evenly spaced exponents from `start` to `stop`.
 
     The exponents are `linspace(start, stop, num, endpoint)`, so the limits must be scalars. The
-    default dtype is float32.
+    default dtype is the default float.
     """
     refuse_masked(base)
-    powers = _spaced(start, stop, num, endpoint)[0]
+    device = base.device if isinstance(base, Array) else resolve_device(device)
+    # A power magnifies the error in its exponent.
+    powers = _spaced(start, stop, num, endpoint, FLOAT64 if computes_float64(device) else FLOAT32)[
+        0
+    ]
+    (base,) = as_operands(base, device=device)
+    dtype = promoted_dtype(base, _spaced_dtype(start, stop)) if dtype is None else as_dtype(dtype)
     if (
-        isinstance(base, int | float)
+        not is_double(powers.dtype)
+        and isinstance(base, int | float)
         and 0 < abs(base) < math.inf
         and abs(math.log2(abs(base))) > 126
     ):
@@ -181,7 +240,7 @@ def logspace(
         values = (1.0 if base > 0 else -1.0) ** powers * 2.0 ** (powers * math.log2(abs(base)))
     else:
         values = base**powers
-    return evaluate(values if dtype is None else cast(values, as_dtype(dtype)), device)
+    return evaluate(cast(values, dtype), device)
 
 
 @public
@@ -196,7 +255,7 @@ def eye(
     """A matrix of `N` rows and `M` columns, with ones on a diagonal and zeros elsewhere.
 
     `M` is `N` by default. `k` counts diagonals above the main one, or below it if negative. The
-    default dtype is float32.
+    default dtype is the default float.
 
     >>> nm.eye(2, 3, k=1).tolist()
     [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
@@ -208,7 +267,7 @@ def eye(
 
 @public
 def identity(n: int, dtype: Any = None, *, device: DeviceLike = None) -> Array:
-    """The `n` by `n` identity matrix, of float32 by default."""
+    """The `n` by `n` identity matrix, of the default float unless `dtype` is given."""
     return eye(n, dtype=dtype, device=device)
 
 
@@ -235,6 +294,7 @@ def diag(v: Any, k: int = 0) -> Array:
 
 @public
 @planned
+@keeps_digits("a")
 def trace(
     a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1, dtype: Any = None, out: Any = None
 ) -> Array:
@@ -256,7 +316,8 @@ def tri(
 ) -> Array:
     """An `N` by `M` matrix with ones on and below a diagonal, and zeros above it.
 
-    `M` is `N` by default. `k` counts diagonals above the main one. The default dtype is float32.
+    `M` is `N` by default. `k` counts diagonals above the main one. The default dtype is the
+    default float.
     """
     return evaluate(cast(_on_or_below(N, N if M is None else M, k), as_dtype(dtype)), device)
 

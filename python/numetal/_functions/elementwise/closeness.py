@@ -5,12 +5,13 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT, UINT32, UINT64, promoted_dtype
+from numetal._arrays.dtypes import FLOAT32, UINT32, UINT64
 from numetal._core import planned
 from numetal._expressions.exact import Pair, exact_pair
 from numetal._expressions.nodes import Expression, cast, select
 from numetal._expressions.operands import as_arrays, as_operands, lazy, typed
 from numetal._expressions.outputs import finish
+from numetal._expressions.precision import working_dtype
 from numetal._expressions.promotion import apply, same_number
 from numetal._functions.statistics import reductions
 from numetal._registry import public
@@ -20,8 +21,10 @@ def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Express
     pair = exact_pair(a, b)
     if _is_integer(pair.left) and _is_integer(pair.right):
         return _integer_closeness(pair, rtol, atol)
+    if not (hasattr(a, "dtype") or hasattr(b, "dtype")) and pair.remainder is None:
+        a, b = pair.left, pair.right  # In double precision, if they are lists of floats.
     x, y, relative, absolute = as_operands(a, b, rtol, atol)
-    dtype = promoted_dtype(x, y, 1.0)
+    dtype = working_dtype(x, y, 1.0)
     left, right = typed(x, dtype), typed(y, dtype)
     tolerance = absolute + relative * abs(right)
     near = ((abs(left - right) <= tolerance) & apply("isfinite", right)) | (left == right)
@@ -36,17 +39,17 @@ def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
     """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
     with np.errstate(over="ignore"):
         rests = [
-            np.asarray(0 if r is None else r, DEFAULT_FLOAT)
+            np.asarray(0 if r is None else r, FLOAT32)
             for r in (pair.remainder, pair.right_remainder)
         ]
     operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
     x, y, rest, right_rest, relative, absolute = operands
     unsigned = UINT64 if 8 in (x.dtype.itemsize, y.dtype.itemsize) else UINT32
     wrapped = cast(x, unsigned) - cast(y, unsigned)
-    exact = select(x >= y, cast(wrapped, DEFAULT_FLOAT), -cast(-wrapped, DEFAULT_FLOAT))
+    exact = select(x >= y, cast(wrapped, FLOAT32), -cast(-wrapped, FLOAT32))
     # With opposite signs the difference may need 65 bits, but nothing cancels: use floats.
-    gap = select((x < 0) == (y < 0), exact, cast(x, DEFAULT_FLOAT) - cast(y, DEFAULT_FLOAT)) + rest
-    tolerance = absolute + relative * abs(cast(y, DEFAULT_FLOAT) + right_rest)
+    gap = select((x < 0) == (y < 0), exact, cast(x, FLOAT32) - cast(y, FLOAT32)) + rest
+    tolerance = absolute + relative * abs(cast(y, FLOAT32) + right_rest)
     return (abs(gap) <= tolerance) & apply("isfinite", rest)
 
 

@@ -10,6 +10,7 @@ from numetal._expressions.operands import as_array, lazy
 from numetal._expressions.outputs import finish
 from numetal._expressions.promotion import apply
 from numetal._functions.creation.arrays import zeros_like
+from numetal._functions.digits import keeps_digits
 from numetal._registry import public
 from numetal._runtime import memory
 
@@ -26,7 +27,7 @@ def _part(x: Any, member: str) -> Any:
 @public
 @planned
 def real(x: Any, /) -> Array:
-    """The real parts of a complex array, as a float32 view; or a real array itself.
+    """The real parts of a complex array, as a view; or a real array itself.
 
     >>> nm.real(nm.asarray([1 + 2j, 3 - 4j])).tolist()
     [1.0, 3.0]
@@ -38,7 +39,7 @@ def real(x: Any, /) -> Array:
 @public
 @planned
 def imag(x: Any, /) -> Array:
-    """The imaginary parts of a complex array, as a float32 view; or new zeros for a real one."""
+    """The imaginary parts of a complex array, as a view; or new zeros for a real one."""
     x = x if isinstance(x, Expression) else as_array(x)
     if x.dtype.kind == "c":
         return _part(x, "im")
@@ -48,10 +49,11 @@ def imag(x: Any, /) -> Array:
 
 @public
 @planned
+@keeps_digits("z")
 def angle(z: Any, deg: bool = False) -> Array:
     """The angle of each complex number from the positive real axis, between -pi and pi.
 
-    `deg=True` gives degrees. The result is float32 for complex64.
+    `deg=True` gives degrees. The result has the dtype of the parts.
     """
     value = lazy(z)
     result = apply("arctan2", value.imag if value.dtype.kind == "c" else 0, value.real)

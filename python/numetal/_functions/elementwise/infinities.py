@@ -10,12 +10,14 @@ from numetal._expressions.nodes import Expression, complex_of, select
 from numetal._expressions.operands import lazy, typed
 from numetal._expressions.outputs import finish
 from numetal._expressions.promotion import apply
+from numetal._functions.digits import keeps_digits
 from numetal._registry import public
 from numetal._runtime.host_data import refuse_masked
 
 
 @public
 @planned
+@keeps_digits("x")
 def isposinf(x: Any, out: Any = None) -> Array:
     """Whether each element of a real array is positive infinity."""
     value = lazy(x)
@@ -24,6 +26,7 @@ def isposinf(x: Any, out: Any = None) -> Array:
 
 @public
 @planned
+@keeps_digits("x")
 def isneginf(x: Any, out: Any = None) -> Array:
     """Whether each element of a real array is negative infinity."""
     value = lazy(x)

@@ -70,31 +70,54 @@ def fold_slices(name: str, lines: Array, begins: Array) -> Array:
     return converted(_fold_from_first(name, lines, begins, lengths), dtype)
 
 
-def fold_repeats(name: str, selection: Selection, operands: list[Operand]) -> None:
-    """`at`, for a selection that is not empty. `operands` has the second one, if there is one.
+class _Repeats:
+    """The distinct places of a selection that is not empty, and a copy of their elements.
 
-    A stable sort brings the repeats of each index together, still in order. They are folded into a
-    copy of the selected elements, which is then stored.
+    A stable sort brings the repeats of each index together, still in order.
     """
-    source, place = selection.source, selection.follows.index(None)
-    picked = common_shape(*[pick.indices.shape for pick in selection.picks])
-    picks = [
-        Pick(axis, reshape(broadcast_to(indices, picked), -1)) for axis, indices in selection.picks
-    ]
-    keys = _flat_indices(source, picks)
-    order = argsort_rows(keys[None], descending=False)[0]
-    begins = _run_starts(gather(keys, order, 0))
-    firsts = gather(order, begins, 0)
-    distinct = select_along(source, [Pick(a, gather(i, firsts, 0)) for a, i in picks], place)
 
-    totals = gather_selection(distinct)
-    rows, columns = math.prod(totals.shape[:place]), math.prod(totals.shape[place + 1 :])
-    work = Segments(name, reshape(totals, (rows, -1, columns)), None, tuple(operands))
+    def __init__(self, selection: Selection) -> None:
+        source, place = selection.source, selection.follows.index(None)
+        picked = common_shape(*[pick.indices.shape for pick in selection.picks])
+        picks = [
+            Pick(axis, reshape(broadcast_to(indices, picked), -1))
+            for axis, indices in selection.picks
+        ]
+        keys = _flat_indices(source, picks)
+        self._shape, self._order = selection.shape, argsort_rows(keys[None], descending=False)[0]
+        self.begins = _run_starts(gather(keys, self._order, 0))
+        self.lengths = _gaps(self.begins, keys.size)
+        firsts = gather(self._order, self.begins, 0)
+        self._distinct = select_along(
+            source, [Pick(a, gather(i, firsts, 0)) for a, i in picks], place
+        )
+        shape = self._distinct.shape
+        self._lines = (math.prod(shape[:place]), -1, math.prod(shape[place + 1 :]))
+        self.totals = reshape(gather_selection(self._distinct), self._lines)
+
+    def in_order(self, values: Array) -> Array:
+        """An operand as lines, with each place's values together."""
+        return gather(reshape(broadcast_to(values, self._shape), self._lines), self._order, 1)
+
+    def store(self, totals: Array) -> None:
+        scatter(self._distinct, reshape(totals, self._distinct.shape), distinct=True)
+
+
+def fold_repeats(name: str, selection: Selection, operands: list[Operand]) -> None:
+    """`at`, for a selection that is not empty. `operands` has the second one, if there is one."""
+    repeats = _Repeats(selection)
+    work = Segments(name, repeats.totals, None, tuple(operands))
     if operands and isinstance(operands[0], Load):
-        values = reshape(broadcast_to(operands[0].array, selection.shape), (rows, -1, columns))
-        work = work._replace(values=gather(values, order, 1), scalars=())
-    _fold(work, begins, _gaps(begins, keys.size), start=0)
-    scatter(distinct, totals, distinct=True)
+        work = work._replace(values=repeats.in_order(operands[0].array), scalars=())
+    _fold(work, repeats.begins, repeats.lengths, start=0)
+    repeats.store(repeats.totals)
+
+
+def add_repeats(selection: Selection, values: Array) -> None:
+    """`add.at` without atomics, as Metal has none for doubles. Each run is summed as a tree."""
+    if values.size:
+        repeats = _Repeats(selection)
+        repeats.store(repeats.totals + fold_slices("add", repeats.in_order(values), repeats.begins))
 
 
 def _numbers(like: Array) -> Array:

@@ -5,18 +5,20 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT
+from numetal._arrays.dtypes import FLOAT32
 from numetal._arrays.strides import as_integer
 from numetal._core import planned
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import lazy
 from numetal._expressions.outputs import finish
 from numetal._expressions.promotion import apply
+from numetal._functions.digits import keeps_digits
 from numetal._registry import public
 
 
 @public(aliases=("around",))
 @planned
+@keeps_digits("x")
 def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
     """Each element rounded to `decimals` decimal places, with ties going to the even digit.
 
@@ -40,7 +42,7 @@ def round(x: Any, /, decimals: int = 0, out: Any = None) -> Array:
 
 def _round_integer(value: Expression, unit: int) -> Expression:
     if unit > np.iinfo(value.dtype).max:
-        units = apply("rint", cast(value, DEFAULT_FLOAT) / float(unit))
+        units = apply("rint", cast(value, FLOAT32) / float(unit))
         return cast(units * float(unit), value.dtype)
     below, rest = divmod(value, unit)
     rounds_up = (rest > unit // 2) | ((rest == unit // 2) & ((below & 1) == 1))

@@ -12,13 +12,13 @@ import numpy as np
 
 from numetal._algorithms.folds import Fold
 from numetal._algorithms.formula_folds import formula_fold
-from numetal._algorithms.gather import add_at, gather_selection, scatter
+from numetal._algorithms.gather import add_at, can_add_at, gather_selection, scatter
 from numetal._algorithms.reduce import reduce as reduce_in_parallel
 from numetal._algorithms.scan import scan
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
-    COMPLEX64,
-    DEFAULT_FLOAT,
+    COMPLEX128,
+    FLOAT64,
     INT64,
     as_dtype,
     is_double,
@@ -36,9 +36,16 @@ from numetal._expressions.formulas import FORMULAS, numpy_ufunc
 from numetal._expressions.nodes import Expression, Load, cast, shared_device, untraceable
 from numetal._expressions.operands import as_array, as_arrays, as_operands, lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import computes_float64, exceeds_float32, takes_double
 from numetal._expressions.promotion import apply
 from numetal._functions.axes import none_if_0d
-from numetal._functions.elementwise.ordered_folds import fold_lines, fold_repeats, fold_slices
+from numetal._functions.digits import keeps_digits
+from numetal._functions.elementwise.ordered_folds import (
+    add_repeats,
+    fold_lines,
+    fold_repeats,
+    fold_slices,
+)
 from numetal._functions.manipulation.indexing import values_for
 from numetal._functions.manipulation.keys import parse
 from numetal._functions.manipulation.shapes import reshape
@@ -49,6 +56,7 @@ from numetal._runtime.host_data import plain_array
 
 
 @planned
+@keeps_digits("array")
 def reduce(name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: bool) -> Array:
     x, row = lazy(array), FORMULAS[name]
     axes = reduced_axes(none_if_0d(axis, x.ndim), x.ndim)
@@ -57,22 +65,25 @@ def reduce(name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: boo
         return reduce_in_parallel(x, fold, axes, keepdims)
 
     if row.fold in ("Sum", "Product"):
-        return deliver_total(row.fold, x.dtype, dtype, out, in_parallel)
-    dtype = _folding_dtype(name, x.dtype, dtype, out)
+        return deliver_total(row.fold, x, dtype, out, in_parallel)
+    dtype, result = _folding_dtypes(name, x, dtype, out)
     if len(axes) > 1 and not row.reorderable:
         raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
     if row.identity is None and any(x.shape[i] == 0 for i in axes):
         raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
     if row.reorderable:
-        return deliver(in_parallel(formula_fold(name, dtype, seeded=True)), out)
+        return _deliver(in_parallel(formula_fold(name, dtype, seeded=True)), result, out)
     if not axes:
-        return deliver(evaluate(cast(x, dtype)), out)
+        return deliver(evaluate(cast(x, result)), out)
     values = converted(x.array, dtype) if isinstance(x, Load) else evaluate(cast(x, dtype))
     totals = fold_lines(name, _lines(values, axes[0]), running=False)
-    return deliver(reshape(totals, _replaced(x.shape, axes[0], (1,) if keepdims else ())), out)
+    return _deliver(
+        reshape(totals, _replaced(x.shape, axes[0], (1,) if keepdims else ())), result, out
+    )
 
 
 @planned
+@keeps_digits("array")
 def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
     (x,), row = as_arrays(array), FORMULAS[name]
     if axis is None or not x.ndim:  # As in cumsum.
@@ -83,14 +94,23 @@ def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
         return reshape(scan(lines, fold, lead=0), x.shape)
 
     if row.fold in ("Sum", "Product"):
-        return deliver_total(row.fold, x.dtype, dtype, out, in_parallel)
-    dtype = _folding_dtype(name, x.dtype, dtype, out)
+        return deliver_total(row.fold, x, dtype, out, in_parallel)
+    dtype, result = _folding_dtypes(name, x, dtype, out)
     if row.reorderable:
-        return deliver(in_parallel(formula_fold(name, dtype, seeded=False)), out)
-    return deliver(reshape(fold_lines(name, converted(lines, dtype), running=True), x.shape), out)
+        return _deliver(in_parallel(formula_fold(name, dtype, seeded=False)), result, out)
+    totals = fold_lines(name, converted(lines, dtype), running=True)
+    return _deliver(reshape(totals, x.shape), result, out)
 
 
 def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
+    if isinstance(indices, Array) and not isinstance(array, Array):
+        with indices.device:
+            return _reduceat(name, array, indices, axis, dtype, out)
+    return _reduceat(name, array, indices, axis, dtype, out)
+
+
+@keeps_digits("array")
+def _reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
     (x,) = as_arrays(as_array(array, shared_device(array, indices)))
     axis = _one_axis("reduceat", axis, x.ndim)
     begins = _slice_starts(x, indices, axis)
@@ -102,8 +122,9 @@ def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: An
         return reshape(fold_slices(name, _lines(converted(x, dtype), axis), begins), shape)
 
     if row.fold in ("Sum", "Product"):
-        return deliver_total(row.fold, x.dtype, dtype, out, lambda fold: totals_in(fold.result))
-    return deliver(totals_in(_folding_dtype(name, x.dtype, dtype, out)), out)
+        return deliver_total(row.fold, x, dtype, out, lambda fold: totals_in(fold.result))
+    dtype, result = _folding_dtypes(name, x, dtype, out)
+    return _deliver(totals_in(dtype), result, out)
 
 
 def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
@@ -122,10 +143,10 @@ def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
     if any(isinstance(other, Expression) for other in others):
         untraceable("assignment to an array")
     require_numeric(view.dtype)
-    operands = as_operands(*others, device=a.device)
-    if FORMULAS[name].fold == "Sum" and a.itemsize >= 4:  # Atomics work on 32-bit words.
+    _, *operands = as_operands(a, *others)
+    if FORMULAS[name].fold == "Sum" and (can_add_at(a) or is_double(a.dtype)):
         require_storable(promoted_dtype(a, *operands), a.dtype)
-        add_at(selection, values_for(selection, *others))
+        (add_at if can_add_at(a) else add_repeats)(selection, values_for(selection, *others))
         return
 
     require_writable(view)
@@ -145,12 +166,22 @@ def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
         fold_repeats(name, selection, operands)
 
 
-def _folding_dtype(name: str, source: np.dtype, requested: Any, out: Any) -> np.dtype:
-    """The one dtype of the elements, the totals and the result."""
+def _deliver(totals: Array, result: np.dtype, out: Any) -> Array:
+    return deliver(converted(totals, result), out)
+
+
+def _folding_dtypes(
+    name: str, x: Array | Expression, requested: Any, out: Any
+) -> tuple[np.dtype, np.dtype]:
+    """The one dtype of the elements and the totals, and that of the result."""
     requested = None if requested is None else as_dtype(requested)
     # An extreme is exact already, in the source's dtype.
     is_extreme = FORMULAS[name].fold in ("Minimum", "Maximum")
-    return _resolved(name, source, requested, None if is_extreme else _widening(source, out))
+    dtype = _resolved(name, x.dtype, requested, None if is_extreme else _widening(x.dtype, out))
+    if requested is not None or takes_double(out, x.device):
+        return dtype, dtype
+    result = narrowed(dtype, x.dtype)
+    return dtype if exceeds_float32(x.dtype) and computes_float64(x.device) else result, result
 
 
 def _widening(source: np.dtype, out: Any) -> np.dtype | None:
@@ -158,7 +189,7 @@ def _widening(source: np.dtype, out: Any) -> np.dtype | None:
     if not isinstance(out, Array | np.ndarray) or out.dtype.kind not in "biufc":
         return None
     if is_double(out.dtype):
-        return DEFAULT_FLOAT if out.dtype.kind == "f" else COMPLEX64
+        return FLOAT64 if out.dtype.kind == "f" else COMPLEX128
     if {source.kind, out.dtype.kind} == {"i", "u"} and np.result_type(
         source, out.dtype
     ).kind == "f":
@@ -187,8 +218,8 @@ def _resolved(
             f"{name} cannot combine elements of {source}{goal}: it must take and return one "
             "dtype, as a comparison does only for bool; pass such a dtype=, or use astype"
         )
-    require_numeric(dtype := narrowed(loop[0]))
-    return dtype
+    require_numeric(loop[0])
+    return loop[0]
 
 
 def _one_axis(method: str, axis: Any, ndim: int) -> int:

@@ -9,13 +9,14 @@ from numetal._arrays.array import Array
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.ufunc_calls import call_ufunc
+from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufunc_methods
 from numetal._registry import public
 
 _ARGUMENTS = """\
 out: an Array or an ndarray that receives the result, and is returned.
 where: a mask of the elements of `out` to write; the others keep their values. It needs `out`.
-dtype: the result's dtype. By default it is NumPy's, with float32 in place of float64."""
+dtype: the result's dtype. By default it is NumPy's, but see `set_default_float`."""
 _REMEDIES = {
     "initial": "put that value first, with nm.concatenate",
     "where": "select the elements first, with a mask or nm.where",
@@ -40,6 +41,7 @@ class Ufunc(_core.PlannedFunction):
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
 
+    @keeps_digits("a", "b")
     def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
         """The function of each element of `a` with each of `b`, of shape `a.shape + b.shape`.
 
@@ -124,7 +126,7 @@ class Ufunc(_core.PlannedFunction):
         of one operand takes no `b`. The result must fit `a` as it would in `out=`: a float for an
         integer array raises TypeError, where NumPy truncates it.
 
-        `add` updates 32- and 64-bit numbers atomically, in no fixed order. Otherwise the repeats
+        `add` of numbers with 32 bits or more is parallel, in no fixed order. Otherwise the repeats
         of an index apply in order: the call sorts the indices and waits for the device, and one
         thread walks each index's repeats, so a heavily repeated index is slow on a GPU.
 

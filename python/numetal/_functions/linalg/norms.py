@@ -10,6 +10,8 @@ from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_array, lazy
+from numetal._expressions.precision import working_float
+from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import squeeze
 from numetal._functions.statistics import reductions
@@ -47,6 +49,7 @@ def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array
 
 @public(module="numetal.linalg")
 @planned
+@keeps_digits("x")
 def norm(
     x: Any, ord: float | str | None = None, axis: reductions.Axes = None, keepdims: bool = False
 ) -> Array:
@@ -56,7 +59,8 @@ def norm(
     any number: 0 counts the elements that are not zero, and inf and -inf give the greatest and
     least magnitude. For matrices it is "fro", 1 or -1 for the greatest or least sum of a column's
     magnitudes, or inf or -inf for a row's. The orders that need singular values (2, -2 and "nuc")
-    raise ValueError. The result is float32, or float16 for float16.
+    raise ValueError. The result is real, in the precision of `x`, or for integers the default
+    float.
 
     >>> print(f"{nm.linalg.norm(nm.asarray([3.0, 4.0])):.3f}")
     5.000
@@ -65,7 +69,7 @@ def norm(
     x = as_array(x)
     require_numeric(x.dtype)
     axes = reductions.reduced_axes(axis, x.ndim)
-    values = cast(lazy(x), info_of(inexact(x.dtype)).register)
+    values = cast(lazy(x), working_float(x))
     if ord is None and axis is None:
         result = _vector_norm(values, 2, axes)
     elif len(axes) == 2:

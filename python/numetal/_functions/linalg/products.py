@@ -10,14 +10,24 @@ from numetal._algorithms.literal import literal
 from numetal._algorithms.matmul import multiply, sum_of_products
 from numetal._algorithms.matrix_sum import sum_matrices
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import inexact, info_of, promoted_dtype, require_numeric
+from numetal._arrays.dtypes import (
+    FLOAT64,
+    inexact,
+    info_of,
+    is_double,
+    promoted_dtype,
+    require_numeric,
+)
 from numetal._arrays.strides import as_integer, common_shape
 from numetal._core import planned
+from numetal._expressions.conversion import has_double
 from numetal._expressions.copies import converted
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import working_float
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import (
     broadcast_to,
@@ -39,6 +49,7 @@ def _promoted(*operands: Any) -> list[Array]:
 
 @public
 @planned
+@keeps_digits("x1", "x2")
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product `x1 @ x2` over the last two axes, with the other axes broadcast.
 
@@ -76,6 +87,7 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
 
 @public
 @planned
+@keeps_digits("x1", "x2")
 def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
     """The sum of products over chosen axes of two arrays.
 
@@ -110,6 +122,7 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
 
 @public
 @planned
+@keeps_digits("a", "b")
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The dot product of two vectors, or the product of two matrices.
 
@@ -128,6 +141,7 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
 
 @public
 @planned
+@keeps_digits("a", "b")
 def outer(a: Any, b: Any, out: Array | None = None) -> Array:
     """The matrix of each element of `a` times each element of `b`, both flattened.
 
@@ -140,6 +154,7 @@ def outer(a: Any, b: Any, out: Array | None = None) -> Array:
 
 @public
 @planned
+@keeps_digits("x1", "x2")
 def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
     """The dot products of the vectors along `axis`, with `x1` conjugated.
 
@@ -175,8 +190,8 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
 
     The matrices have one shape, and a vector counts as one row. `scales` has a number for each
     matrix and `bias` one for each column; either may be left out. The dtype is the promotion of the
-    matrices', but integers become float32 if there are scales or a bias. NumPy has no such
-    function.
+    matrices', but integers become the default float if there are scales or a bias. NumPy has no
+    such function.
 
     >>> a, b = nm.asarray([[1.0, 2.0]]), nm.asarray([[10.0, 20.0]])
     >>> nm.matrix_sum([a, b], scales=[2, 1], bias=[0.5, 0]).tolist()
@@ -189,9 +204,13 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
     if len(shape) not in (1, 2) or any(term.shape != shape for term in terms):
         shapes = ", ".join(str(term.shape) for term in terms)
         raise ValueError(f"matrix_sum needs matrices of one shape, not {shapes}")
+    result = dtype
     if scales is not None or bias is not None:
-        dtype = inexact(dtype)
+        result = inexact(dtype)
+        if has_double(scales) or has_double(bias):
+            result = np.result_type(result, FLOAT64)
+        dtype = FLOAT64 if is_double(working_float(terms[0])) and dtype.kind in "iu" else result
     wide = info_of(dtype).register
     scales = _coefficients("scales", scales, len(terms), terms[0], wide)
     bias = _coefficients("bias", bias, shape[-1], terms[0], dtype)
-    return sum_matrices(terms, scales, bias, dtype)
+    return converted(sum_matrices(terms, scales, bias, dtype), result)

@@ -5,10 +5,12 @@ from typing import Any
 from numetal._algorithms.compact import nonzero_positions
 from numetal._arrays.array import Array
 from numetal._expressions.operands import as_array
+from numetal._functions.digits import keeps_digits
 from numetal._registry import public
 
 
 @public
+@keeps_digits("x")
 def nonzero(x: Any, /) -> tuple[Array, ...]:
     """The indices of the elements that are not zero, as an int64 array for each axis.
 
@@ -26,6 +28,7 @@ def nonzero(x: Any, /) -> tuple[Array, ...]:
 
 
 @public
+@keeps_digits("x")
 def flatnonzero(x: Any, /) -> Array:
     """The indices in the flattened array of the elements that are not zero.
 
@@ -39,6 +42,7 @@ def flatnonzero(x: Any, /) -> Array:
 
 
 @public
+@keeps_digits("x")
 def argwhere(x: Any, /) -> Array:
     """A matrix with a row of indices for each element that is not zero.
 

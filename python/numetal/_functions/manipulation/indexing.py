@@ -6,7 +6,7 @@ import numpy as np
 
 from numetal._algorithms.gather import Pick, Selection, gather_selection, scatter
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, as_dtype
+from numetal._arrays.dtypes import BOOL, as_dtype, is_double
 from numetal._arrays.strides import common_shape
 from numetal._core import planned
 from numetal._expressions.assignment import assign, require_writable, store_where
@@ -199,7 +199,7 @@ def _value_for(target: Array, value: Any) -> Array | np.ndarray:
         untraceable("assignment to an array")
     arrays = leaves(value)
     if any(isinstance(array, Array) for array in arrays):
-        return as_array(value, target.device)
+        return as_array(value, target.device, unrounded=is_double(target.dtype))
     for array in arrays:
         as_dtype(plain_array(array).dtype.newbyteorder("="))
     return plain_array(value, target.dtype)

@@ -8,13 +8,15 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype
+from numetal._arrays.dtypes import FLOAT64, as_dtype, is_double
 from numetal._arrays.strides import as_counts, as_shape, require_int64
 from numetal._core import planned
 from numetal._expressions.assignment import assign
 from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
+from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import takes_double
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import empty
 from numetal._functions.creation.ranges import arange
@@ -40,6 +42,12 @@ from numetal._registry import public
 _MAX_SECTIONS = 2**31
 
 
+def _parts(arrays: Sequence[Any], dtype: Any, out: Any = None) -> list[Array]:
+    """Python's floats keep their digits if the result can hold them."""
+    is_wide = dtype is not None and is_double(as_dtype(dtype))
+    return as_arrays(*arrays, unrounded=is_wide or takes_double(out, shared_device(*arrays)))
+
+
 @public(aliases=("concatenate",))
 @planned
 def concat(
@@ -53,7 +61,7 @@ def concat(
     >>> nm.concat([nm.asarray([1.0, 2.0]), nm.asarray([3.0])]).tolist()
     [1.0, 2.0, 3.0]
     """
-    parts = as_arrays(*arrays)
+    parts = _parts(arrays, dtype, out)
     if not parts:
         raise ValueError("need at least one array to concatenate")
     if axis is None:
@@ -66,7 +74,13 @@ def concat(
     for part in parts:
         if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
             raise ValueError(f"cannot join shapes {first.shape} and {part.shape} on axis {axis}")
-    dtype = joined_dtype(parts) if dtype is None else dtype
+    if dtype is None:
+        dtype = joined_dtype(parts)
+        dtype = (
+            np.result_type(dtype, FLOAT64)
+            if dtype.kind in "fc" and takes_double(out, first.device)
+            else dtype
+        )
 
     ends = list(itertools.accumulate(part.shape[axis] for part in parts))
     result = empty((*before, ends[-1], *after), as_dtype(dtype), device=first.device)
@@ -87,7 +101,7 @@ def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: An
     >>> nm.stack([a, b], axis=1).tolist()
     [[1.0, 3.0], [2.0, 4.0]]
     """
-    parts = as_arrays(*arrays)
+    parts = _parts(arrays, dtype, out)
     require_one_shape(parts)
     return concat([expand_dims(part, axis) for part in parts], axis, out, dtype=dtype)
 
@@ -99,7 +113,7 @@ def vstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
     >>> nm.vstack([nm.zeros(2), nm.ones(2)]).tolist()
     [[0.0, 0.0], [1.0, 1.0]]
     """
-    return concat([atleast_2d(part) for part in as_arrays(*tup)], 0, dtype=dtype)
+    return concat([atleast_2d(part) for part in _parts(tup, dtype)], 0, dtype=dtype)
 
 
 @public
@@ -109,7 +123,7 @@ def hstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
     >>> nm.hstack([nm.zeros((2, 1)), nm.ones((2, 2))]).tolist()
     [[0.0, 1.0, 1.0], [0.0, 1.0, 1.0]]
     """
-    parts = [atleast_1d(part) for part in as_arrays(*tup)]
+    parts = [atleast_1d(part) for part in _parts(tup, dtype)]
     return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
 
 

@@ -13,6 +13,7 @@ from numetal._expressions.promotion import same_number
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import full
 from numetal._functions.creation.ranges import arange
+from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.compaction import flatnonzero
 from numetal._functions.manipulation.indexing import gather
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
@@ -146,6 +147,7 @@ def unique(
     sorted: bool = True,
 ) -> Array | tuple[Array, ...]: ...
 @public
+@keeps_digits("ar")
 def unique(
     ar: Any,
     return_index: bool = False,

@@ -9,13 +9,15 @@ import numpy as np
 from numetal._algorithms.search import search
 from numetal._algorithms.sort import argsort_rows, sort_rows
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT64, promoted_dtype
+from numetal._arrays.dtypes import INT64
 from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._expressions.exact import exact_pair
 from numetal._expressions.operands import as_array, as_arrays
+from numetal._expressions.precision import working_dtype
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.indexing import take
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
 from numetal._registry import public
@@ -68,6 +70,7 @@ def sort(
 
 @public
 @planned
+@keeps_digits("x")
 def argsort(
     x: Any,
     /,
@@ -120,7 +123,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
     if table.size == 0 or values.size == 0:
         return memory.as_scalar_if_0d(memory.zeros(device, values.shape, INT64))
-    dtype = promoted_dtype(table, values)
+    dtype = working_dtype(table, values)
     if dtype.kind == "f" and {table.dtype.kind, values.dtype.kind} == {"i", "u"}:
         # No dtype holds both uint64 and signed integers, so the values go to the table's.
         dtype, ties, limits = table.dtype, "BY_VALUE", np.iinfo(table.dtype)

@@ -8,14 +8,23 @@ import numpy as np
 
 from numetal._algorithms.random import Counter, draw_floats, draw_integers
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, INT64, as_dtype, is_bfloat16
+from numetal._arrays.dtypes import (
+    FLOAT32,
+    FLOAT64,
+    INT64,
+    as_dtype,
+    default_float,
+    is_bfloat16,
+    is_double,
+)
 from numetal._arrays.strides import Shape, as_integer, as_shape, common_shape
 from numetal._core import planned
 from numetal._errors import ArgumentError
-from numetal._expressions.copies import converted
+from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.operands import lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import exceeds_float32
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.elementwise import ufuncs
@@ -45,9 +54,20 @@ def _scalar_unless_sized(draws: Array, size: Any) -> Array:
     return memory.as_scalar_if_0d(draws) if size is None else asarray(draws)
 
 
-def _require_float32(dtype: Any) -> None:
-    if as_dtype(dtype) != FLOAT32:
-        raise TypeError(f"random floats are float32, not {np.dtype(dtype)}; use astype afterwards")
+def _drawn_dtype(dtype: Any, out: Any) -> np.dtype:
+    if dtype is None and out is not None and not is_double(out.dtype):
+        return FLOAT32
+    if dtype is None:
+        return FLOAT64 if isinstance(out, Array) else default_float()
+    if (chosen := as_dtype(dtype)) not in (FLOAT32, FLOAT64):
+        raise TypeError(
+            f"random floats are float32 or float64, not {chosen}; use astype afterwards"
+        )
+    return chosen
+
+
+def _dtype_for(*parameters: Any) -> np.dtype:
+    return FLOAT64 if any(map(has_double, parameters)) else default_float()
 
 
 def _device_of(device: DeviceLike, *operands: Any) -> Device:
@@ -56,19 +76,21 @@ def _device_of(device: DeviceLike, *operands: Any) -> Device:
     return resolve_device(device)
 
 
-def _parameters(size: Any, device: Device, *values: Any) -> tuple[Shape, list[Array]]:
+def _parameters(
+    size: Any, device: Device, dtype: np.dtype, *values: Any
+) -> tuple[Shape, list[Array]]:
     """The shape to draw, and a distribution's parameters as arrays that broadcast to it."""
-    arrays = [converted(asarray(value, device=device), FLOAT32) for value in values]
+    arrays = [asarray(value, dtype, device=device) for value in values]
     shape = common_shape(_shape(size), *(array.shape for array in arrays))
     if size is not None and shape != _shape(size):
         raise ValueError(f"parameters of shape {shape} do not broadcast to size {size}")
     return shape, arrays
 
 
-def _rounded_up(limit: Any) -> np.ndarray:
-    """The least float32 that is not below each number of host data."""
+def _rounded_up(limit: Any, dtype: np.dtype) -> np.ndarray:
+    """The least float of `dtype` that is not below each number of host data."""
     exact = np.asarray(limit, np.float64)
-    nearest = exact.astype(FLOAT32)
+    nearest = exact.astype(dtype)
     with np.errstate(over="ignore"):
         return np.where(nearest < exact, np.nextafter(nearest, np.inf), nearest)
 
@@ -82,7 +104,7 @@ def _are_finite(start: Array, end: Array) -> Array:
 def _scaled_to_range(units: Array, start: Array, end: Array, least: Array) -> Array:
     """Draws from [0, 1) scaled to [start, end). Where start <= end, none is below `least`."""
     # Where end - start overflows, work at half the scale and double the result.
-    share = where(ufuncs.isinf(lazy(end) - start), 0.5, 1.0)
+    share = where(ufuncs.isinf(lazy(end) - start), 0.5, 1.0).astype(units.dtype)
     offsets = evaluate(lazy((end * share - start * share) * units))
     draws = start * share + offsets
     draws = where(share < 1, draws + draws, draws)
@@ -96,8 +118,9 @@ def _scaled_to_range(units: Array, start: Array, end: Array, least: Array) -> Ar
 class Generator:
     """A seeded source of random Arrays, which `default_rng` makes.
 
-    A seed gives the same stream of random bits on every device, but not NumPy's stream. Floats are
-    float32. The methods that return an Array take `device=`, by default that of their Array
+    A seed gives the same stream of random bits on every device, but not NumPy's stream. Floats have
+    the default float, unless `dtype` or an array of parameters has double precision.
+    The methods that return an Array take `device=`, by default that of their Array
     arguments or else the current one. `size` is the shape to draw; without it, they return a 0-d
     Array that acts as a value.
     """
@@ -114,37 +137,46 @@ class Generator:
             call, self._calls = self._calls, self._calls + 1
         return Counter(self._key, call)
 
-    def _floats(self, distribution: str, shape: Shape, device: Device, *scaling: float) -> Array:
-        return draw_floats(distribution, self._next_counter(), device, shape, *scaling)
+    def _floats(self, distribution: str, size: Any, device: Device, scaling: np.ndarray) -> Array:
+        draws = draw_floats(distribution, self._next_counter(), device, _shape(size), scaling)
+        return _scalar_unless_sized(draws, size)
+
+    def _units(self, size: Any, device: Device, dtype: np.dtype) -> Array:
+        return self._uniform_between_scalars(0.0, 1.0, size, device, dtype)
+
+    def _standard_normal(self, size: Any, device: Device, dtype: np.dtype) -> Array:
+        return self._floats("normal", size, device, np.array([0, 1, 0, 0], dtype))
 
     def random(
         self,
         size: Any = None,
-        dtype: Any = FLOAT32,
+        dtype: Any = None,
         out: Array | None = None,
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """float32 values, uniform in [0, 1).
+        """Floats, uniform in [0, 1).
 
-        `dtype` must be float32. `out` receives the values, and its shape is the default `size`.
+        `dtype` is float32 or float64. `out` receives the values, and its shape is the default
+        `size`.
 
         >>> x = nm.random.default_rng(0).random((2, 3))
         >>> print(x.shape, x.dtype)
         (2, 3) float32
         """
-        _require_float32(dtype)
+        dtype = _drawn_dtype(dtype, out)
         size = out.shape if size is None and out is not None else size
-        draws = self.uniform(size=size, device=_device_of(device, out))
-        if out is not None and out.itemsize == 2:
-            # Stay below 1 after rounding to bfloat16's 8 significant bits, or float16's 11.
-            draws = ufuncs.minimum(draws, 1 - 2.0 ** (-8 if is_bfloat16(out.dtype) else -11))
+        draws = self._units(size, _device_of(device, out), dtype)
+        if out is not None and out.dtype.kind not in "biu" and out.itemsize < dtype.itemsize:
+            # Stay below 1 after rounding. bfloat16 has 8 significant bits.
+            gap = 2.0**-8 if is_bfloat16(out.dtype) else float(np.finfo(out.dtype).epsneg)
+            draws = ufuncs.minimum(draws, 1 - gap)
         return draws if out is None else deliver(draws, out)
 
     def uniform(
         self, low: Any = 0.0, high: Any = 1.0, size: Any = None, *, device: DeviceLike = None
     ) -> Array:
-        """float32 values, uniform in [low, high).
+        """Floats, uniform in [low, high).
 
         The limits may be arrays that broadcast to `size`, which by default is their shape. Then the
         call waits for the device to check that they are finite, and where `high < low` it draws in
@@ -154,52 +186,64 @@ class Generator:
         >>> all(-2 <= draw < 2 for draw in draws.tolist())
         True
         """
-        device = _device_of(device, low, high)
-        if not (np.isscalar(low) and np.isscalar(high)):
-            return self._uniform_between_arrays(low, high, size, device)
+        device, dtype = _device_of(device, low, high), _dtype_for(low, high)
+        if np.isscalar(low) and np.isscalar(high):
+            return self._uniform_between_scalars(low, high, size, device, dtype)
+        return self._uniform_between_arrays(low, high, size, device, dtype)
+
+    def _uniform_between_scalars(
+        self, low: Any, high: Any, size: Any, device: Device, dtype: np.dtype
+    ) -> Array:
         with np.errstate(over="ignore", invalid="ignore"):
-            start, end = np.array([low, high], FLOAT32)
+            start, end = np.array([low, high], dtype)
             width, most = end - start, np.nextafter(end, start)
         if not (np.isfinite(start) and np.isfinite(end)):
-            raise OverflowError(f"the range from {start} to {end} is not finite in float32")
+            raise OverflowError(f"the range from {start} to {end} is not finite in {dtype}")
         if width < 0:
             raise ValueError(f"high ({end}) is less than low ({start})")
         if np.isinf(width):
-            return self._uniform_between_arrays(low, high, size, device)
-        least = np.minimum(_rounded_up(low), most)
-        draws = self._floats("uniform", _shape(size), device, start, width, least, most)
-        return _scalar_unless_sized(draws, size)
+            return self._uniform_between_arrays(low, high, size, device, dtype)
+        least = np.minimum(_rounded_up(low, dtype), most)
+        return self._floats("uniform", size, device, np.array([start, width, least, most], dtype))
 
-    def _uniform_between_arrays(self, low: Any, high: Any, size: Any, device: Device) -> Array:
-        shape, (start, end) = _parameters(size, device, low, high)
+    def _uniform_between_arrays(
+        self, low: Any, high: Any, size: Any, device: Device, dtype: np.dtype
+    ) -> Array:
+        shape, (start, end) = _parameters(size, device, dtype, low, high)
         if not _are_finite(start, end):
-            raise OverflowError("low and high must be finite in float32")
-        least = start if isinstance(low, Array) else asarray(_rounded_up(low), device=device)
-        return _scalar_unless_sized(
-            _scaled_to_range(self.uniform(size=shape, device=device), start, end, least), size
-        )
+            raise OverflowError(f"low and high must be finite in {dtype}")
+        least = start
+        if not isinstance(low, Array):
+            least = asarray(_rounded_up(low, dtype), dtype, device=device)
+        elif exceeds_float32(low.dtype):
+            least = where(
+                start < asarray(low, device=device), ufuncs.nextafter(start, math.inf), start
+            )
+        units = self._units(shape, device, dtype)
+        return _scalar_unless_sized(_scaled_to_range(units, start, end, least), size)
 
     def standard_normal(
         self,
         size: Any = None,
-        dtype: Any = FLOAT32,
+        dtype: Any = None,
         out: Array | None = None,
         *,
         device: DeviceLike = None,
     ) -> Array:
-        """float32 values from the normal distribution with mean 0 and standard deviation 1.
+        """Floats from the normal distribution with mean 0 and standard deviation 1.
 
-        `dtype` must be float32. `out` receives the values, and its shape is the default `size`.
+        `dtype` is float32 or float64. `out` receives the values, and its shape is the default
+        `size`.
         """
-        _require_float32(dtype)
+        dtype = _drawn_dtype(dtype, out)
         size = out.shape if size is None and out is not None else size
-        draws = self.normal(size=size, device=_device_of(device, out))
+        draws = self._standard_normal(size, _device_of(device, out), dtype)
         return draws if out is None else deliver(draws, out)
 
     def normal(
         self, loc: Any = 0.0, scale: Any = 1.0, size: Any = None, *, device: DeviceLike = None
     ) -> Array:
-        """float32 values from the normal distribution with mean `loc` and deviation `scale`.
+        """Floats from the normal distribution with mean `loc` and deviation `scale`.
 
         Both may be arrays that broadcast to `size`, which by default is their shape. A negative
         `scale` raises ValueError, so an Array of them waits for the device to check.
@@ -210,11 +254,13 @@ class Generator:
         device = _device_of(device, loc, scale)
         if reductions.any(scale < 0) if isinstance(scale, Array) else np.any(np.less(scale, 0)):
             raise ValueError("scale must not be negative")
+        dtype = _dtype_for(loc, scale)
         if not (np.isscalar(loc) and np.isscalar(scale)):
-            shape, (loc, scale) = _parameters(size, device, loc, scale)
-            return _scalar_unless_sized(loc + scale * self.normal(size=shape, device=device), size)
-        scaling = np.array([loc, scale, 0, 0], FLOAT32)
-        return _scalar_unless_sized(self._floats("normal", _shape(size), device, *scaling), size)
+            shape, (loc, scale) = _parameters(size, device, dtype, loc, scale)
+            return _scalar_unless_sized(
+                loc + scale * self._standard_normal(shape, device, dtype), size
+            )
+        return self._floats("normal", size, device, np.array([loc, scale, 0, 0], dtype))
 
     def integers(
         self,
@@ -304,14 +350,15 @@ class Generator:
         if wanted and population <= 0:
             raise ValueError("cannot choose from an empty population")
         if p is not None:
-            p = _probabilities(asarray(p, dtype=FLOAT32, device=device), population)
+            dtype = _dtype_for(p) if isinstance(p, Array) else default_float()
+            p = _probabilities(asarray(p, dtype, device=device), population)
         if replace and p is None:
             return self.integers(population, size=shape, device=device)
         if replace:
             # Rounding can move a running sum even where p is 0, so those are left out.
             possible = flatnonzero(p)
             ends = cumulative_sum(gather(p, possible, 0))
-            points = self.random(shape, device=device) * ends[-1]
+            points = self._units(shape, device, p.dtype) * ends[-1]
             return gather(possible, searchsorted(ends[:-1], points, side="right"), 0)
         available = population if p is None else int(reductions.count_nonzero(p))
         if wanted > available:
@@ -321,7 +368,7 @@ class Generator:
         else:
             # Sorting exponential draws divided by p gives a weighted sample without replacement.
             # Where p is 0 the key is inf or NaN, which sorts last.
-            waits = -ufuncs.log1p(-self.random(population, device=device))
+            waits = -ufuncs.log1p(-self._units(population, device, p.dtype))
             order = argsort(ufuncs.log(waits) - ufuncs.log(p))
         return reshape(order[:wanted].copy(), shape)
 

@@ -8,6 +8,7 @@ from numetal._arrays.strides import as_integer
 from numetal._core import planned
 from numetal._expressions.operands import as_array
 from numetal._functions.axes import as_axis
+from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.indexing import along
 from numetal._functions.manipulation.joining import concat
 from numetal._functions.manipulation.shapes import broadcast_to
@@ -16,6 +17,7 @@ from numetal._registry import public
 
 @public
 @planned
+@keeps_digits("x", "prepend", "append")
 def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
     """The differences between neighbours along `axis`, `x[i + 1] - x[i]`, taken `n` times over.
 

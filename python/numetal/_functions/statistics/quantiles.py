@@ -7,13 +7,22 @@ import numpy as np
 
 from numetal._algorithms.literal import literal
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import DEFAULT_FLOAT, inexact, info_of, require_numeric
+from numetal._arrays.dtypes import (
+    FLOAT64,
+    inexact,
+    info_of,
+    keeps_double,
+    narrowed,
+    require_numeric,
+)
 from numetal._arrays.strides import Shape
 from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import cast
 from numetal._expressions.operands import as_array, lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import working_float
+from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.indexing import gather
 from numetal._functions.manipulation.shapes import permute_dims, reshape
@@ -46,6 +55,7 @@ def _propagate_nan(values: Any, columns: Array) -> Any:
 
 @public
 @planned
+@keeps_digits("a")
 def median(
     a: Any,
     axis: Axes = None,
@@ -55,8 +65,8 @@ def median(
 ) -> Array:
     """The middle value along `axis`, or the mean of the middle two; by default, of all elements.
 
-    It is NaN if any value is. Integers give float32. The call sorts a copy, so `overwrite_input`
-    has no effect.
+    It is NaN if any value is. Integers give the default float. The call sorts a copy, so
+    `overwrite_input` has no effect.
 
     >>> float(nm.median(nm.asarray([4.0, 1.0, 3.0, 2.0])))
     2.5
@@ -64,12 +74,15 @@ def median(
     columns, shape = _sorted_columns(as_array(a), axis, keepdims)
     length = len(columns)
     pair = lazy(columns[max(length - 1, 0) // 2 : length // 2 + 1])
-    middle = mean(cast(pair, widened(pair.dtype, out)), axis=0)
-    return deliver(reshape(evaluate(_propagate_nan(middle, columns)), shape), out)
+    dtype = widened(inexact(pair.dtype), out, pair.device)
+    middle = mean(pair, axis=0, dtype=np.result_type(working_float(pair), info_of(dtype).register))
+    return deliver(
+        reshape(evaluate(_propagate_nan(middle.astype(dtype, copy=False), columns)), shape), out
+    )
 
 
 def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
-    wide = info_of(inexact(columns.dtype)).register
+    wide = np.result_type(working_float(columns), dtype)
     below, above = (
         cast(lazy(gather(columns, literal(columns.device, rounded.astype(np.int64)), 0)), wide)
         for rounded in (np.floor(places), np.minimum(np.floor(places) + 1, len(columns) - 1))
@@ -79,6 +92,17 @@ def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
     offsets = np.where(offsets < 0.5, offsets, offsets - 1).astype(wide)
     offset = lazy(literal(columns.device, offsets[:, None]))
     return cast(lazy(where(offset < 0, above, below)) + (above - below) * offset, dtype)
+
+
+def _interpolated_dtype(x: Array, q: Any) -> np.dtype:
+    is_number = isinstance(q, int | float) and not (keeps_double() and isinstance(q, np.generic))
+    if x.dtype.kind == "f" and is_number:
+        return x.dtype
+    if not keeps_double() or is_number:
+        return narrowed(FLOAT64, x.dtype)
+    return np.result_type(
+        x.dtype, inexact(q.dtype if isinstance(q, Array) else np.asarray(q).dtype)
+    )
 
 
 def _quantiles(
@@ -102,10 +126,7 @@ def _quantiles(
     else:
         if method == "midpoint":
             places = (np.floor(places) + np.ceil(places)) / 2
-        keeps_dtype = x.dtype.kind == "f" and isinstance(q, int | float)
-        values = _interpolate(
-            columns, places, widened(x.dtype, out) if keeps_dtype else DEFAULT_FLOAT
-        )
+        values = _interpolate(columns, places, widened(_interpolated_dtype(x, q), out, x.device))
     return deliver(
         reshape(evaluate(_propagate_nan(values, columns)), np.shape(fractions) + shape), out
     )
@@ -113,6 +134,7 @@ def _quantiles(
 
 @public
 @planned
+@keeps_digits("a")
 def quantile(
     a: Any,
     q: Any,
@@ -128,9 +150,10 @@ def quantile(
     for the device. The result is NaN if any value is.
 
     `method` says what to give between two elements. "lower", "higher" and "nearest" choose one, and
-    keep the dtype. "linear" and "midpoint" interpolate, and give float32, or float16 for float16
-    and a Python number `q`. NumPy's other methods and `weights=` are absent. The call sorts a copy,
-    so `overwrite_input` has no effect.
+    keep the dtype. "linear" and "midpoint" interpolate. They keep a float's dtype if `q` is a
+    Python number, and otherwise give the default float or the data's, whichever is wider. NumPy's
+    other methods and `weights=` are absent. The call sorts a copy, so `overwrite_input` has no
+    effect.
 
     >>> nm.quantile(nm.asarray([0.0, 10.0, 20.0]), [0.25, 1]).tolist()
     [5.0, 20.0]
@@ -140,6 +163,7 @@ def quantile(
 
 @public
 @planned
+@keeps_digits("a")
 def percentile(
     a: Any,
     q: Any,

@@ -21,7 +21,9 @@ from numetal._core import planned
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import working_float
 from numetal._functions.axes import as_axes, as_axis, none_if_0d
+from numetal._functions.digits import keeps_digits
 from numetal._functions.statistics.widening import deliver_total, widened
 from numetal._registry import public
 from numetal._runtime.host_data import refuse_masked
@@ -45,11 +47,12 @@ def _reduce(x: Expression, fold: Fold, axis: Axes, out: Array | None, keepdims: 
 def _total(
     name: str, x: Expression, axis: Axes, dtype: Any, out: Array | None, keepdims: bool
 ) -> Array:
-    return deliver_total(name, x.dtype, dtype, out, lambda f: _reduce(x, f, axis, None, keepdims))
+    return deliver_total(name, x, dtype, out, lambda f: _reduce(x, f, axis, None, keepdims))
 
 
 @public
 @planned
+@keeps_digits("x")
 def sum(
     x: Any,
     /,
@@ -76,6 +79,7 @@ def sum(
 
 @public
 @planned
+@keeps_digits("x")
 def prod(
     x: Any,
     /,
@@ -138,6 +142,7 @@ def _extreme_position(
 
 @public
 @planned
+@keeps_digits("x")
 def argmin(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -151,6 +156,7 @@ def argmin(
 
 @public
 @planned
+@keeps_digits("x")
 def argmax(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
 ) -> Array:
@@ -167,6 +173,7 @@ def argmax(
 
 @public
 @planned
+@keeps_digits("x")
 def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether every element along `axis` is true, or not zero; by default, over the whole array.
 
@@ -178,6 +185,7 @@ def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 @public
 @planned
+@keeps_digits("x")
 def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether some element along `axis` is true, or not zero; by default, over the whole array.
 
@@ -192,6 +200,7 @@ def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 @public
 @planned
+@keeps_digits("x")
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along `axis` are not zero; by default, in the whole array.
 
@@ -200,10 +209,10 @@ def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Ar
     return _reduce(lazy(x), folds.COUNT, axis, None, keepdims)
 
 
-def _inexact_dtype(source: np.dtype, requested: Any, out: Array | None) -> np.dtype:
-    require_numeric(source)
+def _inexact_dtype(x: Expression, requested: Any, out: Array | None) -> np.dtype:
+    require_numeric(x.dtype)
     if requested is None:
-        return widened(inexact(source), out)
+        return widened(inexact(x.dtype), out, x.device)
     dtype = as_dtype(requested)
     if dtype.kind not in "fc":
         raise TypeError(f"an average cannot be computed in {dtype}; pass dtype=nm.float32")
@@ -212,6 +221,7 @@ def _inexact_dtype(source: np.dtype, requested: Any, out: Array | None) -> np.dt
 
 @public
 @planned
+@keeps_digits("x")
 def mean(
     x: Any,
     /,
@@ -222,7 +232,7 @@ def mean(
 ) -> Array:
     """The arithmetic mean along `axis`; by default, of all the elements.
 
-    Integers and bools give float32, where NumPy gives float64, and other dtypes are kept. `dtype`
+    Integers and bools give the default float, and other dtypes are kept. `dtype`
     must be a float or complex one. The mean of no elements is NaN, with no warning. `axis` and
     `keepdims` are those of `sum`.
 
@@ -230,8 +240,10 @@ def mean(
     [1.5, 4.0]
     """
     x = lazy(x)
-    result = _inexact_dtype(x.dtype, dtype, out)
+    result = _inexact_dtype(x, dtype, out)
     total = info_of(result).register
+    if dtype is None:
+        total = np.result_type(total, working_float(x))
     fold = Fold("Mean", total, total, result, divisor=_count(x, axis))
     return _reduce(x, fold, axis, out, keepdims)
 
@@ -248,16 +260,17 @@ def _variance_fold(
     refuse_masked(ddof, correction)
     if correction is not None and ddof != 0:
         raise ValueError("ddof and correction can't be provided simultaneously")
-    result = _inexact_dtype(x.dtype, dtype, out)
+    result = _inexact_dtype(x, dtype, out)
     if dtype is None:
         result = info_of(result).real
-    total = info_of(inexact(x.dtype)).register
+    total = np.result_type(working_float(x), info_of(result).real)
     freedom = builtins.max(_count(x, axis) - float(ddof if correction is None else correction), 0)
     return Fold("Spread", total, total, result, (root,), divisor=freedom)
 
 
 @public
 @planned
+@keeps_digits("x")
 def var(
     x: Any,
     /,
@@ -273,7 +286,7 @@ def var(
 
     The squared distances from the mean are summed, and divided by their count less `ddof`: pass 1
     for the unbiased estimate from a sample. `correction` is the array API's name for `ddof`. The
-    result is float32, or float16 for float16. `axis` and `keepdims` are those of `sum`.
+    result is real, and has the precision of `mean`'s. `axis` and `keepdims` are those of `sum`.
 
     >>> x = nm.asarray([1.0, 3.0])
     >>> float(nm.var(x)), float(nm.var(x, ddof=1))
@@ -286,6 +299,7 @@ def var(
 
 @public
 @planned
+@keeps_digits("x")
 def std(
     x: Any,
     /,

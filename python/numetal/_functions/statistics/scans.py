@@ -10,6 +10,7 @@ from numetal._core import planned
 from numetal._expressions.operands import as_arrays
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
+from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.shapes import ravel, reshape
 from numetal._functions.statistics.widening import deliver_total
 from numetal._registry import public
@@ -34,11 +35,12 @@ def _cumulative(
             result[:, :1] = name == "Product"
         return reshape(result, (*before, result.shape[1], *after))
 
-    return deliver_total(name, x.dtype, dtype, out, compute)
+    return deliver_total(name, x, dtype, out, compute)
 
 
 @public
 @planned
+@keeps_digits("x")
 def cumulative_sum(
     x: Any,
     /,
@@ -61,6 +63,7 @@ def cumulative_sum(
 
 @public
 @planned
+@keeps_digits("x")
 def cumulative_prod(
     x: Any,
     /,
@@ -80,6 +83,7 @@ def cumulative_prod(
 
 @public
 @planned
+@keeps_digits("x")
 def cumsum(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:
@@ -96,6 +100,7 @@ def cumsum(
 
 @public
 @planned
+@keeps_digits("x")
 def cumprod(
     x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
 ) -> Array:

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype, info_of
+from numetal._arrays.dtypes import as_dtype, inexact, info_of
 from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import working_float
+from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.shapes import expand_dims, permute_dims
 from numetal._functions.statistics import reductions
@@ -26,6 +28,7 @@ def _without_nan(x: Expression, replacement: float) -> Any:
 
 @public
 @planned
+@keeps_digits("x")
 def nansum(
     x: Any,
     /,
@@ -46,6 +49,7 @@ def nansum(
 
 @public
 @planned
+@keeps_digits("x")
 def nanmean(
     x: Any,
     /,
@@ -59,7 +63,7 @@ def nanmean(
     If all are NaN, so is the result, with no warning. The arguments and dtypes are those of `mean`.
     """
     x = lazy(x)
-    result = widened(x.dtype, out) if dtype is None else as_dtype(dtype)
+    result = widened(x.dtype, out, x.device) if dtype is None else as_dtype(dtype)
     if x.dtype.kind not in "fc" or result.kind not in "fc":
         return reductions.mean(x, axis, dtype, out, keepdims)
     total = nansum(x, axis, info_of(result).register, keepdims=keepdims)
@@ -98,13 +102,14 @@ def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: boo
 
 @public
 @planned
+@keeps_digits("x")
 def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The range of the values along `axis`: the greatest less the least.
 
     It keeps the dtype, so a range too wide for a signed integer wraps around.
     """
     x = lazy(x)
-    x = x.astype(widened(x.dtype, out))
+    x = x.astype(widened(x.dtype, out, x.device))
     span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
     if x.dtype.kind == "i" and isinstance(out, Array | np.ndarray):
         # A range is never negative. Read as unsigned, one that wrapped is right for a wider `out`.
@@ -114,12 +119,13 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 @public
 @planned
+@keeps_digits("x", "weights")
 def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
     """The weighted mean along `axis`; by default, of all the elements.
 
     `weights` has the shape of `x`, or of the axes that `axis` names; without it, this is `mean`.
-    Integers give float32. Weights that add up to zero give NaN or an infinity, where NumPy raises
-    ZeroDivisionError. There is no `returned=`.
+    Integers give the default float. Weights that add up to zero give NaN or an infinity, where
+    NumPy raises ZeroDivisionError. There is no `returned=`.
 
     >>> float(nm.average(nm.asarray([1.0, 5.0]), weights=nm.asarray([3.0, 1.0])))
     2.0
@@ -136,7 +142,8 @@ def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool
             )
         others = tuple(each for each in range(x.ndim) if each not in axes)
         weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
-    dtype = (lazy(x) * weights / 1).dtype
-    wide = lazy(weights).astype(info_of(dtype).register)
+    products = lazy(x) * weights
+    dtype = inexact(products.dtype)
+    wide = lazy(weights).astype(working_float(products))
     total = reductions.sum(wide * x, axis, keepdims=keepdims)
     return (total / reductions.sum(wide, axis, keepdims=keepdims)).astype(dtype, copy=False)

@@ -1,8 +1,8 @@
 """How `out=` widens a reduction or a scan.
 
 With no `dtype=`, NumPy computes in the promotion of the input's dtype and the output's. We already
-total integers in 64 bits and float16 in float32, so two things remain: the result must not be
-rounded to float16 on its way, and integers must not wrap around on their way to floats.
+total integers in 64 bits, so two things remain: floats must be totalled in the wider precision, and
+integers must not wrap around on their way to floats.
 """
 
 from collections.abc import Callable
@@ -12,40 +12,47 @@ import numpy as np
 
 from numetal._algorithms.folds import Fold, arithmetic
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, DEFAULT_FLOAT, FLOAT16, info_of
+from numetal._arrays.dtypes import BOOL, FLOAT16, FLOAT32, FLOAT64, info_of
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Load, cast, select
+from numetal._expressions.nodes import Expression, Load, cast, select
 from numetal._expressions.outputs import deliver
+from numetal._expressions.precision import computes_float64, takes_double
 from numetal._runtime import memory
+from numetal._runtime.device import Device
 
 
 def _holds_floats(out: Any) -> bool:
     return isinstance(out, Array | np.ndarray) and out.dtype.kind not in "biu"
 
 
-def widened(dtype: np.dtype, out: Any) -> np.dtype:
+def widened(dtype: np.dtype, out: Any, device: Device | None) -> np.dtype:
     """The dtype in which to hand `out` a result that would otherwise have `dtype`."""
+    if dtype.kind in "fc" and takes_double(out, device):
+        return np.result_type(dtype, FLOAT64)
     widens = dtype == FLOAT16 and _holds_floats(out) and out.dtype != FLOAT16
     return info_of(dtype).register if widens else dtype
 
 
 def deliver_total(
-    name: str, source: np.dtype, dtype: Any, out: Any, compute: Callable[[Fold], Array]
+    name: str, x: Array | Expression, dtype: Any, out: Any, compute: Callable[[Fold], Array]
 ) -> Array:
-    """Delivers the Sum or Product of `source` elements, which `compute` makes from a Fold."""
+    """Delivers the Sum or Product of x's elements, which `compute` makes from a Fold."""
+    source = x.dtype
     if dtype is not None or not isinstance(out, Array | np.ndarray):
         return deliver(compute(arithmetic(name, source, dtype)), out)
     if source.kind in "fc" or source == out.dtype == BOOL:
-        return deliver(compute(arithmetic(name, source, widened(source, out))), out)
-    exact = compute(arithmetic(name, source, None))
+        return deliver(compute(arithmetic(name, source, widened(source, out, x.device))), out)
     may_wrap = source != BOOL and (name == "Product" or source.itemsize == 8)
     if not (may_wrap and _holds_floats(out)):
-        return deliver(exact, out)
+        return deliver(compute(arithmetic(name, source, None)), out)
+    if computes_float64(x.device):
+        return deliver(compute(arithmetic(name, source, FLOAT64)), out)
 
     # The integer total is exact unless it wrapped around, which puts it out by a multiple of 2**64.
     # A second total, in floats, detects that and takes its place.
-    rounded = cast(Load(exact), DEFAULT_FLOAT)
-    estimate = compute(arithmetic(name, source, DEFAULT_FLOAT))
+    exact = compute(arithmetic(name, source, None))
+    rounded = cast(Load(exact), FLOAT32)
+    estimate = compute(arithmetic(name, source, FLOAT32))
     has_wrapped = abs(Load(estimate) - rounded) > 2.0**63
     if isinstance(out, Array):
         return deliver(evaluate(select(has_wrapped, Load(estimate), rounded)), out)
