@@ -8,12 +8,15 @@ from importlib.util import find_spec
 from pathlib import Path
 
 import numetal as nm
+from numetal._runtime import device as runtime_device
 
-from . import array_rows, growth_rows, kernel_rows, overhead_rows, report
+from . import array_rows, float64_rows, growth_rows, kernel_rows, overhead_rows, report
 from .bench import Bench
 from .harness import Result
 
-ROWS = array_rows.ROWS | kernel_rows.ROWS | overhead_rows.ROWS | growth_rows.ROWS
+ROWS = (
+    array_rows.ROWS | float64_rows.ROWS | kernel_rows.ROWS | overhead_rows.ROWS | growth_rows.ROWS
+)
 
 
 def _parse(arguments: list[str] | None) -> argparse.Namespace:
@@ -29,6 +32,9 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
         help="use 2^N elements (default: 26 on a GPU, 24 on the CPU)",
     )
     parser.add_argument("--seconds", type=float, default=0.5, help="to time each contender for")
+    parser.add_argument(
+        "--software-float64", action="store_true", help="compute float64 in integers, as on a Mac"
+    )
     parser.add_argument("--out", type=Path, default=Path("build/benchmarks"), help="a folder")
     options = parser.parse_args(arguments)
     options.rows = [
@@ -60,13 +66,15 @@ def _run(bench: Bench, names: list[str]) -> dict[str, Result]:
 
 def main(arguments: list[str] | None = None) -> int:
     options = _parse(arguments)
+    if options.software_float64:
+        runtime_device._FORCES_SOFT_FLOAT64 = True
     device = nm.device(options.device) if options.device else nm.device()
     with device:
         bench = Bench(device, options.power and 2**options.power, options.seconds)
         results = _run(bench, options.rows)
 
     options.out.mkdir(parents=True, exist_ok=True)
-    stem = options.out / device.id.replace(":", "-")
+    stem = options.out / (device.id.replace(":", "-") + "-software" * options.software_float64)
     lines = [line for name in results for line in report.table_lines(name, results[name])]
     stem.with_suffix(".md").write_text("\n".join([report.HEADER, *lines, ""]), encoding="utf-8")
     setting = {

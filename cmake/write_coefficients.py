@@ -18,8 +18,8 @@ Function = Callable[[mpf], mpf]
 
 def _fit(function: Function, end: mpf, terms: int) -> tuple[list[int], mpf]:
     """The coefficients' sizes in units of 2^-63, from the highest power's down, and the error."""
-    coefficients, error = mp.chebyfit(function, [mpf(2) ** -200, end], terms, error=True)
-    return [int(mp.nint(abs(each) * 2**63)) for each in coefficients], error
+    coefficients, error = mp.chebyfit(function, [mpf(2) ** -200, end], terms, error=True, asc=True)
+    return [int(mp.nint(abs(each) * 2**63)) for each in reversed(coefficients)], error
 
 
 def _polynomials(end: mpf, *functions: Function) -> list[list[int]]:

@@ -15,6 +15,7 @@ THOROUGH = bool(os.environ.get("NUMETAL_TEST_THOROUGH"))
 
 INTEGERS = [np.dtype(f"{kind}{size}") for kind in "iu" for size in (1, 2, 4, 8)]
 DTYPES = [np.dtype(bool), *INTEGERS, np.dtype("f2"), np.dtype("f4"), np.dtype("c8")]
+DOUBLES = [np.dtype("f8"), np.dtype("c16")]
 # One of each size is enough for functions that only move elements.
 MOVED = [np.dtype(name) for name in ("u1", "f2", "i4", "c8")]
 RECORD = np.dtype([("tag", "u1"), ("weight", "f4"), ("corner", "i2", (3,))])
@@ -93,14 +94,15 @@ def narrowed(expected):
         return expected.astype(narrow)
 
 
-def assert_same(actual, expected, ulps=0, what=""):
-    """The same dtype, shape and values, signs of zero included. NumPy's float64 means float32."""
+def assert_same(actual, expected, ulps=0, what="", doubles=False):
+    """The same dtype, shape and values, signs of zero included. NumPy's float64 means float32,
+    unless the operands had `doubles`."""
     if isinstance(expected, tuple | list):
         for one, other in zip(actual, expected, strict=True):
-            assert_same(one, other, ulps, what)
+            assert_same(one, other, ulps, what, doubles)
         return
     assert isinstance(actual, nm.Array), what
-    actual, expected = np.array(actual), narrowed(expected)
+    actual, expected = np.array(actual), np.asarray(expected) if doubles else narrowed(expected)
     assert (actual.dtype, actual.shape) == (expected.dtype, expected.shape), what
     if expected.dtype.kind == "f":
         # A subnormal may come back as a zero of either sign.

@@ -16,7 +16,7 @@ def repository_on_path(monkeypatch):
 def test_it_writes_a_table_json_and_a_chart(tmp_path):
     from benchmarks.__main__ import main
 
-    rows = ["a + b", "kernel: tree reduction", "raw launch", "loop of c = a + b"]
+    rows = ["a + b", "float64: a + b", "kernel: tree reduction", "raw launch", "loop of c = a + b"]
     assert main([*rows, "--power=12", "--seconds=0", f"--out={tmp_path}"]) == 0
 
     (saved,) = tmp_path.glob("*.json")

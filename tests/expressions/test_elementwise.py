@@ -10,7 +10,17 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import numetal as nm
-from arrays.support import DTYPES, THOROUGH, assert_same, examples, random_values, shapes, strided
+from arrays.support import (
+    DOUBLES,
+    DTYPES,
+    THOROUGH,
+    assert_same,
+    examples,
+    random_values,
+    shapes,
+    strided,
+)
+from machine import needs
 from numetal._expressions.formulas import FORMULAS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -60,6 +70,8 @@ def reference(name, operands):
 
 def check_all(hosts, arrays, names=None):
     dtype = hosts[0].dtype
+    if dtype in DOUBLES:
+        needs("64-bit integers")
     every = ufuncs_for(dtype, len(hosts))
     for first in range(0, len(every), 24):
         batch = tuple(every[first : first + 24])
@@ -71,7 +83,7 @@ def check_all(hosts, arrays, names=None):
                 actual, expected = nm.asarray(np.array(actual) + 0), expected + 0
             rounded = name in APPROXIMATE or dtype.kind == "c" or dtype.kind != expected.dtype.kind
             ulps = 400 if (name, dtype.kind) == ("power", "c") else 8 * rounded
-            assert_same(actual, expected, ulps, name)
+            assert_same(actual, expected, ulps, name, doubles=dtype in DOUBLES)
 
 
 def edge_values(dtype):
@@ -87,7 +99,7 @@ def edge_values(dtype):
     return np.array([*sizes, *[-float(size) for size in sizes], np.nan], dtype)
 
 
-@pytest.mark.parametrize("dtype", DTYPES[:-1], ids=str)
+@pytest.mark.parametrize("dtype", [*DTYPES[:-1], DOUBLES[0]], ids=str)
 def test_real_functions_at_the_edges(real_device, dtype):
     values = edge_values(dtype)
     check_all([values], [nm.asarray(values)])
@@ -111,24 +123,31 @@ def test_functions_over_shapes_and_strides(real_device, dtype, data):
         check_all([case.host for case in operands], [case.array for case in operands])
 
 
-def complex_grid(parts):
-    return np.array([complex(re, im) for re in parts for im in parts], "c8")
+each_complex_dtype = pytest.mark.parametrize("dtype", ["c8", "c16"])
 
 
-def test_complex_functions_on_their_branch_cuts_and_far_out(real_device):
+def complex_grid(parts, dtype):
+    return np.array([complex(re, im) for re in parts for im in parts], dtype)
+
+
+@each_complex_dtype
+def test_complex_functions_on_their_branch_cuts_and_far_out(real_device, dtype):
     sizes = [0.0, 1e-6, 0.3, 1.0, 2.0, 30.0]
-    near = complex_grid([*sizes, *[-size for size in sizes]])
+    near = complex_grid([*sizes, *[-size for size in sizes]], dtype)
     near = near[(near != 0) & (np.abs(near) != 1)]
-    names = set(UFUNCS) - {"exp2"}
+    # In double precision, NumPy's log1p is no reference near zero, as it rounds 1 + z.
+    names = set(UFUNCS) - ({"exp2"} if dtype == "c8" else {"exp2", "log1p"})
     check_all([near], [nm.asarray(near)], names)
-    far = complex_grid([1e-30, 1.0, -1e20, 2e38])
+    extremes = [1e-30, 2e38] if dtype == "c8" else [1e-300, 1e12, 1e308]
+    far = complex_grid([1.0, -1e20, *extremes], dtype)
     inverses = {name for name in UFUNCS if name.startswith(("arc", "log", "sqrt", "abs", "sign"))}
     # NumPy's complex log1p rounds 1 + z, so it is no reference near zero.
     check_all([far], [nm.asarray(far)], inverses - {"log1p"})
 
 
-def test_complex_functions_of_infinities_and_nans(real_device):
-    values = complex_grid([0.0, 1.0, -2.0, np.inf, -np.inf, np.nan])
+@each_complex_dtype
+def test_complex_functions_of_infinities_and_nans(real_device, dtype):
+    values = complex_grid([0.0, 1.0, -2.0, np.inf, -np.inf, np.nan], dtype)
     names = {"isnan", "isinf", "isfinite", "absolute", "logical_not"}
     check_all([values], [nm.asarray(values)], names)
     pairs = [values[:, None], values[None, :]]

@@ -58,9 +58,9 @@ inline R scaled(R x, R factor) {
   return x * factor;
 }
 
-template <typename R>
-inline R divided(R x, R divisor) {
-  return x / divisor;
+template <typename T, typename R>
+inline R divided(T x, R divisor) {
+  return convert<R>(x) / divisor;
 }
 
 template <typename R>

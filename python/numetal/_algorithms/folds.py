@@ -1,12 +1,11 @@
 """Chooses a fold from reduce/folds.metal: the operation that a reduction or a scan applies."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from numetal._arrays.dtypes import (
     BOOL,
-    FLOAT32,
     INT64,
     UINT32,
     UINT64,
@@ -16,6 +15,12 @@ from numetal._arrays.dtypes import (
     require_numeric,
     stored_type,
 )
+from numetal._expressions.nodes import Expression
+from numetal._runtime.device import has_int64, resolve_device
+
+_ONE = np.float32(1)
+_INT16, _UINT16 = np.dtype(np.int16), np.dtype(np.uint16)
+_MOST_EXACT_SQUARES = 2**34  # Squared deviations of 16-bit integers average 2**30 at most.
 
 
 @dataclass(frozen=True)
@@ -30,20 +35,16 @@ class Fold:
     total: np.dtype
     result: np.dtype
     options: tuple[bool, ...] = ()
-    divisor: float | None = None  # What the `finish` of a mean or a variance divides by.
+    divisor: np.floating = _ONE  # Passed to `finish`. A mean or a variance divides by it.
     # Whether the result is a count or a position. Every GPU can write those, even with no int64.
     gives_index: bool = False
     uses_positions: bool = False  # If so, the reduced axes keep their order.
     source: str = ""  # MSL that defines the template, unless folds.metal does.
 
     @property
-    def divisor_dtype(self) -> np.dtype:
-        return FLOAT32 if self.divisor is None else info_of(self.total).real
-
-    @property
     def state_bytes(self) -> int:
-        """Enough for any fold's State: a total, and a position or two real numbers."""
-        return max(self.total.itemsize + 2 * info_of(self.total).real.itemsize, 16)
+        """Enough for any fold's State: a total, and two more words of 64 bits."""
+        return max(self.total.itemsize, 8) + 16
 
     @property
     def msl(self) -> str:
@@ -64,6 +65,32 @@ def extreme_position(dtype: np.dtype, *, largest: bool) -> Fold:
     return Fold(
         "ExtremePosition", dtype, total, INT64, (largest,), gives_index=True, uses_positions=True
     )
+
+
+def mean(x: Expression, total: np.dtype, result: np.dtype, count: int) -> Fold:
+    """`total` is the float dtype to compute in."""
+    divisor = info_of(total).real.type(count)
+    # Narrow integers of both signs may cancel, so they are added exactly.
+    if x.dtype.kind == "i" and x.dtype.itemsize <= 2 and total.kind == "f" and _has_int64(x):
+        total = INT64
+    return Fold("Mean", total, total, result, divisor=divisor)
+
+
+def spread(x: Expression, total: np.dtype, result: np.dtype, freedom: float, root: bool) -> Fold:
+    """The variance or its root. `total` is the float dtype to compute in."""
+    fold = Fold("Spread", total, total, result, (root,), info_of(total).real.type(freedom))
+    is_narrow = x.dtype.kind in "biu" and x.dtype.itemsize <= 2
+    if not (is_narrow and x.size <= _MOST_EXACT_SQUARES and _has_int64(x)):
+        return fold
+    value, source = (
+        _INT16 if x.dtype.kind == "i" else _UINT16,
+        '#include "reduce/exact_spread.metal"\n',
+    )
+    return replace(fold, name="ExactSpread", value=value, source=source)
+
+
+def _has_int64(x: Expression) -> bool:
+    return has_int64(resolve_device(x.device))
 
 
 def arithmetic(name: str, source: np.dtype, requested: object) -> Fold:

@@ -280,7 +280,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
         name,
         f"{fold.source}{elements.source}\n#define EACH_OPERAND(F) {operands}",
         Value=fold.value,
-        Divisor=fold.divisor_dtype,
+        Divisor=fold.divisor.dtype,
         FOLD=fold.msl,
         OPERANDS=len(arrays),
         AXES=rank,
@@ -296,7 +296,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
     )
     for number, one in enumerate(passes):
         fields = one.fields(rank, number > 0, columnwise)
-        layout = templates.pack(fields, fold.divisor or 0, real=fold.divisor_dtype)
+        layout = templates.pack(fields, float(fold.divisor), real=fold.divisor.dtype)
         count = one.split.blocks * one.parts
         loads = _size(one.kept) * max(_size(one.reduced), 1) * lanes
         cost = ceil_div(loads * (fold.state_bytes if number else element_cost), count)

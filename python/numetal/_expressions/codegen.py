@@ -118,7 +118,7 @@ class Program:
     def __init__(self, results: Sequence[Expression]) -> None:
         kinds: dict[type, list[Any]] = {Load: [], Position: [], Table: [], Constant: [], Call: []}
         for node in _in_order(results):
-            kinds[type(node)].append(node)
+            kinds[Load if isinstance(node, Load) else type(node)].append(node)
         self.operands: list[Load | Position] = kinds[Load] + kinds[Position]
         self.tables: list[Table] = kinds[Table]
         parameters = [*self.operands, *self.tables]

@@ -66,7 +66,8 @@ inline Extended atan2(Extended y, Extended x) {
   const Extended near = with_sign(is_steep ? x : y, false),
                  far = with_sign(is_steep ? y : x, false);
   // Past tan(pi / 8), measure from the diagonal. The series then needs a third of the terms.
-  const bool turns = is_smaller(far * Extended{0xd413ul << 48, -2, false}, near);
+  const bool turns =
+      near.significand != 0ul && is_smaller(far * Extended{0xd413ul << 48, -2, false}, near);
   const Extended slope = (turns ? near - far : near) / (turns ? near + far : far);
   const ulong series = polynomial(kAtanOverSlope, fraction_of(slope * slope), true);
   Extended angle = slope * normalized(series, 0);

@@ -244,8 +244,7 @@ def mean(
     total = info_of(result).register
     if dtype is None:
         total = np.result_type(total, working_float(x))
-    fold = Fold("Mean", total, total, result, divisor=_count(x, axis))
-    return _reduce(x, fold, axis, out, keepdims)
+    return _reduce(x, folds.mean(x, total, result, _count(x, axis)), axis, out, keepdims)
 
 
 def _variance_fold(
@@ -265,7 +264,7 @@ def _variance_fold(
         result = info_of(result).real
     total = np.result_type(working_float(x), info_of(result).real)
     freedom = builtins.max(_count(x, axis) - float(ddof if correction is None else correction), 0)
-    return Fold("Spread", total, total, result, (root,), divisor=freedom)
+    return folds.spread(x, total, result, freedom, root)
 
 
 @public
