@@ -24,7 +24,10 @@ def taking(parameters, before=""):
 BOX = "struct Box { float side() const { return 1; } int operator[](int) const { return 1; } };\n"
 
 REFUSED = {
-    "double": (in_kernel("@double x = 1;"), "'double' is not supported"),
+    "double": (
+        in_kernel("@double x = 1;"),
+        "'double' is not supported in Metal; use 'float', or 'nm::float64'",
+    ),
     "long double": (in_kernel("@long double x = 1;"), "'double' is not supported"),
     "double in a macro": ("#define REAL double\n" + in_kernel("@REAL x = 1;"), "'double'"),
     "long long": (in_kernel("@unsigned long long x = 1;"), "'long long'"),

@@ -51,7 +51,7 @@ def result_of(kernel, argument):
 @pytest.mark.parametrize("dtype", [">f4", ">f8", ">i2", "f8", "i4", "f2"])
 def test_an_array_of_another_dtype_for_a_kernel(sample_device, dtype):
     given, out = BIG.astype(dtype), nm.zeros(3)
-    remedy = advice("; (.*)", basics().scale_add, given, 2, out, out, threads=3)
+    remedy = advice("; ([^,]*)", basics().scale_add, given, 2, out, out, threads=3)
     assert "view" not in remedy
     converted = follow("x." + remedy.removeprefix("convert it with "), x=given)
     basics().scale_add(converted, 2, out, out, threads=3)
@@ -123,7 +123,7 @@ def test_big_endian_dtypes(dtype):
     assert follow(remedy, a=raw, dtype=dtype).tolist() == data.tolist()
 
 
-@pytest.mark.parametrize("field", [(">i4", (2,)), ("f8", (2,))], ids=str)
+@pytest.mark.parametrize("field", [(">i4", (2,)), (">f8", (2,))], ids=str)
 def test_a_field_that_no_array_can_hold(field):
     records = nm.zeros(1, [("a", *field)])
     records[...] = np.array([([1, 2],)], records.dtype)
@@ -187,7 +187,6 @@ def test_arrays_that_a_kernel_cannot_bind_as_they_are(sample_device):
 def test_functions_that_name_another_way():
     a = nm.asarray([1.0, 3.0])
     for call, pattern, remedy, wanted in [
-        (lambda: nm.asarray(np.float64([1, 3])), r"as in (.*)", "{}", [1, 3]),
         (lambda: nm.mean(a, dtype=nm.int32), r"pass (.*)", "nm.mean(a, {})", 2),
         (lambda: nm.quantile(a > 2, 0.5), r"use (.*)", "nm.quantile((a > 2).{}, 0.5)", 0.5),
         (lambda: nm.quantile(a * 1j, 0.5), r"or (nm.abs)", "nm.quantile({}(a * 1j), 0.5)", 2),
@@ -195,5 +194,5 @@ def test_functions_that_name_another_way():
         (lambda: -a.astype(ml_dtypes.bfloat16), r"use (.*)", "-half.{}", [-1, -3]),
     ]:
         code = remedy.format(advice(pattern, call))
-        names = {"a": a, "x": np.float64([1, 3]), "half": a.astype(ml_dtypes.bfloat16)}
+        names = {"a": a, "half": a.astype(ml_dtypes.bfloat16)}
         assert follow(code, **names).tolist() == wanted

@@ -23,7 +23,9 @@ class _Checked(NamedTuple):
     checks: Checks
 
 
-_programs: weakref.WeakKeyDictionary[Kernel, dict[int, _Checked]] = weakref.WeakKeyDictionary()
+# By SIMD width and source. Both depend on the device that the checker imitates.
+_programs: weakref.WeakKeyDictionary[Kernel, dict[tuple[int, Source], _Checked]]
+_programs = weakref.WeakKeyDictionary()
 
 
 def require_compiler() -> None:
@@ -87,9 +89,9 @@ def _normalize_unchecked(array: Any, type: Type, in_place: bool) -> Any:
 
 def _checked(launch: Launch, source: Source) -> _Checked:
     programs, simd_width = _programs.setdefault(launch.kernel, {}), launch.pipeline.simd_width
-    if simd_width not in programs:
+    if (simd_width, source) not in programs:
         compiled = _compiler.load_library(source, "host", builtin=launch.is_builtin)
         image = compiled.build(launch.kernel.name, launch.constant_bytes, checked=True)
         program = _core.CheckedProgram(image, simd_width)
-        programs[simd_width] = _Checked(program, image["signature"], image["checks"])
-    return programs[simd_width]
+        programs[simd_width, source] = _Checked(program, image["signature"], image["checks"])
+    return programs[simd_width, source]

@@ -4,7 +4,7 @@ import contextlib
 import math
 import operator
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -17,6 +17,7 @@ from numetal._errors import ArgumentError, KernelFault, KernelWarning
 from numetal._registry import public
 from numetal._runtime.arguments import bools
 from numetal._runtime.arguments.conversion import Converter, device_of, kind_of, to_native
+from numetal._runtime.arguments.layout import recognize_float64
 from numetal._runtime.arguments.packing import Refusal, describe, pack
 from numetal._runtime.arguments.staging import Staging
 from numetal._runtime.completion import Completion
@@ -60,9 +61,9 @@ class Launch:
 
     @property
     def source(self) -> Source | None:
-        """None for a kernel of a .metallib."""
+        """As its device compiles it. None for a kernel of a .metallib."""
         library = self.kernel._library
-        return library._source if library._metallib is None else None
+        return library._source_for(self.device) if library._metallib is None else None
 
     @property
     def constant_bytes(self) -> dict[int, bytes]:
@@ -115,6 +116,8 @@ class Loaded(NamedTuple):
     signature: list[Binding]
     can_write: bool
     reaches_bools: bool = False
+    # By position, the bindings that hold an nm::float64. The pipeline's own show it as a struct.
+    with_float64: Mapping[int, Binding] = {}
 
 
 @public
@@ -228,14 +231,20 @@ class Kernel(_core.Launcher):
             example = ", ".join(f"{name}=..." for name in unset)
             raise self._refuse(f"its function constants are not set; use specialize({example})")
         pipeline = compiled.pipeline(device, self.name, self._constant_bytes)
-        signature = pipeline.signature
+        reflected = pipeline.signature
+        signature: list[Binding] = [
+            {**binding, "type": recognize_float64(binding["type"])} for binding in reflected
+        ]
+        with_float64 = {
+            p: binding for p, binding in enumerate(signature) if binding != reflected[p]
+        }
         can_write = any(
             binding["kind"] != "threadgroup" and parameter_from(binding).writable
             for binding in signature
         )
         reaches_bools = any(bools.reaches_bools(binding["type"]) for binding in signature)
         return self._loaded.setdefault(
-            device, Loaded(pipeline, signature, can_write, reaches_bools)
+            device, Loaded(pipeline, signature, can_write, reaches_bools, with_float64)
         )
 
     def _call(self, args: tuple[Any, ...], named: dict[str, Any]) -> Completion:
@@ -243,7 +252,7 @@ class Kernel(_core.Launcher):
         sizes = self._launch_size(named)
         values = (*args, *named.values())
         device = device_of(values) or resolve_device()
-        pipeline, signature, can_write, reaches_bools = self._loaded_on(device)
+        pipeline, signature, can_write, reaches_bools, with_float64 = self._loaded_on(device)
         given = self._match(signature, args, named)
 
         with Staging(device) as staging:
@@ -276,7 +285,11 @@ class Kernel(_core.Launcher):
                 completion.wait()
                 staging.write_back()
         if can_write and not converter.uses_ndarrays and not binds_bools:
-            self._remember(pipeline, [(*each, to_native(each[1], device)) for each in given])
+            accepted = [
+                (keyword, value, position, to_native(value, device), with_float64.get(position))
+                for keyword, value, position in given
+            ]
+            self._remember(pipeline, accepted)
         return completion
 
     def _launch_size(self, named: dict[str, Any]) -> tuple[Size, Size | None, bool]:

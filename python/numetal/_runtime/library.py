@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from numetal import _compiler, _core
+from numetal._compiler.source import float64
 from numetal._compiler.source.includes import StrPath, make_source, read_source
 from numetal._compiler.types import ConstantSlot, Source
-from numetal._errors import ArgumentError, KernelWarning
+from numetal._errors import ArgumentError, CompileError, DeviceError, KernelWarning
 from numetal._registry import public
-from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.device import Device, has_int64, has_native_float64, resolve_device
 from numetal._runtime.kernel import Kernel
 
 KERNEL_FOLDER = Path(__file__).parents[1] / "metal" / "kernels"
@@ -22,6 +23,7 @@ KERNEL_FOLDER = Path(__file__).parents[1] / "metal" / "kernels"
 # An estimate: it bounds the memory of a program that keeps generating kernels.
 KEPT_KERNELS = 1024
 _PICKLE_VERSION = 1
+_NEEDS_INT64 = "has no 64-bit integers, which nm::float64 is computed with"
 
 
 class _ByDriver:
@@ -71,7 +73,8 @@ class Library:
     `device`, by default the current one, and for other devices on first use. Iterating gives the
     kernels' names.
 
-    Raises CompileError, with the compiler's log, if the source is rejected.
+    Raises CompileError, with the compiler's log, if the source is rejected, and DeviceError if it
+    includes <numetal/float64.h> for a GPU that has no 64-bit integers.
 
     >>> library = nm.Library("kernel void answer(device int* x) { *x = N; }", defines={"N": 42})
     >>> list(library)
@@ -170,6 +173,9 @@ class Library:
         self._source = source
         self._metallib = metallib
         self._builtin = builtin
+        self._includes_float64 = not builtin and float64.includes_float64(source)
+        # By whether the device computes float64 in hardware.
+        self._sources_with_float64: dict[bool, Source] = {}
         self._compiled: dict[str, _ByDriver | _ByFrontEnd] = {}
         self._first_device: Device | None = None
         self._kernels: dict[str, Kernel] = {}
@@ -196,16 +202,36 @@ class Library:
     def _compiled_for(self, device: Device) -> _ByDriver | _ByFrontEnd:
         target = device._traits.target
         key = device.id if target == "msl" else target
+        if self._includes_float64 and has_native_float64(device):
+            key += " with doubles"
         if key not in self._compiled:
             self._compiled.setdefault(key, self._compile(device, target))
             self._first_device = self._first_device or device
         return self._compiled[key]
 
+    def _source_for(self, device: Device) -> Source:
+        if not self._includes_float64:
+            return self._source
+        if not has_int64(device):
+            return float64.without_float64(self._source, f"this GPU {_NEEDS_INT64}")
+        is_native = has_native_float64(device)
+        if is_native not in self._sources_with_float64:
+            self._sources_with_float64[is_native] = float64.with_float64(self._source, is_native)
+        return self._sources_with_float64[is_native]
+
     def _compile(self, device: Device, target: str) -> _ByDriver | _ByFrontEnd:
-        source = self._source
+        source = self._source_for(device)
         if self._metallib is not None:
             return _ByDriver(device._native.load_metallib(self._metallib))
         if target != "msl":
             return _ByFrontEnd(source, target, self._builtin)
-        native = device._native.new_library(source.text, dict(source.defines), source.fast_math)
+        try:
+            native = device._native.new_library(source.text, dict(source.defines), source.fast_math)
+        except CompileError as error:
+            if _NEEDS_INT64 in str(error):
+                raise DeviceError(
+                    f"{device.id} ({device.name}) {_NEEDS_INT64}; use float in place of "
+                    "<numetal/float64.h>, or another device, such as 'cpu'"
+                ) from None
+            raise CompileError(float64.with_double_advice(str(error))) from None
         return _ByDriver(native)

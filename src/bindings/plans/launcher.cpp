@@ -1,6 +1,7 @@
 // The native half of numetal.Kernel. Python checks a call and matches its arguments to parameters;
 // later calls with the same kinds of argument are replayed here. A call that does not match goes
 // back to Python, so this may decline anything, but must accept only what Python would.
+#include "bindings/conversions.h"
 #include "bindings/kernels.h"
 #include "bindings/plans/planned.h"
 #include "bindings/plans/recording.h"
@@ -22,6 +23,8 @@ struct Slot {
   py::object type;  // An array's dtype, or else its Python type.
   Dims trailing;    // An array's axes after the first.
   py::object sampler, native_sampler;
+  // The parameter as Python sees it, where an nm::float64 is a number and not a struct.
+  std::optional<Parameter> with_float64;
 };
 
 // The kinds of argument in a call that Python accepted.
@@ -100,7 +103,8 @@ class Call {
       size.whole_groups = slot.position == kGroups;
       return read_size(value, 0, size.grid);
     }
-    const Parameter& parameter = pipeline_.object->signature[slot.position];
+    const Parameter& parameter =
+        slot.with_float64 ? *slot.with_float64 : pipeline_.object->signature[slot.position];
     Binding& binding = bindings[slot.position];
     if (Py_TYPE(value) == ArrayBox::concrete) return take_array(slot, parameter, value, binding);
     if (reinterpret_cast<PyObject*>(Py_TYPE(value)) != slot.type.ptr()) return false;
@@ -192,8 +196,9 @@ PyObject* call(PyObject* self, PyObject* args, PyObject* named) {
   });
 }
 
-// Each argument of a call that Python accepted: its keyword, value, position and native form.
-using Accepted = std::tuple<py::object, py::object, int, py::object>;
+// Each argument of a call that Python accepted: its keyword, value, position and native form, and
+// its parameter if that holds an nm::float64.
+using Accepted = std::tuple<py::object, py::object, int, py::object, py::object>;
 
 void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
               const std::vector<Accepted>& arguments) {
@@ -202,11 +207,13 @@ void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
   Call trial(*shape->pipeline);
   // A call with no array or texture runs on the current device, which can change: never replay it.
   bool has_resource = false;
-  for (const auto& [name, value, position, native] : arguments) {
+  for (const auto& [name, value, position, native, with_float64] : arguments) {
     Slot& slot = shape->slots.emplace_back();
     slot.position = position;
     slot.type = py::type::of(value);
     if (!name.is_none()) slot.name = name;
+    if (!with_float64.is_none())
+      slot.with_float64 = signature_from(py::make_tuple(with_float64))[0];
     if (py::isinstance<Sampler>(native)) {
       slot.sampler = value;
       slot.native_sampler = native;

@@ -34,8 +34,19 @@ bool is_number(PyObject* value) {
   return PyObject_IsInstance(value, types) == 1;
 }
 
+// Python refuses a narrower float, and judges whether a larger integer is exact.
+size_t store_float64(PyObject* number, std::byte* to) {
+  if (PyFloat_Check(number)) return store(PyFloat_AS_DOUBLE(number), to);
+  if (!is_integer(number)) return 0;
+  constexpr long long kExact = 1LL << std::numeric_limits<double>::digits;
+  const long long value = PyLong_AsLongLong(number);
+  if ((value == -1 && PyErr_Occurred()) || value < -kExact || value > kExact) return 0;
+  return store(static_cast<double>(value), to);
+}
+
 // Returns the number of bytes stored, or 0 if the value does not fit.
 size_t store_number(Scalar scalar, PyObject* number, std::byte* to) {
+  if (scalar == Scalar::float64) return store_float64(number, to);
   if (!is_number(number)) return 0;
   if (scalar == Scalar::float32) {
     const double value = PyFloat_AsDouble(number);

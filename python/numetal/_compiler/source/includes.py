@@ -6,11 +6,13 @@ After:   #line 1 "scale.h"
          constant float scale = 2;
          #line 2 "<source>"
          kernel void k() { ... }
+
+The exception is numetal's own <numetal/float64.h>, which depends on the device: see float64.py.
 """
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from numetal._compiler.installation import INCLUDE
@@ -24,6 +26,10 @@ from numetal._errors import CompileError
 MAX_SOURCE_CHARACTERS = 16 << 20
 MAX_INCLUDES = 2000
 MAX_INCLUDE_DEPTH = 64  # Each level takes two frames of Python's stack.
+
+FLOAT64_HEADER = "numetal/float64.h"
+# How a Source spells it, whatever the user wrote. A #line follows.
+FLOAT64_INCLUDE = f"#include <{FLOAT64_HEADER}>"
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
@@ -54,9 +60,16 @@ def make_source(
 def make_builtin_source(text: str, folder: Path) -> Source:
     """Files are named without their folder, so that every installation gives Metal the same text,
     and finds it in the system's cache."""
-    inliner = _Inliner([folder, INCLUDE], bare_names=True)
+    inliner = _Inliner([folder, INCLUDE], name_of=lambda path: path.name)
     inliner.inline(text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
+
+
+def inline_own_header(name: str) -> str:
+    """Its files are named as an #include would name them, so unlike any of a user's."""
+    inliner = _Inliner([INCLUDE], name_of=lambda path: f"<{path.relative_to(INCLUDE)}>")
+    inliner.inline(read_source(INCLUDE / name), INCLUDE / name, conditional=False)
+    return "".join(inliner.pieces)
 
 
 def _quoted(text: str) -> str:
@@ -82,19 +95,20 @@ def _has_include_guard(code: str, directives: list[re.Match[str]]) -> bool:
 class _Inliner:
     """Inlines every include, whatever #if surrounds it, and leaves the choice to the compiler."""
 
-    def __init__(self, folders: list[Path], bare_names: bool = False) -> None:
+    def __init__(self, folders: list[Path], name_of: Callable[[Path], str] = os.fspath) -> None:
         self.pieces: list[str] = []
         self._folders = folders
-        self._bare_names = bare_names
+        self._name_of = name_of
         self._size = self._files = 0
         self._open: list[Path | None] = []
         self._guarded: set[Path] = set()
         # Guarded files that the compiler is certain to have seen, which need no second copy.
         self._seen: set[Path] = set()
+        self._has_seen_float64 = False
         self._numbers: dict[Path, int] = {}
 
     def inline(self, text: str, path: Path | None, conditional: bool, once: bool = False) -> None:
-        name = "<source>" if path is None else path.name if self._bare_names else os.fspath(path)
+        name = "<source>" if path is None else self._name_of(path)
         identity = path and path.resolve()
         self._grow(len(text) + 1, name)
         code = blank_comments(text)
@@ -139,14 +153,20 @@ class _Inliner:
                 original = padding
             elif directive[1] in ("if", "elif"):
                 original = _HAS_INCLUDE.sub(
-                    lambda test: "1" if self._find(test, folder) else test[0], original
+                    lambda test: "1" if self._exists(test, folder) else test[0], original
                 )
             self.pieces.append(original)
             return False
 
         wanted = header[1] or header[2]
         path = self._find(header, folder)
-        if path is None and (header[2] or _SYSTEM_HEADER.fullmatch(wanted)):
+        if path is None and wanted == FLOAT64_HEADER:
+            if not self._has_seen_float64:
+                self._has_seen_float64 = not conditional
+                self.pieces.append(FLOAT64_INCLUDE)
+                return True
+            self.pieces.append(padding)
+        elif path is None and (header[2] or _SYSTEM_HEADER.fullmatch(wanted)):
             self.pieces.append(f"#include <{wanted}>{padding}")
         elif path is None:
             message = f"cannot find '{wanted}'; add its folder to include_dirs"
@@ -162,6 +182,9 @@ class _Inliner:
             self.inline(read_source(path), path, conditional, once=directive[1] == "import")
             return True
         return False
+
+    def _exists(self, header: re.Match[str], folder: Path) -> bool:
+        return FLOAT64_HEADER in header.groups() or self._find(header, folder) is not None
 
     def _find(self, header: re.Match[str], folder: Path) -> Path | None:
         folders = [folder, *self._folders] if header[1] else self._folders

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from numetal._compiler.source.float64 import DOUBLE_ADVICE
 from numetal._compiler.source.syntax import QUALIFIERS, Outline
 from numetal._compiler.source.tokens import Token
 from numetal._compiler.strictness.builtin_types import is_builtin_type
@@ -10,7 +11,7 @@ from numetal._compiler.strictness.violation import Violation
 
 # Each keyword that MSL lacks, and any advice to add to the error.
 _UNSUPPORTED = {
-    "double": "; use 'float'",
+    "double": f"; {DOUBLE_ADVICE}",
     "new": "",
     "dynamic_cast": "",
     "typeid": "",

@@ -21,8 +21,32 @@ _MSL_SCALARS = {
     "float16": "half",
     "bfloat16": "bfloat",
     "float32": "float",
+    "float64": "nm::float64",
 }
 RESOURCE_KINDS = ("pointer", "texture", "sampler")
+KEEP_FLOAT64 = "or to keep its precision, include <numetal/float64.h> and declare"
+
+
+def recognize_float64(type: Type) -> Type:
+    """The type with each nm::float64 in it as a number, where reflection shows a struct.
+
+    Metal gives no struct's name, so it is known by its one member.
+    """
+    if "element" in type:
+        return {**type, "element": recognize_float64(type["element"])}
+    if type["kind"] != "structure":
+        return type
+    members = type["members"]
+    if [m["name"] for m in members] == ["numetal_float64"] and msl_name(
+        members[0]["type"]
+    ) == "ulong":
+        return {**members[0]["type"], "scalar": "float64"}
+    return {**type, "members": [{**m, "type": recognize_float64(m["type"])} for m in members]}
+
+
+def innermost(type: Type) -> Type:
+    """The element of an array of any rank, or else the type itself."""
+    return innermost(type["element"]) if type["kind"] == "array" else type
 
 
 def scalar_dtype(type: Type) -> np.dtype:
@@ -133,21 +157,40 @@ def mismatch(type: Type, array: Any, name: str) -> str | None:
         remedy = _fill_records(declared, name)
         if dtype == np.uint8 and not dtype_of(declared).shape:
             remedy += ", or if these are the records' bytes, view them as that dtype"
+        elif _holds_parts_of(dtype_of(declared), dtype):
+            remedy += ", or if they are the real and imaginary parts, view the array as that dtype"
         return f"takes {msl_name(type)}, but got an array of {dtype}; {remedy}"
     if dtype != wanted.base:
-        remedy = f"convert it with astype({_spelling(wanted.base)})"
-        if dtype.kind == "c" and wanted.base == np.float32:
-            remedy = "pass its real and imaginary parts with astype(nm.complex64).view(nm.float32)"
-        elif dtype == np.uint8:
-            remedy += f", or if these are the values' bytes, use view({_spelling(wanted.base)})"
         return (
             f"takes {msl_name(type)}, whose dtype is {wanted.base}, but got an array of "
-            f"{dtype}{'' if dtype.isnative else ', which is big-endian'}; {remedy}"
+            f"{dtype}{'' if dtype.isnative else ', which is big-endian'}; "
+            + _conversion(dtype, wanted.base)
         )
     return _shape_mismatch(type, wanted.shape, array.shape)
 
 
-def _spelling(scalar: np.dtype) -> str:
+def _conversion(given: np.dtype, wanted: np.dtype) -> str:
+    """The remedy for an array of the wrong numbers."""
+    name = spelling(wanted)
+    if given.kind == "c" and wanted in (np.float32, np.float64):
+        pair = f"nm.complex{16 * wanted.itemsize}"
+        return f"pass its real and imaginary parts with astype({pair}).view({name})"
+    remedy = f"convert it with astype({name})"
+    if given == np.uint8 or (given == np.uint64 and wanted == np.float64):
+        return f"{remedy}, or if these are the values' bytes, use view({name})"
+    if given == np.float64:
+        return f"{remedy}, {KEEP_FLOAT64} the parameter `device nm::float64*`"
+    return remedy
+
+
+def _holds_parts_of(record: np.dtype, number: np.dtype) -> bool:
+    """Whether the record is laid out as that complex number is."""
+    if number.kind != "c" or record.names is None or record.itemsize != number.itemsize:
+        return False
+    return [record[name] for name in record.names] == [np.zeros(0, number).real.dtype] * 2
+
+
+def spelling(scalar: np.dtype) -> str:
     return f"{'ml_dtypes' if scalar.name == 'bfloat16' else 'nm'}.{scalar}"
 
 
@@ -167,18 +210,16 @@ def _shape_mismatch(type: Type, wanted: tuple[int, ...], shape: tuple[int, ...])
     count = math.prod(wanted)
     if count == 1 or shape[-len(wanted) :] == wanted or shape[-1:] == (count,) or shape == (0,):
         return None
-    innermost = type
-    while innermost["kind"] == "array":
-        innermost = innermost["element"]
+    number = innermost(type)
     # A flat array gives no sign of whether its author left room for the fourth lane.
-    padded = _stored_shape(innermost) != logical_shape(innermost)
+    padded = _stored_shape(number) != logical_shape(number)
     if len(shape) == 1 and shape[0] % count == 0 and not padded:
         return None
     remedy = "reshape it"
     if padded:
         remedy = f"pad it to last axes of {wanted}"
-        if innermost["columns"] == 1:
-            remedy = f"declare packed_{msl_name(innermost)} in the kernel, or {remedy}"
+        if number["columns"] == 1:
+            remedy = f"declare packed_{msl_name(number)} in the kernel, or {remedy}"
     return (
         f"takes {msl_name(type)}, which fills {type['size']} bytes and so needs last axes of "
         f"{wanted}, but got shape {shape}; {remedy}"

@@ -11,11 +11,14 @@ import numpy as np
 from numetal import _core
 from numetal._compiler.types import Type
 from numetal._runtime.arguments.layout import (
+    KEEP_FLOAT64,
     RESOURCE_KINDS,
     dtype_of,
+    innermost,
     logical_shape,
     msl_name,
     scalar_dtype,
+    spelling,
 )
 from numetal._runtime.host_data import is_masked
 
@@ -134,8 +137,7 @@ class _Packer:
             self._on_resource(type, value, offset, name)
         elif isinstance(value, _core.ArrayBase) and kind != "structure":
             raise _refusal(type, value, name, "this is a plain value, so pass its tolist()")
-        elif isinstance(value, np.ndarray) and value.dtype == np.float64 and value.ndim > 0:
-            remedy = "Metal has no float64, so use astype(nm.float32), or nm.int64 for integers"
+        elif isinstance(value, np.ndarray) and (remedy := _wrong_precision(type, value)):
             raise _refusal(type, value, name, remedy)
         elif kind == "numeric":
             self._put_numbers(type, value, offset, name)
@@ -182,6 +184,19 @@ def _refusal(type: Type, value: object, name: str, remedy: str) -> Refusal:
     return Refusal(name, f"takes {msl_name(type)}, but got {describe(value)}; {remedy}")
 
 
+def _wrong_precision(type: Type, array: np.ndarray) -> str | None:
+    """The remedy if only one of the two is float64. Other arrays are converted by value."""
+    number = innermost(type)
+    if number["kind"] != "numeric" or array.ndim == 0:
+        return None
+    remedy = f"convert it with astype({spelling(scalar_dtype(number))})"
+    if number["scalar"] == "float64":
+        return None if array.dtype.type is np.float64 else remedy
+    return (
+        f"{remedy}, {KEEP_FLOAT64} a buffer of nm::float64" if array.dtype == np.float64 else None
+    )
+
+
 def _has_shape(value: Any, shape: tuple[int, ...]) -> bool:
     if not shape:
         return True
@@ -203,6 +218,8 @@ def _number_bytes(type: Type, number: Any, name: str) -> bytes:
         if not low <= plain <= high:
             raise _refusal(type, number, name, f"its range is {low} to {high}")
         return plain.to_bytes(size, "little", signed=low < 0)
+    if scalar == "float64":
+        return _float64_bytes(type, number, plain, name)
     try:
         if scalar != "bfloat16":
             return struct.pack("<f" if scalar == "float32" else "<e", float(plain))
@@ -212,3 +229,16 @@ def _number_bytes(type: Type, number: Any, name: str) -> bytes:
     except OverflowError:
         pass
     raise _refusal(type, number, name, f"that overflows {scalar}")
+
+
+def _float64_bytes(type: Type, number: Any, plain: float, name: str) -> bytes:
+    # A narrower float has most likely lost the digits that the kernel was written to keep.
+    if isinstance(plain, float) and np.asarray(number).dtype.type is not np.float64:
+        raise _refusal(type, number, name, "pass a Python float, or widen this with float()")
+    try:
+        rounded = float(plain)
+    except OverflowError:
+        raise _refusal(type, number, name, "that overflows float64") from None
+    if isinstance(plain, int) and rounded != plain:
+        raise _refusal(type, number, name, "float64 cannot hold it exactly; round it with float()")
+    return struct.pack("<d", rounded)
