@@ -60,6 +60,7 @@ def test_the_checks_reach_every_template():
             with nm.device(device):
                 for check in _selftest.builtin_kernels.CHECKS:
                     check()
+        _selftest.double_precision.arithmetic_is_exact()
         """,
         nm.device("cpu"),
     )

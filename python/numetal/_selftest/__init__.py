@@ -10,7 +10,14 @@ import numpy as np
 
 import numetal as nm
 from numetal._runtime.device import traits_of
-from numetal._selftest import assumptions, builtin_kernels, capabilities, cases, special_values
+from numetal._selftest import (
+    assumptions,
+    builtin_kernels,
+    capabilities,
+    cases,
+    double_precision,
+    special_values,
+)
 from numetal._selftest.features import Unsupported
 
 _GROUPS = {
@@ -19,6 +26,7 @@ _GROUPS = {
     "feature": capabilities,
     "kernels": builtin_kernels,
     "special values": special_values,
+    "float64": double_precision,
 }
 CHECKS: dict[str, Callable[[], None]] = {
     f"{group}: {check.__name__.replace('_', ' ')}": check

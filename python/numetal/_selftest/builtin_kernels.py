@@ -69,6 +69,7 @@ def reductions() -> None:
     _compare(lambda xp, a: xp.sum(a), _reals(300_001))
     _compare(lambda xp, a: xp.max(a, axis=0), _integers(301, 65))
     _compare(lambda xp, a: xp.var(a, axis=1), _reals(65, 301))
+    _compare(lambda xp, a: xp.var(a), _integers(3001).astype(np.int16))
 
 
 def scans() -> None:
