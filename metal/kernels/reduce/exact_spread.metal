@@ -5,24 +5,24 @@
 
 #include "common/types.metal"
 
+#define FINISH_TAKES_COUNT
+
 template <typename T, typename R, bool ROOT>
 struct ExactSpread {
   struct State {
-    ulong count, total, squares;
+    ulong total, squares;
   };
   typedef R Result;
-  static State identity() { return State{0ul, 0ul, 0ul}; }
+  static State identity() { return State{0ul, 0ul}; }
   template <typename V, typename I>
   static State start(V value, I) {
     const uint unsigned_value = uint(int(value) - int(numeric_limits<V>::min()));
-    return State{1ul, unsigned_value, unsigned_value * unsigned_value};
+    return State{unsigned_value, unsigned_value * unsigned_value};
   }
-  static State combine(State a, State b) {
-    return State{a.count + b.count, a.total + b.total, a.squares + b.squares};
-  }
+  static State combine(State a, State b) { return State{a.total + b.total, a.squares + b.squares}; }
   // Measured from the integer nearest to the mean, at most half of the squares cancel.
-  static R finish(State state, T divisor) {
-    const ulong count = state.count > 0ul ? state.count : 1ul;
+  static R finish(State state, T divisor, ulong count) {
+    count = max(count, 1ul);
     const ulong centre = (state.total + count / 2ul) / count;
     const ulong squares = state.squares - centre * (2ul * state.total - centre * count);
     const T offset = convert<T>(long(state.total - centre * count));

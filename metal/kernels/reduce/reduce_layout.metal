@@ -41,6 +41,7 @@ struct Pass {
   Index columnwise;  // Each lane has its own output. If 0, lanes run along a reduced axis.
   Index width;       // Threads that share an output; in the serial kernel, lanes.
   Index blocks;      // Groups to a part; in the serial kernel, threads.
+  Index count;       // Elements in each output.
   Divisor divisor;
 };
 
@@ -67,7 +68,11 @@ inline void deliver(State state, Index target, Index part, device State* partial
   if (pass.parts > 1) {
     partials[target + part * pass.part_stride] = state;
   } else {
+#ifdef FINISH_TAKES_COUNT
+    results[target] = Fold::finish(state, pass.divisor, pass.count);
+#else
     results[target] = Fold::finish(state, pass.divisor);
+#endif
   }
 }
 

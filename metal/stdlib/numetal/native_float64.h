@@ -72,10 +72,7 @@ NUMETAL_UNARY(asin)
 NUMETAL_UNARY(asinh)
 NUMETAL_UNARY(atan)
 NUMETAL_UNARY(atanh)
-NUMETAL_UNARY(cbrt)
-NUMETAL_UNARY(cos)
 NUMETAL_UNARY(cosh)
-NUMETAL_UNARY(exp)
 NUMETAL_UNARY(exp2)
 NUMETAL_UNARY(exp10)
 NUMETAL_UNARY(expm1)
@@ -84,14 +81,78 @@ NUMETAL_UNARY(log1p)
 NUMETAL_UNARY(log2)
 NUMETAL_UNARY(log10)
 NUMETAL_UNARY(round)
-NUMETAL_UNARY(sin)
 NUMETAL_UNARY(sinh)
-NUMETAL_UNARY(tan)
 NUMETAL_UNARY(tanh)
 NUMETAL_BINARY(atan2)
 NUMETAL_BINARY(fmod)
-NUMETAL_BINARY(hypot)
 NUMETAL_BINARY(pow)
+
+#ifdef __NVPTX__
+
+NUMETAL_UNARY(cbrt)
+NUMETAL_UNARY(cos)
+NUMETAL_UNARY(exp)
+NUMETAL_UNARY(sin)
+NUMETAL_UNARY(tan)
+
+#else
+
+// glibc's vector forms of these four err by more than 2 ulp. So LLVM is kept from recognising three
+// of them, and exp has a form of its own, which vectorises.
+#define NUMETAL_QUOTED(text) #text
+#define NUMETAL_SYMBOL(prefix, name) NUMETAL_QUOTED(prefix) #name
+#define NUMETAL_SCALAR(name)                                                     \
+  double scalar_##name(double) asm(NUMETAL_SYMBOL(__USER_LABEL_PREFIX__, name)); \
+  [[clang::no_builtin]] inline ulong name(ulong x) { return bits(scalar_##name(value(x))); }
+
+NUMETAL_SCALAR(cos)
+NUMETAL_SCALAR(sin)
+NUMETAL_SCALAR(tan)
+
+#undef NUMETAL_QUOTED
+#undef NUMETAL_SYMBOL
+#undef NUMETAL_SCALAR
+
+// Newton's step, because glibc's own root of 27 is not 3.
+inline ulong cbrt(ulong argument) {
+  const double x = value(argument), root = __builtin_cbrt(x);
+  return x == 0 || __builtin_isinf(x) ? argument : bits(root + (x / (root * root) - root) / 3);
+}
+
+// exp(x) is 2^k exp(r), with r within half of log(2). Taylor's series is then right to 2^-57.
+inline ulong exp(ulong argument) {
+#pragma clang fp reassociate(off)
+  const double given = value(argument), x = given < -800 ? -800 : (given > 800 ? 800 : given);
+  // Adding this rounds to a whole number, and leaves it in the low bits.
+  const double shift = 0x1.8p52L, shifted = x * double(0x1.71547652b82fep0L) + shift;
+  const double k = shifted - shift;
+  // The first part of log(2) is short enough that its product with k is exact.
+  const double high = x - k * double(0x1.62e42feep-1L), low = k * double(0x1.a39ef35793c76p-33L);
+  const double r = high - low;
+  double series = 0, factorial = 6227020800;
+#pragma clang loop unroll(full)
+  for (int n = 13; n >= 2; factorial /= n--) series = series * r + 1 / factorial;
+  // In two factors, so that a subnormal result rounds once, and a large one overflows.
+  const long power = long(bits(shifted) - bits(shift)), first = power >> 1;
+  const double unscaled = 1 + (high + (r * r * series - low));
+  return bits(unscaled * value((first + 1023) << 52) * value((power - first + 1023) << 52));
+}
+
+#endif
+
+// libdevice's overflows when one side is the largest double. This scales by a power of two where
+// the squares would overflow or vanish.
+inline ulong hypot(ulong a, ulong b) {
+  const double x = __builtin_fabs(value(a)), y = __builtin_fabs(value(b));
+  if (__builtin_isinf(x) || __builtin_isinf(y)) return bits(__builtin_inf());
+  const double larger = x < y ? y : x, smaller = x < y ? x : y;
+  const double up = 0x1p600L, down = 0x1p-600L;
+  const bool is_huge = larger > double(0x1p500L), is_tiny = larger < double(0x1p-450L);
+  const double scale = is_huge ? down : (is_tiny ? up : 1),
+               back = is_huge ? up : (is_tiny ? down : 1);
+  const double first = larger * scale, second = smaller * scale;
+  return bits(__builtin_sqrt(__builtin_fma(first, first, second * second)) * back);
+}
 
 #undef NUMETAL_OPERATOR
 #undef NUMETAL_BUILTIN

@@ -43,8 +43,8 @@ class Fold:
 
     @property
     def state_bytes(self) -> int:
-        """Enough for any fold's State: a total, and two more words of 64 bits."""
-        return max(self.total.itemsize, 8) + 16
+        """Enough for any fold's State: a total, and a position or two real numbers."""
+        return max(self.total.itemsize + 2 * info_of(self.total).real.itemsize, 16)
 
     @property
     def msl(self) -> str:

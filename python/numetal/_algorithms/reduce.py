@@ -295,7 +295,7 @@ def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = Fal
         len(elements.source) // _TEXT_PER_COST * slowdown(fold.msl + elements.source, device)
     )
     for number, one in enumerate(passes):
-        fields = one.fields(rank, number > 0, columnwise)
+        fields = [*one.fields(rank, number > 0, columnwise), _size(reduced)]
         layout = templates.pack(fields, float(fold.divisor), real=fold.divisor.dtype)
         count = one.split.blocks * one.parts
         loads = _size(one.kept) * max(_size(one.reduced), 1) * lanes

@@ -14,13 +14,10 @@ import re
 from numetal._compiler.ir.module import Module
 
 _UNARY = ("acos", "acosh", "asin", "asinh", "atan", "atanh", "cosh", "sinh", "tanh")
-_UNARY += ("cbrt", "exp2", "exp10", "expm1", "log1p", "log2", "log10")
-_ARITY = dict.fromkeys(_UNARY, 1) | {"atan2": 2, "hypot": 2}
-_CALL = re.compile(r"(call [\w ]*(float|double) @((?:llvm\.)?(\w+?)(?:\.f32|\.f64|f)?)\(.*\))")
-# The letter of each instruction set in a variant's name, and the bytes of its vectors.
-_SSE, _AVX2 = ("b", 16), ("d", 32)
-# The suffix of a type's functions, and its bytes.
-_TYPES = {"float": ("f", 4), "double": ("", 8)}
+_ARITY = dict.fromkeys((*_UNARY, "exp2", "exp10", "log2", "log10"), 1) | {"atan2": 2}
+_CALL = re.compile(r"(call [\w ]*float @((?:llvm\.)?(\w+?)(?:\.f32|f))\(.*\))")
+# The letter of each instruction set in a variant's name, and its number of lanes.
+_SSE, _AVX2 = ("b", 4), ("d", 8)
 
 
 def name_vector_variants(module: Module) -> None:
@@ -28,15 +25,13 @@ def name_vector_variants(module: Module) -> None:
     declarations: dict[str, str] = {}
 
     def annotate(found: re.Match[str]) -> str:
-        call, type_, callee, function = found.groups()
-        if function not in _ARITY or not module.symbols[callee].startswith("declare"):
+        call, callee, function = found.groups()
+        if function not in _ARITY:
             return found[0]
         mappings = []
-        suffix, size = _TYPES[type_]
-        for letter, vector_bytes in (_SSE, _AVX2) if has_avx2 else (_SSE,):
-            lanes = vector_bytes // size
-            shape, vector = f"N{lanes}{'v' * _ARITY[function]}", f"<{lanes} x {type_}>"
-            variant = f"_ZGV{letter}{shape}_{function}{suffix}"
+        for letter, lanes in (_SSE, _AVX2) if has_avx2 else (_SSE,):
+            shape, vector = f"N{lanes}{'v' * _ARITY[function]}", f"<{lanes} x float>"
+            variant = f"_ZGV{letter}{shape}_{function}f"
             parameters = ", ".join([vector] * _ARITY[function])
             declarations[variant] = (
                 f"declare {vector} @{variant}({parameters}) nounwind memory(none)"
