@@ -121,11 +121,10 @@ def test_shuffle(real_device):
 @pytest.mark.parametrize(
     ("call", "error", "message"),
     [
-        (lambda rng: rng.random(3, np.float64), TypeError, "float32"),
+        (lambda rng: rng.random(3, np.float16), TypeError, "float32"),
         (lambda rng: rng.random(-1), ValueError, "negative"),
         (lambda rng: rng.uniform(1, 0), ValueError, "less than"),
         (lambda rng: rng.uniform(0, np.inf), OverflowError, "finite"),
-        (lambda rng: rng.normal(np.zeros(2)), TypeError, "float32"),
         (lambda rng: rng.normal(0, -1), ValueError, "negative"),
         (lambda rng: rng.normal([0, 1], 1, 1), ValueError, "broadcast"),
         (lambda rng: rng.integers(3, 3), ValueError, "no integer"),

@@ -163,8 +163,6 @@ def test_a_requested_dtype_is_that_of_the_arithmetic(real_device):
     assert_equal(nm.sum(host, dtype=nm.int8), host.sum(dtype=np.int8))
     assert_equal(nm.sum(np.array([True, True]), dtype=nm.bool), np.True_)
     with pytest.raises(TypeError, match="float32"):
-        nm.sum(host, dtype=np.float64)
-    with pytest.raises(TypeError, match="float32"):
         nm.mean(host, dtype=nm.int32)
 
 

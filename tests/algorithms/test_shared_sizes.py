@@ -7,9 +7,9 @@ import numetal as nm
 from numetal import _core
 from numetal._algorithms import (
     compact,
+    folds,
     matmul_pieces,
     random,
-    reduce,
     scan,
     sort,
     templates,
@@ -54,12 +54,12 @@ def test_a_template_follows_its_launchers_size(monkeypatch, module, sizes, funct
 @pytest.mark.parametrize(
     ("module", "name", "value", "function"),
     [
-        (reduce, "_STATE_BYTES", 8, lambda xp, x: xp.var(x)),
+        (folds.Fold, "state_bytes", 8, lambda xp, x: xp.var(x)),
         (templates, "GROUP_SIZE", 128, lambda xp, x: xp.sort(x.ravel())),
         (sort, "_DIGITS", 16, lambda xp, x: xp.sort(x.ravel())),
         (sort, "_ITEMS", 257, lambda xp, x: xp.sort(x.ravel())),
         (matmul_pieces, "_SIDE", 8, lambda xp, x: x @ x.T),
-        (random, "_FLOATS_PER_THREAD", 2, lambda xp, x: xp.random.default_rng(0).random(9)),
+        (random, "_BYTES_PER_THREAD", 8, lambda xp, x: xp.random.default_rng(0).random(9)),
     ],
     ids=["state", "group", "digits", "items", "side", "draws"],
 )
@@ -68,7 +68,8 @@ def test_a_size_that_a_template_cannot_take_does_not_compile(
 ):
     monkeypatch.delenv("NUMETAL_BUILTIN_TEXTS", raising=False)  # A broken text is not for checking.
     monkeypatch.setattr(module, name, value)
-    with pytest.raises(nm.CompileError, match=f"static assertion failed.*{name.lstrip('_')}"):
+    setting = name.lstrip("_").upper().replace("BYTES_PER", "FLOATS_PER")
+    with pytest.raises(nm.CompileError, match=f"static assertion failed.*{setting}"):
         on_a_gpus_kernels(function)
 
 
@@ -81,7 +82,9 @@ def test_a_struct_of_the_wrong_size_is_refused(monkeypatch, device_id, change):
     x = nm.asarray(VALUES, device=device_id)
     pack, pack_walk = templates.Templates.pack, walks.Walk.pack
     monkeypatch.setattr(
-        templates.Templates, "pack", lambda *args: _core.Packed(resized(pack(*args).bytes))
+        templates.Templates,
+        "pack",
+        lambda *args, **kwargs: _core.Packed(resized(pack(*args, **kwargs).bytes)),
     )
     monkeypatch.setattr(walks.Walk, "pack", lambda *args: resized(pack_walk(*args)))
     with pytest.raises(nm.ArgumentError, match=r"'pass' has \d+ bytes, but the launcher packed"):

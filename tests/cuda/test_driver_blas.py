@@ -35,6 +35,16 @@ def test_the_newest_that_works_is_used(standin, places, setting, used):
     """)
 
 
+def test_cublas_takes_each_real_float(standin):
+    standin.install(IN_WHEEL[13])
+    standin.run("""
+    for dtype in ("f2", "f4", "f8", "c16"):
+        a = nm.zeros((1, 8, 8), dtype)
+        assert nm._core.call_library("matmul", [a, a], nm.empty_like(a)) == (dtype != "c16")
+    assert get("cublas13 products") == 3
+    """)
+
+
 def test_cublas_is_given_no_other_operation(standin):
     standin.install(IN_WHEEL[13])
     standin.run("""

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 import numetal as nm
-from machine import lost
+from machine import has, lost
 
 NARROWED = {np.dtype("float64"): np.dtype("float32"), np.dtype("complex128"): np.dtype("complex64")}
 # NumPy's function, where ours has other defaults.
@@ -36,12 +36,19 @@ def require(condition):
         raise Unspecified
 
 
-def as_new_array(result, made_by=None):
-    """There is no float64, and new arrays are in C order, unless they are transposes of such."""
+def as_new_array(result, made_by=None, narrows=False):
+    """New arrays are in C order, unless they are transposes of such."""
     if made_by in ("reshape", "argwhere"):
         return result
-    dtype = NARROWED.get(result.dtype, result.dtype)
+    dtype = NARROWED.get(result.dtype, result.dtype) if narrows else result.dtype
     return result.astype(dtype) if np.isscalar(result) else np.array(result, dtype, order="C")
+
+
+def has_double(values):
+    """Whether any array or dtype among them has double precision, and so gives it to a result."""
+    typed = [x for x in values if isinstance(x, np.ndarray | np.generic | np.dtype | type)]
+    typed += [np.dtype(x) for x in values if isinstance(x, str) and x in np.sctypeDict]
+    return any(np.result_type(x) in NARROWED for x in typed)
 
 
 def is_writable(view):
@@ -260,6 +267,7 @@ def leeway_of(name, operands, options):
     require(name != "take" or (len(dtypes) == 1 and operands[0].size))
     if name not in RULES and len(dtypes) < 2:
         return None
+    require(has("64-bit integers") or not dtypes & NARROWED.keys())
     require(not any(lost(real_parts(x)).any() for x in typed))
     if name not in RULES:
         into = np.result_type(*typed) if into is None else np.dtype(into)
@@ -270,9 +278,9 @@ def leeway_of(name, operands, options):
     # Records and bfloat16 are for storage.
     require(all(dtype.kind in "biufc" for dtype in dtypes))
     compares_integers = name in _COMPARISONS and not any(map(_is_float, operands))
-    if (np.result_type(*operands) in NARROWED and not compares_integers) or name in (
-        "divide",
-        "sqrt",
-    ):
+    meets_floats = np.result_type(*operands) in NARROWED and not compares_integers
+    # Python's numbers are compared exactly, where NumPy rounds a 64-bit integer to float64.
+    rounds_early = not has("64-bit integers") or name in {*_COMPARISONS, "isin", "searchsorted"}
+    if rounds_early and (meets_floats or name in ("divide", "sqrt")):
         _require_float32_holds(operands)
     return RULES[name](operands, options)

@@ -106,13 +106,15 @@ class Model:
         # Of a byte such as 255, NumPy's scalar keeps only that it is True.
         require(not (odd and name == "getitem" and np.isscalar(result)))
         if result is not target:
-            result = _mapped(lambda x: self._wrapped(name, x, given), result)
+            dtypes = [x for x in _leaves([args, kwargs]) if not _is_array(x)]
+            narrows = not differences.has_double([*operands, *dtypes])
+            result = _mapped(lambda x: self._wrapped(name, x, given, narrows), result)
         written = _leaves(plain(target if result is None else result))
         if leeway and any(_may_differ(x, leeway, odd) for x in written):
             self.leeway = leeway
         return next((x for x in given if x.data is result), result)
 
-    def _wrapped(self, name, result, given):
+    def _wrapped(self, name, result, given, narrows):
         if isinstance(result, bool) or result is None:
             return result
         result = np.int64(result) if isinstance(result, int) else result
@@ -122,7 +124,7 @@ class Model:
             if isinstance(result, np.ndarray) and _owner(result) is _owner(source.data):
                 result.flags.writeable = differences.is_writable(result)
                 return ModelArray(self, result, source.private)
-        return ModelArray(self, differences.as_new_array(result, name))
+        return ModelArray(self, differences.as_new_array(result, name, narrows))
 
     def __getattr__(self, name):
         return _Function(self, name, differences.STAND_INS.get(name) or getattr(np, name))
@@ -132,10 +134,12 @@ class Model:
             differences.check_adoption(source)
             return ModelArray(self, source[...])
         require(copy or not isinstance(source, ModelArray))
-        return ModelArray(self, differences.as_new_array(np.asarray(source)), storage == "private")
+        data = np.asarray(source)
+        narrows = not (isinstance(source, ModelArray) or (_is_array(source) and data.ndim))
+        return ModelArray(self, differences.as_new_array(data, None, narrows), storage == "private")
 
     def zeros(self, shape, dtype, *, storage=None):
-        return self.asarray(np.zeros(shape, dtype), storage=storage)
+        return ModelArray(self, np.zeros(shape, dtype), storage == "private")
 
     def fuse(self, function):
         return lambda *args: self.call("fuse", function, args, {})

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import ml_dtypes
 import numpy as np
 
-NUMBERS = [np.dtype(code) for code in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 c8".split()]  # noqa: SIM905
+NUMBERS = [np.dtype(code) for code in "? i1 u1 i2 u2 i4 u4 i8 u8 f2 f4 f8 c8 c16".split()]  # noqa: SIM905
 STORED_ONLY = [
     np.dtype(ml_dtypes.bfloat16),
     np.dtype([("n", "i4"), ("x", "f4")]),

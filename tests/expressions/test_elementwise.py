@@ -126,7 +126,7 @@ def test_functions_over_shapes_and_strides(real_device, dtype, data):
 each_complex_dtype = pytest.mark.parametrize("dtype", ["c8", "c16"])
 
 
-def complex_grid(parts, dtype):
+def complex_grid(parts, dtype="c8"):
     return np.array([complex(re, im) for re in parts for im in parts], dtype)
 
 

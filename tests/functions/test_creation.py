@@ -64,7 +64,7 @@ def test_python_numbers_default_to_float32_and_int64():
     dtypes = ["?", "i8", "f4", "c8", "f4", "f4", "f4", "f4", "i8"]
     assert [nm.asarray(value).dtype for value in values] == dtypes
     assert nm.zeros(1).dtype == nm.zeros(1, float).dtype == nm.full(1, 0.5).dtype == nm.float32
-    assert not hasattr(nm, "float64")
+    assert nm.arange(1).astype(None).dtype == nm.float32
 
 
 @pytest.mark.parametrize(
@@ -81,9 +81,9 @@ def test_python_numbers_default_to_float32_and_int64():
         lambda x: nm.zeros(3).astype(x.dtype),
     ],
 )
-def test_float64_is_refused_with_the_remedy(use):
-    with pytest.raises(TypeError, match=r"dtype=nm\.float32"):
-        use(np.ones(3))
+@pytest.mark.portable
+def test_float64_is_never_narrowed(use):
+    assert use(np.ones(3)).dtype == nm.float64
 
 
 @pytest.mark.parametrize("data", ["text", [None], np.zeros(2, "M8[s]")], ids=str)
@@ -126,6 +126,6 @@ def test_the_namespace_describes_itself():
         xp is nm and info.default_device() == nm.device() and info.devices() == tuple(nm.devices())
     )
     assert info.default_dtypes()["real floating"] == nm.float32
-    assert list(info.dtypes(kind="real floating")) == ["float32"]
+    assert list(info.dtypes(kind="real floating", device="cpu")) == ["float32", "float64"]
     assert nm.finfo(nm.complex64).eps == 2.0**-23 and nm.iinfo(nm.zeros(1, nm.int8)).max == 127
     assert nm.can_cast(nm.int8, nm.float16) and not nm.can_cast(nm.int32, nm.int8)

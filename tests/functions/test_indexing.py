@@ -144,9 +144,9 @@ def test_assigned_values_are_converted_and_checked():
         a[0] = 300
     with pytest.raises(ValueError, match="broadcast"):
         a[:] = [1, 2]
-    with pytest.raises(TypeError, match=r"dtype=nm\.float32"):
-        a[:] = np.ones(3)
     assert a.tolist() == [2, 4, 5]
+    a[:] = np.full(3, 1.5)
+    assert a.tolist() == [1, 1, 1]
 
 
 @examples(40)

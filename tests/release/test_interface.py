@@ -7,12 +7,18 @@ from pathlib import Path
 
 import pytest
 
+import numetal as nm
 from release import samples
 
 RECORDS = sorted(Path(__file__).parent.glob("*/interface.json"))
 VARIADIC = (Parameter.VAR_POSITIONAL, Parameter.VAR_KEYWORD)
 BY_POSITION = (Parameter.POSITIONAL_ONLY, Parameter.POSITIONAL_OR_KEYWORD)
 BY_NAME = (Parameter.POSITIONAL_OR_KEYWORD, Parameter.KEYWORD_ONLY)
+# Their default became None, which means what it was unless `set_default_float` says otherwise.
+FOLLOW_THE_DEFAULT_FLOAT = {
+    "numetal.random.Generator.random": ["dtype"],
+    "numetal.random.Generator.standard_normal": ["dtype"],
+}
 
 
 def parameters(text):
@@ -55,7 +61,12 @@ def test_released_names_and_arguments_remain(record):
         for name, signature in released.items()
         if signature is not None
     }
-    assert {name: names for name, names in broken.items() if names} == {}
+    assert {name: names for name, names in broken.items() if names} == FOLLOW_THE_DEFAULT_FLOAT
+
+
+def test_draws_are_still_float32_by_default():
+    rng = nm.random.default_rng(0)
+    assert rng.random(1).dtype == rng.standard_normal(1).dtype == nm.float32
 
 
 @pytest.mark.parametrize(

@@ -122,7 +122,7 @@ def narrowed(dtype: np.dtype, *sources: np.dtype) -> np.dtype:
 
 def as_dtype(spec: Any) -> np.dtype:
     """The dtype that a `dtype=` argument asks for, if an Array can have it."""
-    if spec is float or spec is complex:
+    if spec is None or spec is float or spec is complex:
         return narrowed(np.dtype(spec))
     dtype = np.dtype(spec)
     if dtype in TABLE or is_bfloat16(dtype):

@@ -15,8 +15,8 @@ def _types_needing(capability: str) -> str:
 _DOUBLE = re.compile(rf"\b(?:{_types_needing('float64')})\b")
 _TYPE = re.compile(rf"\b(?:{_types_needing('int64')})\b")
 _CAST = re.compile(rf"\b({_types_needing('int64')})\(")
-# For costs. An estimate, from an M4 Pro's published 20 billion software additions a second, and the
-# dozen that a maths function is worth.
+# For costs. An estimate: at an M4 Pro's published rates a software addition costs seven of a
+# float's steps, and a maths function takes as long as several.
 _SOFT_FLOAT64_SLOWDOWN = 32
 _MATHS = re.compile(r'#include "elementwise/(?:real|complex)_math.metal"')
 
