@@ -57,9 +57,11 @@ class Verdict:
 
 def _later_words(translation: Translation, tokens: list[Token]) -> Iterator[tuple[Token, str]]:
     """`tokens` are with macros expanded."""
-    for before, token in zip(tokens[:1] + tokens, tokens, strict=False):
+    for i, (before, token) in enumerate(zip(tokens[:1] + tokens, tokens, strict=False)):
+        # nm::float64 has a `nextafter` of its own, which is declared and then called so.
+        is_ours = before.text == "float64" or (before.text == "::" and tokens[i - 2].text == "nm")
         for version, names in _LATER_NAMES.items():
-            if names.fullmatch(token.text.lower()):
+            if names.fullmatch(token.text.lower()) and not is_ours:
                 yield token, f"'{token.text}' needs MSL {version}"
         if before.text == "[" and token.text in _LATER_ATTRIBUTES:
             yield token, f"[[{token.text}]] is not in C++14"
