@@ -104,6 +104,31 @@ def test_from_a_nested_header_errors_keep_their_lines(tmp_path):
     assert (caught.value.file, caught.value.line) == ("<source>", 4)
 
 
+def test_limits_and_narrow_casts(sample_device):
+    needs("64-bit integers")
+    library = nm.Library(f"""{INCLUDE}
+    #pragma METAL fp contract(off)
+    using namespace metal;
+    typedef numeric_limits<nm::float64> Limits;
+    constant nm::float64 ends[2] = {{-Limits::max(), nm::float64::decimal(-25, -1)}};
+    kernel void limits(device nm::float64* x) {{
+        x[0] = Limits::min(), x[1] = Limits::epsilon(), x[2] = Limits::denorm_min();
+        x[3] = Limits::infinity(), x[4] = Limits::lowest() - ends[0], x[5] = Limits::max();
+        x[6] = int8_t(ends[1]), x[7] = Limits::quiet_NaN();
+    }}""")
+    x, info = np.ones(8), np.finfo(np.float64)
+    library.limits(x, threads=1)
+    np.testing.assert_array_equal(x, [info.tiny, info.eps, 5e-324, np.inf, 0, info.max, -2, np.nan])
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("value", ["0.5f", "one / 3", "-one - one", "exp(one)"])
+def test_a_constant_that_needs_computing_gets_a_warning(value):
+    constants = f"constant nm::float64 one = nm::float64::decimal(1, 0), x = {value};"
+    with pytest.warns(nm.KernelWarning, match="converted or computed at program scope"):
+        nm.Library(INCLUDE + constants)
+
+
 def test_inspect(tmp_path, capsys):
     needs("64-bit integers")
     path = tmp_path / "k.metal"

@@ -20,7 +20,7 @@ from arrays.support import (
     shapes,
     strided,
 )
-from machine import needs
+from machine import flushes, needs
 from numetal._expressions.formulas import FORMULAS
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -143,6 +143,14 @@ def test_complex_functions_on_their_branch_cuts_and_far_out(real_device, dtype):
     inverses = {name for name in UFUNCS if name.startswith(("arc", "log", "sqrt", "abs", "sign"))}
     # NumPy's complex log1p rounds 1 + z, so it is no reference near zero.
     check_all([far], [nm.asarray(far)], inverses - {"log1p"})
+    # The cosh of the first two's real parts overflows, and the last one's size is subnormal.
+    limits = np.finfo(dtype)
+    edge, least = (
+        np.log(limits.max) + 0.8,
+        limits.tiny if flushes(limits.dtype) else limits.smallest_subnormal,
+    )
+    ends = np.array([complex(edge, 1), complex(-edge, 1), complex(least, least)], dtype)
+    check_all([ends], [nm.asarray(ends)], {"sinh", "cosh", "log"})
 
 
 @each_complex_dtype

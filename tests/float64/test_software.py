@@ -86,6 +86,7 @@ def test_decimal_is_pythons_float(capable):
     cases = [*zip(digits.tolist(), rng.integers(-345, 310, digits.size).tolist(), strict=True)]
     # Ties, the ends of the range, and exponents far past them.
     cases += [(2**53 + 1, 0), (2**53 + 3, 0), (45035996273704965, -1), (45035996273704975, -1)]
+    cases += [(1747894172162, -236), (2415051160597, -204)]  # Within 2^-100 of a tie.
     cases += [(1, 23), (24703282292062327, -340), (24703282292062328, -340), (-(2**63), 0)]
     cases += [(17976931348623158, 292), (17976931348623159, 292), (0, 999), (-1, -999), (1, 999)]
     code = "bits(float64::decimal(long(bits(a)), int(bits(b))))"

@@ -23,18 +23,19 @@ using namespace numetal_native_float64;
 namespace nm {
 
 // Metal wants a member function once for each address space that its object may be in.
-#define NUMETAL_MEMBERS_IN(space)                                                          \
-  float64() space = default;                                                               \
-  explicit operator float() const space { return ieee::to_float(numetal_float64); }        \
-  explicit operator half() const space { return ieee::to_half(numetal_float64); }          \
-  explicit operator int() const space { return ieee::to_int(numetal_float64); }            \
-  explicit operator uint() const space { return ieee::to_uint(numetal_float64); }          \
-  explicit operator long() const space { return ieee::to_long(numetal_float64); }          \
-  explicit operator ulong() const space { return ieee::to_ulong(numetal_float64); }        \
-  explicit operator short() const space { return short(ieee::to_int(numetal_float64)); }   \
-  explicit operator ushort() const space { return ushort(ieee::to_int(numetal_float64)); } \
-  explicit operator char() const space { return char(ieee::to_int(numetal_float64)); }     \
-  explicit operator uchar() const space { return uchar(ieee::to_int(numetal_float64)); }   \
+#define NUMETAL_MEMBERS_IN(space)                                                             \
+  float64() space = default;                                                                  \
+  explicit operator float() const space { return ieee::to_float(numetal_float64); }           \
+  explicit operator half() const space { return ieee::to_half(numetal_float64); }             \
+  explicit operator int() const space { return ieee::to_int(numetal_float64); }               \
+  explicit operator uint() const space { return ieee::to_uint(numetal_float64); }             \
+  explicit operator long() const space { return ieee::to_long(numetal_float64); }             \
+  explicit operator ulong() const space { return ieee::to_ulong(numetal_float64); }           \
+  explicit operator short() const space { return short(ieee::to_int(numetal_float64)); }      \
+  explicit operator ushort() const space { return ushort(ieee::to_int(numetal_float64)); }    \
+  explicit operator char() const space { return char(ieee::to_int(numetal_float64)); }        \
+  explicit operator signed char() const space { return char(ieee::to_int(numetal_float64)); } \
+  explicit operator uchar() const space { return uchar(ieee::to_int(numetal_float64)); }      \
   explicit operator bool() const space { return ieee::size_of(numetal_float64) != 0ul; }
 
 // Other numbers become one implicitly. It narrows only by a cast, so that it never reaches a
@@ -174,5 +175,25 @@ NUMETAL_BINARY(pow, pow)
 #undef NUMETAL_OPERATOR
 
 }  // namespace nm
+
+namespace metal {
+
+// Without this, each limit would be zero.
+template <>
+struct numeric_limits<nm::float64> {
+  static constexpr constant bool is_specialized = true, is_signed = true, is_integer = false;
+  static constexpr constant bool has_infinity = true, has_quiet_NaN = true;
+  static constexpr constant int digits = 53, min_exponent = -1021, max_exponent = 1024;
+
+  static constexpr nm::float64 denorm_min() { return nm::float64::from_bits(1ul); }
+  static constexpr nm::float64 min() { return nm::float64::from_bits(nm::ieee::kHiddenBit); }
+  static constexpr nm::float64 epsilon() { return nm::float64::from_bits((1023ul - 52ul) << 52); }
+  static constexpr nm::float64 max() { return nm::float64::from_bits(nm::ieee::kInfinity - 1ul); }
+  static constexpr nm::float64 lowest() { return -max(); }
+  static constexpr nm::float64 infinity() { return nm::float64::from_bits(nm::ieee::kInfinity); }
+  static constexpr nm::float64 quiet_NaN() { return nm::float64::from_bits(nm::ieee::kNan); }
+};
+
+}  // namespace metal
 
 #endif

@@ -92,6 +92,10 @@ inline Complex<R> complex_log(Complex<R> z) {
   }
   if (larger > Precision<R>::near_overflow())
     return Complex<R>{log(complex_abs(scaled(z, R(0.5f)))) + Precision<R>::log_of_two(), angle};
+  if (larger < Precision<R>::near_underflow()) {
+    const R scaled_log = log(complex_abs(scaled(z, R(0x1p64f))));
+    return Complex<R>{scaled_log - 64.0f * Precision<R>::log_of_two(), angle};
+  }
   return Complex<R>{log(complex_abs(z)), angle};
 }
 
@@ -136,14 +140,31 @@ inline R axis_product(R a, R b) {
   return a == 0.0f || b == 0.0f ? copysign(0.0f, a) * copysign(1.0f, b) : a * b;
 }
 
+// Far from zero, sinh and cosh are each exp(|x|) / 2 in size. That is applied in two factors, since
+// the result may be finite where it is not.
+template <typename R>
+inline bool is_far(Complex<R> z) {
+  return fabs(z.re) > 4.0f * Precision<R>::tanh_is_one() && isfinite(z.re) && z.im != 0.0f;
+}
+
+template <typename R>
+inline Complex<R> times_half_exp(Complex<R> turn, R x) {
+  const R root = exp(0.5f * fabs(x));
+  return scaled(scaled(turn, 0.5f * root), root);
+}
+
 template <typename R>
 inline Complex<R> complex_sinh(Complex<R> z) {
+  if (is_far(z))
+    return times_half_exp(Complex<R>{copysign(1.0f, z.re) * cos(z.im), sin(z.im)}, z.re);
   if (isinf(z.re) && !isfinite(z.im)) return Complex<R>{z.re, NAN};
   return Complex<R>{axis_product(sinh(z.re), cos(z.im)), axis_product(cosh(z.re), sin(z.im))};
 }
 
 template <typename R>
 inline Complex<R> complex_cosh(Complex<R> z) {
+  if (is_far(z))
+    return times_half_exp(Complex<R>{cos(z.im), copysign(1.0f, z.re) * sin(z.im)}, z.re);
   if (isinf(z.re) && !isfinite(z.im)) return Complex<R>{INFINITY, NAN};
   return Complex<R>{axis_product(cosh(z.re), cos(z.im)), axis_product(sinh(z.re), sin(z.im))};
 }

@@ -17,20 +17,21 @@ constexpr ulong from_decimal(long digits, int power) {
   if (power > 400) return sign | kInfinity;
 
   // The highest word comes first, and `exponent` is that of its top bit.
-  uint words[7] = {0u, upper(size), uint(size), 0u, 0u, 0u, 0u};
-  int exponent = 95 + power;
+  const int shift = upper(size) == 0u ? 32 : 0;
+  uint words[8] = {0u, upper(size << shift), uint(size << shift), 0u, 0u, 0u, 0u, 0u};
+  int exponent = 95 - shift + power;
   bool is_inexact = false;
   for (int left = power < 0 ? -power : power; left > 0; left -= 13) {
     uint factor = 1u;
     for (int i = 0; i < left && i < 13; ++i) factor *= 5u;
     ulong carry = 0ul;
     if (power > 0) {
-      for (int i = 6; i >= 0; --i) {
+      for (int i = 7; i >= 0; --i) {
         carry = product(words[i], factor) + upper(carry);
         words[i] = uint(carry);
       }
     } else {
-      for (int i = 0; i < 7; ++i) {
+      for (int i = 0; i < 8; ++i) {
         carry = (carry << 32) | words[i];
         words[i] = uint(carry / factor);
         carry %= factor;
@@ -39,11 +40,11 @@ constexpr ulong from_decimal(long digits, int power) {
     }
     // Keep the first word free for a product's carry, and the second in use.
     if (words[0] != 0u) {
-      is_inexact = is_inexact || words[6] != 0u;
-      for (int i = 6; i >= 0; --i) words[i] = i > 0 ? words[i - 1] : 0u;
+      is_inexact = is_inexact || words[7] != 0u;
+      for (int i = 7; i >= 0; --i) words[i] = i > 0 ? words[i - 1] : 0u;
       exponent += 32;
-    } else if (words[1] == 0u && words[2] == 0u) {
-      for (int i = 1; i < 7; ++i) words[i] = i < 6 ? words[i + 1] : 0u;
+    } else if (words[1] == 0u) {
+      for (int i = 1; i < 8; ++i) words[i] = i < 7 ? words[i + 1] : 0u;
       exponent -= 32;
     }
   }
@@ -56,7 +57,7 @@ constexpr ulong from_decimal(long digits, int power) {
       exponent -= step;
     }
   }
-  is_inexact = is_inexact || ((high & 1ul) | low | words[5] | words[6]) != 0ul;
+  is_inexact = is_inexact || ((high & 1ul) | low | words[5] | words[6] | words[7]) != 0ul;
   return rounded(sign, (high >> 1) | ulong(is_inexact), exponent - 32);
 }
 

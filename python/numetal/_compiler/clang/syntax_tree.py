@@ -24,6 +24,7 @@ from numetal._compiler.source.tokens import Token
 DUMP_FLAGS = ("-fsyntax-only", "-Xclang=-ast-dump")
 
 _NODE = re.compile(r"([| `]*)-(\w+) 0x")
+_FLOAT_OPTION = re.compile(r" FPContractMode=\d")  # Ends most lines after a pragma that sets it.
 _TYPE = re.compile(r" '([^']*)'")
 _FUNCTION = re.compile(r"-(?:Function|CXXMethod|CXXConversion)Decl (0x\w+) ([^'\n]*)")
 _CALLEE = re.compile(r"(?:Function|CXXMethod) (0x\w+)|<bound member function type>.* (0x\w+)")
@@ -37,7 +38,7 @@ class SyntaxTree:
 
     def __init__(self, dump: str, files: Collection[str]) -> None:
         """`files` are the names of the user's files, in which `place` finds its answers."""
-        self.lines = dump.split("\n")
+        self.lines = _FLOAT_OPTION.sub("", dump).split("\n")
         self._user_functions = {
             found[1] for found in _FUNCTION.finditer(dump) if " implicit " not in found[2]
         }

@@ -80,6 +80,23 @@ def _runtime_functions(outline: Outline) -> set[str]:
     return {name for name, is_runtime in names.items() if is_runtime}
 
 
+def _computed_float64(outline: Outline, name: int, end: int) -> Iterator[Violation]:
+    """Only two of nm::float64's ways to make a value are constexpr. A conversion is not."""
+    i = name + 1
+    while i < end:
+        text, previous = outline.text(i), outline.text(i - 1)
+        is_constant_call = previous in ("decimal", "from_bits") or outline.text(i + 1) == ")"
+        if text == "[" or (text == "(" and is_constant_call):
+            i = outline.partner[i]
+        elif text[0] in "(*/.0123456789" or (text in "+-" and previous not in "={,"):
+            message = (
+                "Metal may refuse an nm::float64 that is converted or computed at program scope; "
+                "use nm::float64::decimal, or make it in a function"
+            )
+            yield Violation(outline.tokens[i], message, is_certain=False)
+        i += 1
+
+
 def _variable_violations(
     outline: Outline,
     variable: Declaration,
@@ -95,6 +112,8 @@ def _variable_violations(
     types = set(words) - _SPECIFIERS - ADDRESS_SPACES
     if "typedef" in words or "friend" in words or not (types or "unsigned" in words):
         return
+    if "float64" in types and "constant" in words and "constexpr" not in words:
+        yield from _computed_float64(outline, name, variable.last)
     if not all(word in structs or is_builtin_type(word) or word == "auto" for word in types):
         return
 
