@@ -51,7 +51,10 @@ UFUNC_CALLS = [
 
 def test_with_float64_every_dtype_is_numpys(without_kernels):
     with nm.set_default_float(nm.float64):
-        assert wrong_dtypes(SHAPED + UFUNC_CALLS, [*DTYPES, *DOUBLES]) == ""
+        assert (
+            wrong_dtypes([*SHAPED, *UFUNC_CALLS, "xp.quantile(x, [0, 1])"], [*DTYPES, *DOUBLES])
+            == ""
+        )
 
 
 def test_with_float64_counts_and_edges_have_numpys_dtypes():

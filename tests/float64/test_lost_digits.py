@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from machine import needs
+from machine import has, needs
 from numetal._runtime import builtin
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -18,6 +18,10 @@ KINDS = {
         xp.median(xp.asarray([2**40 + 1, -(2**40)]))
         xp.quantile(xp.asarray([2**40 + 1, -(2**40)]), 0.5)
         xp.average(xp.asarray([2**40 + 1, -(2**40)]), weights=xp.asarray([1, 1]))
+        xp.average(xp.asarray(np.int16([-30_001, 30_002])), weights=np.int16([30_001] * 2))
+        xp.mean(xp.asarray([2**40 + 1, -(2**40)]), dtype=float)
+        xp.sum(xp.asarray([2**40 + 1, -(2**40)]), dtype=float)
+        xp.isclose(t, t * 0, rtol=0, atol=1_700_000_000)
         xp.linalg.norm(t, 5)
         xp.std(xp.asarray(np.uint16([60_000, 60_001] * 50 + [60_001])))
         xp.var(xp.asarray(np.int8([-100] * 999 + [-101])), ddof=1)
@@ -36,6 +40,8 @@ KINDS = {
         xp.subtract(1_700_000_000.5, 1_700_000_000)
         xp.log([1e-60, 1e60])
         xp.isinf(1e40)
+        xp.isclose(1e300, 2e300)
+        xp.subtract(t, 1_700_000_000.5, dtype=float)
         f - np.float64(2**24 + 1)
         f - [2**24 + 0.25]
         xp.asarray(np.int16([100])) - 100.1
@@ -54,6 +60,12 @@ KINDS = {
         xp.isclose([1e8 + 1], [1e8], rtol=0)
         xp.histogram([1e8 + 1, 1e8], [1e8, 1e8 + 0.5, 2e8])[0]
         xp.subtract.reduce([1e8 + 1, 1e8])
+        xp.equal([1e8 + 1 + 1j], [1e8 + 1j])
+        xp.isin([1e8 + 1 + 1j], [1e8 + 1j])
+        xp.concatenate([[1e8 + 1.5]], dtype=xp.int64, **({"casting": "unsafe"} if xp is np else {}))
+        xp.diff([t[0], 1_700_000_000.5])
+        xp.subtract([t[1], f[0]], 1_700_000_000)
+        xp.full_like(t, [f[0], 1_700_000_001.0])
     """,
     "integers against floats": """
         xp.asarray(np.int32([2**24 + 1])) == f
@@ -110,11 +122,41 @@ def test_a_double_out_receives_every_digit():
         lambda xp, out: xp.cumsum(xp.asarray(np.float32([2**24, 1])), out=out),
         lambda xp, out: xp.mean(xp.asarray(small[None] * small[:, None]) // 3, axis=0, out=out),
         lambda xp, out: xp.clip([0.1, 0.7], 0.2, None, out=out),
+        lambda xp, out: xp.clip(xp.asarray(np.float32([0, 1])), np.float64(0.2), 1, out=out),
+        lambda xp, out: xp.max([[0.1, 0.2]], axis=0, out=out),
+        lambda xp, out: xp.take([0.1], [0, 0], out=out),
         lambda xp, out: xp.concatenate([[0.1], xp.asarray(t[:1])], out=out),
     ]
     for call in calls:
         expected = call(np, np.zeros(2)).tolist()
         assert call(nm, np.zeros(2)).tolist() == call(nm, nm.zeros(2, "f8")).tolist() == expected
+
+
+def test_a_fused_function_and_matrix_sum_keep_them_too():
+    needs("64-bit integers")
+    t, subtract = nm.asarray([2**24 + 1]), nm.fuse(lambda a, b: a - b)
+    assert subtract(t, np.array(2**24 + 0.5)).tolist() == [0.5]
+    assert subtract(nm.zeros(1, nm.float64), np.array(0.1)).tolist() == [-0.1]
+    assert nm.matrix_sum([t, nm.full(1, 2.0**24)], scales=[1, -1]).tolist() == [1]
+
+
+def test_nextafter_steps_in_the_precision_of_its_result():
+    one, expected = nm.ones(1), [1 + 2.0**-23]
+    for toward in ([2], [2.1], np.float64(2.1), nm.asarray([2])):
+        assert nm.nextafter(one, toward).tolist() == expected
+    assert [nm.nextafter(1.0, 2.1).item()] == nm.nextafter(nm.asarray([1]), 2).tolist() == expected
+
+
+def test_the_operands_device_decides_whether_float64_can_be_used(device):
+    floats, x, mask = [0.1, 0.2], nm.asarray([0.5, 0.5]), nm.ones(2, bool)
+    if has("64-bit integers"):
+        pytest.skip("the current device could do the same")
+    with nm.device("cpu"):
+        assert nm.less(floats, [0.3, 0.1], out=mask.copy()).tolist() == [True, False]
+        assert nm.isclose(floats, floats, atol=x).all()
+        assert nm.clip(0.75, 0, x, out=np.zeros(2)).tolist() == [0.5, 0.5]
+        assert nm.add(0.1, 0.4, out=np.zeros(2, "f4"), where=mask).tolist() == [0.5, 0.5]
+        assert nm.histogram([x[0], 0.1], 2)[0].tolist() == [1, 1]
 
 
 def test_a_python_float_is_rounded_to_compare_with_a_float32():

@@ -120,9 +120,14 @@ def narrowed(dtype: np.dtype, *sources: np.dtype) -> np.dtype:
     return dtype if keeps_double(*sources) else single(dtype)
 
 
+def means_default_float(spec: Any) -> bool:
+    """Whether a `dtype=` argument is NumPy's double only because that is NumPy's default."""
+    return spec is None or spec is float or spec is complex
+
+
 def as_dtype(spec: Any) -> np.dtype:
     """The dtype that a `dtype=` argument asks for, if an Array can have it."""
-    if spec is None or spec is float or spec is complex:
+    if means_default_float(spec):
         return narrowed(np.dtype(spec))
     dtype = np.dtype(spec)
     if dtype in TABLE or is_bfloat16(dtype):

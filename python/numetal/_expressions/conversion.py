@@ -24,6 +24,13 @@ def leaves(value: Any) -> list[Any]:
     return [leaf for item in value for leaf in leaves(item)]
 
 
+def dtypes_in(value: Any) -> set[np.dtype]:
+    """Those of the arrays and numbers in nested lists and tuples."""
+    if isinstance(value, list | tuple):
+        return set().union(*map(dtypes_in, value))
+    return {(value if isinstance(value, Array | Expression) else plain_array(value)).dtype}
+
+
 def refuse_huge_integers(data: np.ndarray, value: Any) -> None:
     """Raise OverflowError if NumPy made `data`, from `value`, an array of objects because an
     integer has more than 64 bits."""
@@ -86,7 +93,7 @@ def to_array(
             else to_array(item, dtype, home, unrounded=unrounded)
             for item in obj
         ]
-        return to_array(stacked(items), device=device, storage=storage)
+        return to_array(stacked(items, unrounded), device=device, storage=storage)
     data = host_array(obj, dtype, unrounded=unrounded)
     return memory.upload(resolve_device(device), data, storage)
 

@@ -42,10 +42,12 @@ def converted(array: Array, dtype: np.dtype) -> Array:
     return array if array.dtype == dtype else evaluate(cast(Load(array), dtype))
 
 
-def joined_dtype(parts: Sequence[Array]) -> np.dtype:
+def joined_dtype(parts: Sequence[Array], unrounded: bool = False) -> np.dtype:
     """Unlike promotion, this also serves the dtypes that are only stored."""
     first = parts[0].dtype
-    return first if all(part.dtype == first for part in parts) else promoted_dtype(*parts)
+    if all(part.dtype == first for part in parts):
+        return first
+    return np.result_type(*[part.dtype for part in parts]) if unrounded else promoted_dtype(*parts)
 
 
 def require_one_shape(parts: Sequence[Array]) -> None:
@@ -54,10 +56,10 @@ def require_one_shape(parts: Sequence[Array]) -> None:
 
 
 @planned
-def stacked(parts: Sequence[Array]) -> Array:
-    """Arrays of one device, along a new first axis."""
+def stacked(parts: Sequence[Array], unrounded: bool = False) -> Array:
+    """Arrays of one device, along a new first axis. If `unrounded`, in NumPy's own promotion."""
     require_one_shape(parts)
-    shape, dtype = (len(parts), *parts[0].shape), as_dtype(joined_dtype(parts))
+    shape, dtype = (len(parts), *parts[0].shape), as_dtype(joined_dtype(parts, unrounded))
     result = memory.empty(parts[0].device, shape, dtype)
     for number, part in enumerate(parts):
         assign(result[number, ...], part)

@@ -12,10 +12,9 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT64, UINT64, is_double
-from numetal._expressions.conversion import leaves
+from numetal._expressions.conversion import dtypes_in, leaves
 from numetal._expressions.nodes import shared_device
-from numetal._expressions.operands import as_array
-from numetal._expressions.precision import computes_float64
+from numetal._expressions.operands import as_array, as_arrays
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 from numetal._runtime.host_data import plain_array
@@ -72,17 +71,12 @@ def exact_pair(left: Any, right: Any) -> Pair:
     if isinstance(first, _Numbers) and (dtype := _dtype_for(first, second)):
         nearest, remainder = _split(first, dtype)
         return Pair(nearest, right, left_remainder=remainder)
-    if isinstance(first, _Numbers) and isinstance(second, _Numbers):
-        return _as_doubles(first, second) or Pair(left, right)
     return Pair(left, right)
 
 
-def _as_doubles(first: _Numbers, second: _Numbers) -> Pair | None:
-    """Python's floats against each other, if the device can compare them in double precision."""
-    if first.device or second.device or not computes_float64(None):
-        return None
-    left, right = ((each.coarse + each.fine).reshape(each.shape) for each in (first, second))
-    return Pair(left, right)
+def comparable_arrays(left: Any, right: Any) -> list[Array]:
+    """Python's floats are rounded to meet an array, but not to meet each other."""
+    return as_arrays(left, right, unrounded=not leaves([left, right]))
 
 
 def _read(value: Any, other: Any) -> Any:
@@ -95,7 +89,7 @@ def _read(value: Any, other: Any) -> Any:
         return _numbers(number, None) or value
     if not all(isinstance(x, Array | np.ndarray) and not is_double(x.dtype) for x in arrays):
         return value
-    device, dtypes = shared_device(*arrays), _dtypes_in(value)
+    device, dtypes = shared_device(*arrays), dtypes_in(value)
     kinds, meets_floats = {dtype.kind for dtype in dtypes}, _kind(other) == "f"
     if not kinds <= set("biufO") or (meets_floats and kinds <= set("bf")):
         return value
@@ -107,12 +101,6 @@ def _read(value: Any, other: Any) -> Any:
 
 def _kind(value: Any) -> str | None:
     return dtype.kind if isinstance(dtype := getattr(value, "dtype", None), np.dtype) else None
-
-
-def _dtypes_in(value: Any) -> set[np.dtype]:
-    if isinstance(value, list | tuple):
-        return set().union(*map(_dtypes_in, value))
-    return {(value if isinstance(value, Array) else plain_array(value)).dtype}
 
 
 def _on_host(value: Any) -> Any:

@@ -7,7 +7,7 @@ from typing import Any, NoReturn
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT32, INT64, info_of, msl_type, require_storable, single
+from numetal._arrays.dtypes import INT32, INT64, info_of, msl_type, require_storable
 from numetal._arrays.methods import Operators
 from numetal._arrays.strides import INT32_REACH, Shape, broadcast_strides, common_shape, is_aligned
 from numetal._errors import ArgumentError
@@ -107,17 +107,19 @@ class Load(Expression):
 
 
 class RoundedLoad(Load):
-    """Python's floats as float32. A cast starts again from `exact`, so it loses no digits."""
+    """Numbers that NumPy would hold in double precision, as the float32 default does not. A cast
+    starts again from `exact`, so it loses no digits."""
 
     __slots__ = ("exact",)
 
-    def __init__(self, exact: np.ndarray, device: Device) -> None:
+    def __init__(self, array: Array, exact: Array | np.ndarray) -> None:
+        super().__init__(array)
         self.exact = exact
-        super().__init__(self.converted(single(exact.dtype), device))
 
-    def converted(self, dtype: np.dtype, device: Device) -> Array:
-        with np.errstate(over="ignore"):
-            return memory.upload(device, self.exact.astype(dtype))
+
+def uploaded(data: np.ndarray, dtype: np.dtype, device: Device) -> Array:
+    with np.errstate(over="ignore"):
+        return memory.upload(device, data.astype(dtype, copy=False))
 
 
 class Constant(Expression):
@@ -203,7 +205,9 @@ def cast(value: Expression, dtype: np.dtype) -> Expression:
     if isinstance(value, Constant):
         return Constant(value.value.astype(dtype))
     if isinstance(value, RoundedLoad):
-        return Load(value.converted(dtype, value.array.device))
+        if isinstance(value.exact, Array):
+            return cast(Load(value.exact), dtype)
+        return Load(uploaded(value.exact, dtype, value.array.device))
     return Call("astype", f"convert<{msl_type(dtype)}>({{0}})", [value], dtype)
 
 

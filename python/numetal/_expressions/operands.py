@@ -1,5 +1,6 @@
 """Turns what callers pass (Arrays, ndarrays, sequences, scalars) into operands on one device."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, keeps_double, single
 from numetal._arrays.strides import is_aligned
 from numetal._expressions.conversion import has_double, host_array, leaves, to_array
+from numetal._expressions.copies import converted
 from numetal._expressions.nodes import (
     Constant,
     Expression,
@@ -16,8 +18,9 @@ from numetal._expressions.nodes import (
     cast,
     shared_device,
     untraceable,
+    uploaded,
 )
-from numetal._expressions.precision import fits_float32
+from numetal._expressions.precision import computes_float64
 from numetal._runtime.device import Device, resolve_device
 
 # A Python number has no dtype of its own: it takes that of the arrays it meets.
@@ -35,11 +38,18 @@ def as_array(value: Any, device: Device | None = None, *, unrounded: bool = Fals
 
 
 def as_arrays(*values: Any, unrounded: bool = False) -> list[Array]:
-    """Arrays on one device, which a kernel can index by element."""
+    """Arrays on one device, which a kernel can index by element. Python's floats become float64
+    beside an operand that has it, and if `unrounded`, on any device that can compute with it."""
     device = shared_device(*values)
-    unrounded = unrounded or _meets_double(values)
+    unrounded = _meets_double(values) or (unrounded and can_keep_digits(values))
     arrays = [as_array(value, device, unrounded=unrounded) for value in values]
     return [array if is_aligned(array) else array.copy() for array in arrays]
+
+
+def can_keep_digits(values: Sequence[Any], device: Device | None = None) -> bool:
+    """Whether float64 is computed where these values' Arrays are, or if none, on `device`."""
+    devices = {leaf.device for leaf in leaves([*values]) if isinstance(leaf, Array)}
+    return all(map(computes_float64, devices or [device]))
 
 
 def _meets_double(values: tuple[Any, ...]) -> bool:
@@ -75,19 +85,37 @@ def as_operands(*values: Any, device: Device | None = None) -> list[Operand]:
             operands.append(lazy(value))
         elif (scalar := as_scalar(value)) is not None:
             operands.append(scalar)
+        elif _meets_double(values):
+            operands.append(Load(as_array(value, shared_device(*values) or device, unrounded=True)))
         else:
-            operands.append(_loaded(value, shared_device(*values) or device, values))
+            operands.append(loaded(value, shared_device(*values) or device))
     return operands
 
 
-def _loaded(value: Any, device: Device | None, company: tuple[Any, ...]) -> Load:
-    unrounded = keeps_double() or _meets_double(company)
-    if unrounded or not isinstance(value, list | tuple) or leaves(value):
-        return Load(as_array(value, device, unrounded=unrounded))
-    data = host_array(value, unrounded=True)
-    if is_double(data.dtype) and not fits_float32(data):
-        return RoundedLoad(data, resolve_device(device))
-    return Load(as_array(data.astype(single(data.dtype), copy=False), device))
+def as_ufunc_operands(*values: Any, device: Device | None = None) -> list[Operand]:
+    """As `as_operands`, but NumPy's float64 scalars stay so. They widen no result, yet NumPy
+    computes with them in double precision."""
+    operands = as_operands(*values, device=device)
+    for number, value in enumerate(values):
+        if isinstance(operands[number], float | complex) and hasattr(value, "dtype"):
+            operands[number] = value[()]
+    return operands
+
+
+def loaded(value: Any, device: Device | None) -> Load:
+    """An Array, or a copy of host data, that remembers any digits which its dtype drops."""
+    if keeps_double() or has_double(value) or isinstance(value, Array):
+        return Load(as_array(value, device))
+    if not any(isinstance(leaf, Array) for leaf in leaves(value)):
+        data = host_array(value, unrounded=True)
+        array = uploaded(data, single(data.dtype), resolve_device(device))
+        return RoundedLoad(array, data) if is_double(data.dtype) else Load(array)
+    exact = as_array(value, device, unrounded=can_keep_digits([value]) and computes_float64(device))
+    return (
+        RoundedLoad(converted(exact, single(exact.dtype)), exact)
+        if is_double(exact.dtype)
+        else Load(exact)
+    )
 
 
 def typed(operand: Operand, dtype: np.dtype) -> Expression:

@@ -25,8 +25,9 @@ from numetal._expressions.formulas import COMPARISONS
 from numetal._expressions.nodes import Constant, Expression, RoundedLoad, shared_device
 from numetal._runtime.device import Device, has_int64, resolve_device
 
-# Rounding their operands gives the same as rounding their result.
-_COMMUTE_WITH_ROUNDING = {"maximum", "minimum", "fmax", "fmin", "fabs", "copysign", "signbit"}
+# Rounding their operands gives the same as rounding their result. And a step of nextafter must be
+# one of its result's.
+_ALWAYS_SERVED = {"maximum", "minimum", "fmax", "fmin", "fabs", "copysign", "signbit", "nextafter"}
 # A factor that was rounded moves their result by a unit in its last place at most.
 _SCALINGS = {"multiply", "divide"}
 _LEAST_NORMAL, _GREATEST = float(np.finfo(FLOAT32).tiny), float(np.finfo(FLOAT32).max)
@@ -54,13 +55,15 @@ def fits_float32(numbers: Any, *, exactly: bool = True) -> bool:
 
 def float32_serves(name: str, operands: Sequence[Any]) -> bool:
     """Whether a ufunc of expressions and numbers is as accurate in float32 as its result can be."""
-    if name in _COMMUTE_WITH_ROUNDING:
+    if name in _ALWAYS_SERVED:
         return True
     if name in COMPARISONS and any(isinstance(x, float) and not np.isfinite(x) for x in operands):
         return True
     numbers = [known for known in map(_host_numbers, operands) if known is not None]
     arrays = [x for x in operands if _host_numbers(x) is None]
-    if any(exceeds_float32(x.dtype) for x in arrays):
+    if any(
+        exceeds_float32(x.dtype) or is_double(x.dtype) or isinstance(x, RoundedLoad) for x in arrays
+    ):
         return False
     only_scales = name in _SCALINGS and bool(arrays) and not any(map(np.iscomplexobj, numbers))
     return all(fits_float32(each, exactly=not only_scales) for each in numbers)
@@ -68,7 +71,7 @@ def float32_serves(name: str, operands: Sequence[Any]) -> bool:
 
 def _host_numbers(operand: Any) -> Any:
     if isinstance(operand, RoundedLoad):
-        return operand.exact
+        return operand.exact if isinstance(operand.exact, np.ndarray) else None
     if isinstance(operand, Expression):
         return operand.value if isinstance(operand, Constant) else None
     return operand

@@ -11,21 +11,24 @@ from numetal._arrays.dtypes import (
     COMPLEX64,
     FLOAT32,
     INTEGER_MATH,
+    as_dtype,
     is_double,
     keeps_double,
+    means_default_float,
+    narrowed,
     require_numeric,
     single,
 )
 from numetal._expressions.formulas import COMPARISONS, formula_for, numpy_ufunc
 from numetal._expressions.nodes import Call, Constant, Expression, RoundedLoad, cast, shared_device
 from numetal._expressions.operands import Operand, typed
-from numetal._expressions.outputs import device_of_out
 from numetal._expressions.precision import (
     computes_float64,
     float32_serves,
     takes_double,
     working_dtype,
 )
+from numetal._runtime.device import Device
 
 # As in NumPy, these powers of a float are exact and quick.
 _SIMPLE_POWERS: dict[complex, str] = {2: "square", 1: "positive", 0.5: "sqrt", -1: "reciprocal"}
@@ -34,12 +37,13 @@ _ROUNDS_UP = {"less": True, "greater_equal": True, "less_equal": False, "greater
 
 
 def apply(
-    name: str, *operands: Operand, dtype: np.dtype | None = None, out: Any = None
+    name: str, *operands: Operand, dtype: Any = None, out: Any = None, device: Device | None = None
 ) -> Expression:
-    """`out` is where the result will go. If it has double precision, the result keeps that."""
+    """`dtype` is a `dtype=` argument. If the result is for an `out` of double precision, it keeps
+    that. `device` is where it will be evaluated, should the operands not say."""
     if name in COMPARISONS:
         operands = _comparable(name, *operands)
-    (*inputs, output), result = _loop_and_result(name, operands, dtype, out)
+    (*inputs, output), result = _loop_and_result(name, operands, dtype, out, device)
     values = [typed(operand, kind) for operand, kind in zip(operands, inputs, strict=True)]
 
     if name == "power" and isinstance(values[1], Constant):
@@ -67,25 +71,32 @@ def same_number(left: Expression, right: Expression) -> Expression:
 
 
 def _loop_and_result(
-    name: str, operands: tuple[Operand, ...], dtype: np.dtype | None, out: Any
+    name: str, operands: tuple[Operand, ...], spec: Any, out: Any, device: Device | None
 ) -> tuple[tuple[np.dtype, ...], np.dtype]:
     """The dtypes of the operands and the output to compute in, and the one to answer in."""
-    kinds = [_our_kind(x) for x in operands]
+    kinds, dtype = [_our_kind(x) for x in operands], None if spec is None else as_dtype(spec)
     loop = _numpy_loop(name, dtype, *kinds)
-    if keeps_double(*[kind for kind in (*kinds, dtype) if isinstance(kind, np.dtype)]):
+    if spec is not None and means_default_float(spec):
+        dtype = np.dtype(spec)
+    elif keeps_double(*[kind for kind in (*kinds, dtype) if isinstance(kind, np.dtype)]):
         return loop, loop[-1]
-    result = single(loop[-1])
-    # To compare, a Python float is rounded as the array was, so that asarray([0.1]) == [0.1].
-    if name not in COMPARISONS:
+    result = narrowed(loop[-1])
+    if not _rounds_first(name, operands):
         loop = _numpy_loop(name, dtype, *map(_numpy_kind, operands))
-    if not is_double(loop[0]):
+    if not is_double(loop[0]) or is_double(result):
         return loop, result
-    device = shared_device(*operands) or device_of_out(out)
+    device = shared_device(*operands) or device
     if takes_double(out, device):
         return loop, loop[-1]
     if float32_serves(name, operands) or not computes_float64(device):
         return tuple(map(single, loop)), result
     return loop, result
+
+
+def _rounds_first(name: str, operands: tuple[Operand, ...]) -> bool:
+    """Whether Python's floats take a float array's precision, so that asarray([0.1]) == [0.1]."""
+    arrays = [x for x in operands if isinstance(x, Expression) and not isinstance(x, RoundedLoad)]
+    return name in (*COMPARISONS, "nextafter") and any(x.dtype.kind in "fc" for x in arrays)
 
 
 def _our_kind(operand: Operand) -> Any:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, as_dtype, require_storable
+from numetal._arrays.dtypes import BOOL, require_storable
 from numetal._expressions.exact import exact_pair
 from numetal._expressions.formulas import COMPARISONS
-from numetal._expressions.nodes import cast, select
-from numetal._expressions.operands import Operand, as_operands, typed
+from numetal._expressions.nodes import cast, select, shared_device
+from numetal._expressions.operands import as_operands, as_ufunc_operands, typed
 from numetal._expressions.outputs import deliver_where, device_of_out, finish
 from numetal._expressions.promotion import apply
 from numetal._runtime import memory
@@ -20,9 +20,9 @@ def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtyp
     if name in COMPARISONS and _has_numbers_to_split(arguments):
         pair = exact_pair(*arguments)
         operands, tie_breaker = (pair.left, pair.right), pair.tie_breaker
-    values = as_operands(*operands, device=device_of_out(out))
-    values = [*map(_with_numpy_type, values, operands)]
-    result = apply(name, *values, dtype=None if dtype is None else as_dtype(dtype), out=out)
+    device = device_of_out(out) or shared_device(where)
+    values = as_ufunc_operands(*operands, device=device)
+    result = apply(name, *values, dtype=dtype, out=out, device=device)
     if tie_breaker is not None:
         (sign,) = as_operands(tie_breaker, device=result.device)
         is_tie = apply("equal", *values) | apply("isnan", sign)
@@ -39,12 +39,6 @@ def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtyp
             return deliver_where(typed(mask, BOOL), cast(result, dtype), out)
         result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
     return finish(result, arguments, out)
-
-
-def _with_numpy_type(value: Operand, given: Any) -> Operand:
-    """A float64 scalar widens no result, but NumPy would compute with it in double precision."""
-    is_numpys = isinstance(value, float | complex) and isinstance(given, np.generic | np.ndarray)
-    return given[()] if is_numpys else value
 
 
 def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:

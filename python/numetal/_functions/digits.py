@@ -7,12 +7,12 @@ from typing import Any, ParamSpec, TypeVar
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, as_dtype, default_float, is_double, single
-from numetal._expressions.conversion import has_double, host_array, leaves
+from numetal._arrays.dtypes import as_dtype, is_double, keeps_double, means_default_float, single
+from numetal._expressions.conversion import dtypes_in, has_double, host_array, leaves
 from numetal._expressions.copies import converted
-from numetal._expressions.nodes import Expression, shared_device
-from numetal._expressions.operands import as_array
-from numetal._expressions.precision import computes_float64, exceeds_float32, fits_float32
+from numetal._expressions.nodes import Expression
+from numetal._expressions.operands import as_array, can_keep_digits
+from numetal._expressions.precision import exceeds_float32, fits_float32, takes_double
 from numetal._runtime import memory
 
 Arguments = ParamSpec("Arguments")
@@ -36,65 +36,72 @@ def keeps_digits(
         def call(*args: Any, **kwargs: Any) -> Any:
             given = dict(zip(positional, args, strict=False)) | kwargs
             operands = {name: given[name] for name in names if given.get(name) is not None}
-            if not (doubles := _as_doubles(operands, given.get("dtype"), given.get("out"))):
+            changes = {} if keeps_double() else _in_double_precision(operands, given)
+            if not changes:
                 return function(*args, **kwargs)
             anything: Any = function
             result = anything(
-                *[doubles.get(name, value) for name, value in zip(positional, args, strict=False)],
+                *[changes.get(name, value) for name, value in zip(positional, args, strict=False)],
                 *args[len(positional) :],
-                **{name: doubles.get(name, value) for name, value in kwargs.items()},
+                **{name: changes.get(name, value) for name, value in kwargs.items()},
             )
-            is_final = given.get("dtype") is not None or given.get("out") is not None
-            return (
-                result if is_final or any(map(has_double, operands.values())) else _rounded(result)
-            )
+            if given.get("out") is not None:
+                return result
+            if given.get("dtype") is not None:
+                return _rounded(result) if "dtype" in changes else result
+            return result if any(map(has_double, operands.values())) else _rounded(result)
 
         return call
 
     return decorate
 
 
-def _as_doubles(operands: dict[str, Any], dtype: Any, out: Any) -> dict[str, Array]:
-    """Those operands that would lose digits, in double precision."""
-    values = operands.values()
-    is_one_array = len(values) == 1 and isinstance(next(iter(values)), Array)
-    if is_one_array or default_float() != FLOAT32 or any(isinstance(x, Expression) for x in values):
+def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dict[str, Any]:
+    """Replacements for those of the `given` arguments that would lose digits."""
+    values, dtype = [*operands.values()], given.get("dtype")
+    # `dtype=float` asks NumPy for double precision, and gets an answer in float32.
+    is_default = dtype is not None and means_default_float(dtype)
+    if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
-    data = {name: _described(value) for name, value in operands.items()}
-    dtypes = [each.dtype for each in data.values()]
-    if not dtypes or any(each.kind not in "biufc" for each in dtypes):
+    # Host data goes where the function would send it: to the Arrays among its arguments.
+    arrays = [
+        x for x in (*values, *leaves(values), *given.values()) if isinstance(x, Array | Expression)
+    ]
+    device = arrays[0].device if arrays else None
+    if not (values and can_keep_digits(values, device)):
         return {}
-    if not is_double(common := np.result_type(*dtypes)):
+    python = {name: host_array(x, unrounded=True) for name, x in operands.items() if _is_python(x)}
+    kinds = {name: dtypes_in(python.get(name, value)) for name, value in operands.items()}
+    if any(kind.kind not in "biufc" for each in kinds.values() for kind in each):
         return {}
+    dtypes = {name: np.result_type(*each) for name, each in kinds.items()}
 
-    arrays = [name for name, value in operands.items() if not _is_python(value)]
+    doubles = [name for name in operands if is_double(dtypes[name])]
     wide = [
         name
-        for name, each in data.items()
-        if exceeds_float32(each.dtype) and (name in arrays or not fits_float32(each))
+        for name in operands
+        if exceeds_float32(dtypes[name]) and not (name in python and fits_float32(python[name]))
     ]
-    asks_for_double = has_double(out) or (dtype is not None and is_double(as_dtype(dtype)))
+    changes = {"dtype": np.dtype(dtype)} if is_default and (wide or doubles) else {}
+    common = np.result_type(*dtypes.values())
+    if not is_double(common) or any(isinstance(x, Expression) for x in values):
+        return changes
     # Beside an array that float32 holds, a Python float errs no more than the function does.
-    if arrays and not (wide or asks_for_double or any(map(has_double, values))):
-        return {}
-    device = shared_device(*leaves([*values]))
-    if not computes_float64(device):
-        return {}
-    lossy = [name for name, each in data.items() if name in wide or is_double(each.dtype)]
-    return {
+    has_narrow_array = any(name not in (*python, *doubles, *wide) for name in operands)
+    asks_for_double = takes_double(given.get("out"), device) or (
+        dtype is not None and is_double(as_dtype(dtype))
+    )
+    if has_narrow_array and not (wide or asks_for_double or any(map(has_double, values))):
+        return changes
+    return changes | {
         name: converted(as_array(operands[name], device, unrounded=True), common)
-        for name in lossy or data
+        for name in doubles + wide or operands
     }
 
 
 def _is_python(value: Any) -> bool:
-    return not leaves(value)
-
-
-def _described(value: Any) -> Array | np.ndarray:
-    """Something with the dtype that NumPy would give `value`."""
-    has_arrays = any(isinstance(leaf, Array) for leaf in leaves(value))
-    return as_array(value) if has_arrays else host_array(value, unrounded=True)
+    """Whether it is a number, or lists of numbers."""
+    return not (isinstance(value, Expression) or leaves(value))
 
 
 def _rounded(result: Any) -> Any:

@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype, keeps_double, promoted_dtype
+from numetal._arrays.dtypes import FLOAT32, as_dtype, keeps_double, promoted_dtype
 from numetal._core import planned
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.nodes import Expression, as_result, cast
-from numetal._expressions.operands import as_array
-from numetal._functions.digits import keeps_digits
+from numetal._expressions.operands import as_arrays
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 
@@ -127,7 +126,6 @@ def isrealobj(x: Any) -> bool:
 
 @public
 @planned
-@keeps_digits("x")
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     """A copy of the array, converted to `dtype`.
 
@@ -141,7 +139,7 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> A
     dtype = as_dtype(dtype)
     if isinstance(x, Expression):
         return as_result(cast(x, dtype))
-    source = as_array(x)
+    source = x if isinstance(x, Array) else as_arrays(x, unrounded=dtype != FLOAT32)[0]
     result = converted(source, dtype)
     if device is not None:
         result = result.to_device(device)

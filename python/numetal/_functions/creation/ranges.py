@@ -225,13 +225,12 @@ def logspace(
     refuse_masked(base)
     device = base.device if isinstance(base, Array) else resolve_device(device)
     # A power magnifies the error in its exponent.
-    powers = _spaced(start, stop, num, endpoint, FLOAT64 if computes_float64(device) else FLOAT32)[
-        0
-    ]
+    real = FLOAT64 if computes_float64(device) else FLOAT32
+    powers, _ = _spaced(start, stop, num, endpoint, real)
     (base,) = as_operands(base, device=device)
     dtype = promoted_dtype(base, _spaced_dtype(start, stop)) if dtype is None else as_dtype(dtype)
     if (
-        not is_double(powers.dtype)
+        real == FLOAT32
         and isinstance(base, int | float)
         and 0 < abs(base) < math.inf
         and abs(math.log2(abs(base))) > 126

@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, UINT32, UINT64
+from numetal._arrays.dtypes import FLOAT32, FLOAT64, UINT32, UINT64, keeps_double
 from numetal._core import planned
-from numetal._expressions.exact import Pair, exact_pair
-from numetal._expressions.nodes import Expression, cast, select
-from numetal._expressions.operands import as_arrays, as_operands, lazy, typed
+from numetal._expressions.exact import Pair, comparable_arrays, exact_pair
+from numetal._expressions.nodes import Expression, RoundedLoad, cast, select, shared_device
+from numetal._expressions.operands import as_operands, lazy, typed
 from numetal._expressions.outputs import finish
-from numetal._expressions.precision import working_dtype
+from numetal._expressions.precision import computes_float64, exceeds_float32, working_dtype
 from numetal._expressions.promotion import apply, same_number
 from numetal._functions.statistics import reductions
 from numetal._registry import public
@@ -21,10 +21,11 @@ def _closeness(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool) -> Express
     pair = exact_pair(a, b)
     if _is_integer(pair.left) and _is_integer(pair.right):
         return _integer_closeness(pair, rtol, atol)
-    if not (hasattr(a, "dtype") or hasattr(b, "dtype")) and pair.remainder is None:
-        a, b = pair.left, pair.right  # In double precision, if they are lists of floats.
     x, y, relative, absolute = as_operands(a, b, rtol, atol)
     dtype = working_dtype(x, y, 1.0)
+    are_numbers = all(isinstance(z, RoundedLoad) or not isinstance(z, Expression) for z in (x, y))
+    if are_numbers and computes_float64(shared_device(x, y, relative, absolute)):
+        dtype = np.result_type(dtype, FLOAT64)
     left, right = typed(x, dtype), typed(y, dtype)
     tolerance = absolute + relative * abs(right)
     near = ((abs(left - right) <= tolerance) & apply("isfinite", right)) | (left == right)
@@ -36,20 +37,23 @@ def _is_integer(x: Any) -> bool:
 
 
 def _integer_closeness(pair: Pair, rtol: Any, atol: Any) -> Expression:
-    """Subtracts before it rounds: float32 cannot tell large neighbours apart."""
+    """Subtracts before it rounds: a float cannot tell large neighbours apart."""
+    device = shared_device(pair.left, pair.right, rtol, atol)
+    is_wide = keeps_double() or any(exceeds_float32(x.dtype) for x in (pair.left, pair.right))
+    real = FLOAT64 if is_wide and computes_float64(device) else FLOAT32
     with np.errstate(over="ignore"):
         rests = [
-            np.asarray(0 if r is None else r, FLOAT32)
-            for r in (pair.remainder, pair.right_remainder)
+            np.asarray(0 if r is None else r, real) for r in (pair.remainder, pair.right_remainder)
         ]
     operands: list[Any] = as_operands(pair.left, pair.right, *rests, rtol, atol)
     x, y, rest, right_rest, relative, absolute = operands
+    rest = typed(rest, real)
     unsigned = UINT64 if 8 in (x.dtype.itemsize, y.dtype.itemsize) else UINT32
     wrapped = cast(x, unsigned) - cast(y, unsigned)
-    exact = select(x >= y, cast(wrapped, FLOAT32), -cast(-wrapped, FLOAT32))
+    exact = select(x >= y, cast(wrapped, real), -cast(-wrapped, real))
     # With opposite signs the difference may need 65 bits, but nothing cancels: use floats.
-    gap = select((x < 0) == (y < 0), exact, cast(x, FLOAT32) - cast(y, FLOAT32)) + rest
-    tolerance = absolute + relative * abs(cast(y, FLOAT32) + right_rest)
+    gap = select((x < 0) == (y < 0), exact, cast(x, real) - cast(y, real)) + rest
+    tolerance = absolute + relative * abs(cast(y, real) + right_rest)
     return (abs(gap) <= tolerance) & apply("isfinite", rest)
 
 
@@ -85,7 +89,7 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     the call waits for the device.
     """
     pair = exact_pair(a1, a2)
-    left, right = map(lazy, as_arrays(pair.left, pair.right))
+    left, right = map(lazy, comparable_arrays(pair.left, pair.right))
     if left.shape != right.shape or pair.remainder is not None:
         return False
     same = same_number(left, right)

@@ -10,8 +10,8 @@ from numetal._arrays.array import Array
 from numetal._arrays.strides import Shape
 from numetal._core import planned
 from numetal._expressions.evaluation import store
-from numetal._expressions.nodes import Expression, Load, shared_device
-from numetal._expressions.operands import as_array
+from numetal._expressions.nodes import Expression, shared_device
+from numetal._expressions.operands import loaded
 from numetal._functions.elementwise.captures import captured_values
 from numetal._registry import public
 from numetal._runtime import memory
@@ -80,7 +80,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
 
 def _traced(argument: Any, device: Device | None) -> Any:
     def trace(value: Any) -> Any:
-        return Load(as_array(value, device)) if isinstance(value, Array | np.ndarray) else value
+        return loaded(value, device) if isinstance(value, Array | np.ndarray) else value
 
     return _mapped(argument, trace)
 

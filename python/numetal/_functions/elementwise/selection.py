@@ -8,12 +8,10 @@ import numpy as np
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, promoted_dtype
 from numetal._core import planned
-from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Expression, select, shared_device
-from numetal._expressions.operands import as_operands, typed
-from numetal._expressions.outputs import finish, is_traced
-from numetal._expressions.precision import takes_double
+from numetal._expressions.nodes import select, shared_device
+from numetal._expressions.operands import as_operands, as_ufunc_operands, loaded, typed
+from numetal._expressions.outputs import device_of_out, finish, is_traced
 from numetal._expressions.promotion import apply
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._registry import public
@@ -70,14 +68,10 @@ def clip(
     """
     limits = {"maximum": a_min if min is None else min, "minimum": a_max if max is None else max}
     limits = {name: limit for name, limit in limits.items() if limit is not None}
-    value, *bounds = as_operands(x, *limits.values())
-    meets_double = takes_double(out, shared_device(value)) or any(map(has_double, bounds))
-    dtype = (
-        np.asarray(value).dtype
-        if meets_double and not isinstance(value, Expression)
-        else promoted_dtype(value)
-    )
-    result = typed(value, dtype)
+    device = shared_device(x, *limits.values()) or device_of_out(out)
+    value, *bounds = as_ufunc_operands(x, *limits.values(), device=device)
+    is_float = isinstance(value, float | complex)
+    result = loaded(value, device) if is_float else typed(value, promoted_dtype(value))
     for name, bound in zip(limits, bounds, strict=True):
         if isinstance(bound, int) and result.dtype.kind in "iu":
             info = np.iinfo(result.dtype)
@@ -86,5 +80,5 @@ def clip(
                 if name == "maximum"
                 else builtins.min(bound, info.max)
             )
-        result = apply(name, result, bound, out=out)
+        result = apply(name, result, bound, out=out, device=device)
     return finish(result, (x, *limits.values()), out)

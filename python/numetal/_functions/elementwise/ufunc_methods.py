@@ -102,15 +102,8 @@ def accumulate(name: str, array: Any, axis: Any, dtype: Any, out: Any) -> Array:
     return _deliver(reshape(totals, x.shape), result, out)
 
 
-def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
-    if isinstance(indices, Array) and not isinstance(array, Array):
-        with indices.device:
-            return _reduceat(name, array, indices, axis, dtype, out)
-    return _reduceat(name, array, indices, axis, dtype, out)
-
-
 @keeps_digits("array")
-def _reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
+def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: Any) -> Array:
     (x,) = as_arrays(as_array(array, shared_device(array, indices)))
     axis = _one_axis("reduceat", axis, x.ndim)
     begins = _slice_starts(x, indices, axis)

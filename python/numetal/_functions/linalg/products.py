@@ -24,7 +24,7 @@ from numetal._expressions.conversion import has_double
 from numetal._expressions.copies import converted
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.outputs import deliver
-from numetal._expressions.precision import working_float
+from numetal._expressions.precision import working_dtype, working_float
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.digits import keeps_digits
@@ -199,17 +199,18 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
     """
     if len(matrices) == 0:
         raise ValueError("matrix_sum needs at least one matrix")
-    terms = _promoted(*matrices)
-    shape, dtype = terms[0].shape, terms[0].dtype
+    terms = as_arrays(*matrices)
+    require_numeric(*(term.dtype for term in terms))
+    shape, result, dtype = terms[0].shape, promoted_dtype(*terms), working_dtype(*terms)
+    terms = [converted(term, dtype) for term in terms]
     if len(shape) not in (1, 2) or any(term.shape != shape for term in terms):
         shapes = ", ".join(str(term.shape) for term in terms)
         raise ValueError(f"matrix_sum needs matrices of one shape, not {shapes}")
-    result = dtype
     if scales is not None or bias is not None:
-        result = inexact(dtype)
+        result = inexact(result)
         if has_double(scales) or has_double(bias):
             result = np.result_type(result, FLOAT64)
-        dtype = FLOAT64 if is_double(working_float(terms[0])) and dtype.kind in "iu" else result
+        dtype = np.result_type(result, FLOAT64) if is_double(working_float(terms[0])) else result
     wide = info_of(dtype).register
     scales = _coefficients("scales", scales, len(terms), terms[0], wide)
     bias = _coefficients("bias", bias, shape[-1], terms[0], dtype)

@@ -6,11 +6,11 @@ import numpy as np
 
 from numetal._algorithms.gather import Pick, Selection, gather_selection, scatter
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, as_dtype, is_double
+from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
 from numetal._core import planned
 from numetal._expressions.assignment import assign, require_writable, store_where
-from numetal._expressions.conversion import leaves, refuse_huge_integers
+from numetal._expressions.conversion import leaves, refuse_huge_integers, to_array
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Constant, Expression, Load, index_dtype, select, untraceable
@@ -18,6 +18,7 @@ from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis, none_if_0d
+from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.keys import device_indices, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
 from numetal._registry import public
@@ -106,6 +107,7 @@ def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
 
 @public
 @planned
+@keeps_digits("x")
 def take(
     x: Any, /, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
 ) -> Array:
@@ -199,7 +201,7 @@ def _value_for(target: Array, value: Any) -> Array | np.ndarray:
         untraceable("assignment to an array")
     arrays = leaves(value)
     if any(isinstance(array, Array) for array in arrays):
-        return as_array(value, target.device, unrounded=is_double(target.dtype))
+        return to_array(value, None if target.dtype.names else target.dtype, target.device)
     for array in arrays:
         as_dtype(plain_array(array).dtype.newbyteorder("="))
     return plain_array(value, target.dtype)

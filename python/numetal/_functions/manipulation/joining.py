@@ -8,12 +8,11 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT64, as_dtype, is_double
+from numetal._arrays.dtypes import COMPLEX64, FLOAT32, as_dtype, is_double
 from numetal._arrays.strides import as_counts, as_shape, require_int64
 from numetal._core import planned
 from numetal._expressions.assignment import assign
 from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
-from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import takes_double
@@ -43,9 +42,9 @@ _MAX_SECTIONS = 2**31
 
 
 def _parts(arrays: Sequence[Any], dtype: Any, out: Any = None) -> list[Array]:
-    """Python's floats keep their digits if the result can hold them."""
-    is_wide = dtype is not None and is_double(as_dtype(dtype))
-    return as_arrays(*arrays, unrounded=is_wide or takes_double(out, shared_device(*arrays)))
+    """Python's floats keep their digits if the result may hold more of them than float32 does."""
+    is_other = dtype is not None and as_dtype(dtype) not in (FLOAT32, COMPLEX64)
+    return as_arrays(*arrays, unrounded=is_other or is_double(getattr(out, "dtype", FLOAT32)))
 
 
 @public(aliases=("concatenate",))
@@ -75,12 +74,7 @@ def concat(
         if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
             raise ValueError(f"cannot join shapes {first.shape} and {part.shape} on axis {axis}")
     if dtype is None:
-        dtype = joined_dtype(parts)
-        dtype = (
-            np.result_type(dtype, FLOAT64)
-            if dtype.kind in "fc" and takes_double(out, first.device)
-            else dtype
-        )
+        dtype = joined_dtype(parts, unrounded=takes_double(out, first.device))
 
     ends = list(itertools.accumulate(part.shape[axis] for part in parts))
     result = empty((*before, ends[-1], *after), as_dtype(dtype), device=first.device)

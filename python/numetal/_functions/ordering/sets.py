@@ -7,13 +7,12 @@ from typing import Any, Literal, NamedTuple, overload
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.exact import exact_pair
-from numetal._expressions.operands import as_array, as_arrays, lazy
+from numetal._expressions.exact import comparable_arrays, exact_pair
+from numetal._expressions.operands import as_array, lazy
 from numetal._expressions.promotion import same_number
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import full
 from numetal._functions.creation.ranges import arange
-from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.compaction import flatnonzero
 from numetal._functions.manipulation.indexing import gather
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
@@ -147,7 +146,6 @@ def unique(
     sorted: bool = True,
 ) -> Array | tuple[Array, ...]: ...
 @public
-@keeps_digits("ar")
 def unique(
     ar: Any,
     return_index: bool = False,
@@ -246,7 +244,9 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
     [True, False, True]
     """
     left, right, left_rest, right_rest = exact_pair(x1, x2)
-    elements, candidates = as_arrays(left, right if right_rest is None else right[right_rest == 0])
+    elements, candidates = comparable_arrays(
+        left, right if right_rest is None else right[right_rest == 0]
+    )
     if candidates.size == 0:
         return full(elements.shape, invert, dtype=BOOL, device=elements.device)
     candidates = sort(candidates, axis=None)

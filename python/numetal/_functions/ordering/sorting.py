@@ -12,7 +12,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64
 from numetal._core import planned
 from numetal._expressions.copies import converted
-from numetal._expressions.exact import exact_pair
+from numetal._expressions.exact import comparable_arrays, exact_pair
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.precision import working_dtype
 from numetal._functions.axes import as_axis
@@ -107,7 +107,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     pair, right = exact_pair(x1, x2), side == "right"
-    table, values = as_arrays(pair.left, pair.right)
+    table, values = comparable_arrays(pair.left, pair.right)
     if table.ndim != 1:
         raise ValueError(f"searchsorted needs a 1-D sorted array, not one of shape {table.shape}")
     device, ties, goes_after = table.device, "BY_SIDE", None

@@ -21,7 +21,6 @@ from numetal._arrays.strides import as_integer, require_int64
 from numetal._core import planned
 from numetal._expressions.conversion import has_double
 from numetal._expressions.copies import converted
-from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.precision import computes_float64
 from numetal._functions.elementwise import ufuncs
@@ -39,8 +38,7 @@ _UINT8 = np.dtype(np.uint8)
 def _with_weights(x: Any, weights: Any) -> tuple[Array, Array | None]:
     """Python's floats come in double precision, so the caller narrows its results."""
     given = (x,) if weights is None else (x, weights)
-    has_lists = any(isinstance(each, list | tuple | float) for each in given)
-    x, *rest = as_arrays(*given, unrounded=has_lists and computes_float64(shared_device(*given)))
+    x, *rest = as_arrays(*given, unrounded=not all(isinstance(each, Array) for each in given))
     weights = rest[0] if rest else None
     if weights is not None:
         require_numeric(weights.dtype)

@@ -94,15 +94,17 @@ def _interpolate(columns: Array, places: np.ndarray, dtype: np.dtype) -> Any:
     return cast(lazy(where(offset < 0, above, below)) + (above - below) * offset, dtype)
 
 
+def _dtype_of(q: Any) -> np.dtype:
+    return q.dtype if isinstance(q, Array) else np.asarray(q).dtype
+
+
 def _interpolated_dtype(x: Array, q: Any) -> np.dtype:
     is_number = isinstance(q, int | float) and not (keeps_double() and isinstance(q, np.generic))
     if x.dtype.kind == "f" and is_number:
         return x.dtype
     if not keeps_double() or is_number:
         return narrowed(FLOAT64, x.dtype)
-    return np.result_type(
-        x.dtype, inexact(q.dtype if isinstance(q, Array) else np.asarray(q).dtype)
-    )
+    return np.result_type(x.dtype, inexact(_dtype_of(q)))
 
 
 def _quantiles(
@@ -121,6 +123,8 @@ def _quantiles(
     if len(columns) == 0:
         raise IndexError("an empty array has no quantiles")
     places = np.ravel(fractions) * (len(columns) - 1)
+    if keeps_double() and (method, whole) == ("linear", 1) and _dtype_of(q).kind in "biu":
+        method = "lower"  # As in NumPy, the ends are then chosen, and keep their dtype.
     if method in _ROUNDINGS:
         values = gather(columns, literal(x.device, _ROUNDINGS[method](places).astype(np.int64)), 0)
     else:

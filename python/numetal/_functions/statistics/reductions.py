@@ -105,6 +105,7 @@ def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, large
 
 @public(aliases=("amin",))
 @planned
+@keeps_digits("x")
 def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element along `axis`; by default, of all of them.
 
@@ -119,6 +120,7 @@ def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 @public(aliases=("amax",))
 @planned
+@keeps_digits("x")
 def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element along `axis`; by default, of all of them.
 

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype, inexact, info_of
+from numetal._arrays.dtypes import FLOAT64, as_dtype, inexact, info_of, keeps_double, promoted_dtype
 from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.outputs import deliver
-from numetal._expressions.precision import working_float
+from numetal._expressions.precision import computes_float64
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.shapes import expand_dims, permute_dims
@@ -82,6 +82,7 @@ def _extreme(
 
 @public
 @planned
+@keeps_digits("x")
 def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element along `axis` that is not NaN.
 
@@ -92,6 +93,7 @@ def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: boo
 
 @public
 @planned
+@keeps_digits("x")
 def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element along `axis` that is not NaN.
 
@@ -142,8 +144,12 @@ def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool
             )
         others = tuple(each for each in range(x.ndim) if each not in axes)
         weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
-    products = lazy(x) * weights
-    dtype = inexact(products.dtype)
-    wide = lazy(weights).astype(working_float(products))
+    common = promoted_dtype(x, weights)
+    dtype = inexact(common)
+    if keeps_double() and x.dtype.kind in "biu":
+        dtype = np.result_type(dtype, FLOAT64)
+    # A product of integers has twice their digits.
+    is_wide = common.kind in "iu" and common.itemsize > 1 and computes_float64(x.device)
+    wide = lazy(weights).astype(FLOAT64 if is_wide else info_of(dtype).register)
     total = reductions.sum(wide * x, axis, keepdims=keepdims)
     return (total / reductions.sum(wide, axis, keepdims=keepdims)).astype(dtype, copy=False)
