@@ -72,6 +72,8 @@ def test_whole_results_are_exact(capable, computed):
     n = np.arange(23.0)
     tens = np.array([float(10**k) for k in range(23)])
     assert computed("pow", np.full(23, 10.0), n).tolist() == tens.tolist()
+    np.testing.assert_allclose(computed("pow", np.full(23, 10.0), -n), 1 / tens, rtol=2.3e-16)
+    assert computed("pow", np.full(23, -1.5), n).tolist() == [(-3) ** k / 2**k for k in range(23)]
     assert computed("log10", tens).tolist() == n.tolist()
     powers = np.arange(-1074.0, 1024)
     assert computed("exp2", powers).tolist() == (2**powers).tolist()

@@ -74,7 +74,7 @@ def test_python_numbers_default_to_float32_and_int64():
         nm.sqrt,
         nm.zeros_like,
         lambda x: nm.asarray([x, x]),
-        lambda x: nm.asarray(x, copy=False),
+        lambda x: nm.asarray(x, copy=False, device="cpu"),
         lambda x: nm.zeros(3) + x,
         lambda x: x + nm.zeros(3),
         lambda x: nm.zeros(3, x.dtype),

@@ -1,7 +1,7 @@
 // What <numetal/float64.h> uses on a device that has doubles. It is here because a source may not
 // say `double`. As there, a float64 is the `ulong` of its bits.
 //
-// The maths functions are the C library's on the host, and libdevice's on NVIDIA.
+// Most maths functions are the C library's on the host, and libdevice's on NVIDIA.
 #pragma once
 
 #include "../types/scalars.h"
@@ -85,7 +85,6 @@ NUMETAL_UNARY(sinh)
 NUMETAL_UNARY(tanh)
 NUMETAL_BINARY(atan2)
 NUMETAL_BINARY(fmod)
-NUMETAL_BINARY(pow)
 
 #ifdef __NVPTX__
 
@@ -95,7 +94,34 @@ NUMETAL_UNARY(exp)
 NUMETAL_UNARY(sin)
 NUMETAL_UNARY(tan)
 
+extern "C" double __nv_pow(double, double);
+
+// libdevice's 10^17 is not exact. So a small whole power is multiplied out, in pairs of doubles.
+inline ulong pow(ulong base, ulong exponent) {
+#pragma clang fp contract(off) reassociate(off)
+  const double x = value(base), y = value(exponent), rough = __nv_pow(x, y);
+  const double size = __builtin_fabs(rough), steps = __builtin_fabs(y);
+  const bool is_ordinary = size > double(0x1p-900L) && size < double(0x1p900L);
+  if (!(is_ordinary && steps >= 1 && steps <= 64 && y == __builtin_rint(y))) return bits(rough);
+  const uint count = uint(steps);
+  double high = x, low = 0;
+  const auto multiply_by = [&](double factor, double factor_low) {
+    const double product = high * factor;
+    low = __builtin_fma(high, factor, -product) + (high * factor_low + low * factor);
+    high = product;
+  };
+  for (int bit = 30 - __builtin_clz(count); bit >= 0; --bit) {
+    multiply_by(high, low);
+    if (count >> bit & 1) multiply_by(x, 0);
+  }
+  if (y > 0) return bits(high + low);
+  const double inverse = 1 / high;
+  return bits(inverse + inverse * (__builtin_fma(-inverse, high, double(1)) - inverse * low));
+}
+
 #else
+
+NUMETAL_BINARY(pow)
 
 // glibc's vector forms of these four err by more than 2 ulp. So LLVM is kept from recognising three
 // of them, and exp has a form of its own, which vectorises.
