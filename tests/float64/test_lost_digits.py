@@ -123,6 +123,7 @@ def test_a_double_out_receives_every_digit():
         lambda xp, out: xp.mean(xp.asarray(small[None] * small[:, None]) // 3, axis=0, out=out),
         lambda xp, out: xp.clip([0.1, 0.7], 0.2, None, out=out),
         lambda xp, out: xp.clip(xp.asarray(np.float32([0, 1])), np.float64(0.2), 1, out=out),
+        lambda xp, out: xp.cumsum(xp.asarray(np.float32([2**24, 1])), dtype=float, out=out),
         lambda xp, out: xp.max([[0.1, 0.2]], axis=0, out=out),
         lambda xp, out: xp.take([0.1], [0, 0], out=out),
         lambda xp, out: xp.concatenate([[0.1], xp.asarray(t[:1])], out=out),
@@ -137,7 +138,24 @@ def test_a_fused_function_and_matrix_sum_keep_them_too():
     t, subtract = nm.asarray([2**24 + 1]), nm.fuse(lambda a, b: a - b)
     assert subtract(t, np.array(2**24 + 0.5)).tolist() == [0.5]
     assert subtract(nm.zeros(1, nm.float64), np.array(0.1)).tolist() == [-0.1]
+    assert nm.fuse(lambda a, b: a - b.astype("f4"))(t, np.array(2**24 + 0.5)).tolist() == [1]
+    assert nm.matrix_sum([t, [-(2**24) - 0.5]]).tolist() == [0.5]
     assert nm.matrix_sum([t, nm.full(1, 2.0**24)], scales=[1, -1]).tolist() == [1]
+
+
+def test_clip_rounds_nothing_before_it_meets_a_double_limit():
+    needs("64-bit integers")
+    for x in (0.3, 1e300, [0.3], np.int32([2**24 + 1]), np.float32([0])):
+        most = np.array([1e301])
+        assert nm.clip(x, 0.2, most).tolist() == np.clip(x, 0.2, most).tolist()
+
+
+@pytest.mark.portable
+def test_lists_go_to_the_device_that_the_function_chooses():
+    here, there = nm.full(1, 0.5), nm.zeros(1, nm.int32, device="cpu:discrete")
+    assert nm.take([here[0], 0.1], there).device == there.device
+    assert nm.clip(0.3, [there[0]], 1).device == there.device
+    assert nm.quantile([0.1, 0.2], there).device == here.device
 
 
 def test_nextafter_steps_in_the_precision_of_its_result():
@@ -162,6 +180,7 @@ def test_the_operands_device_decides_whether_float64_can_be_used(device):
 def test_a_python_float_is_rounded_to_compare_with_a_float32():
     tenth = nm.asarray([0.1])
     assert tenth == 0.1 and tenth == [0.1] and tenth == np.float64(0.1)
+    assert nm.array_equal(np.float32(0.1), 0.1)
     assert nm.array_equal(tenth, [0.1]) and nm.isin(tenth, [0.1])
 
 

@@ -27,7 +27,8 @@ def leaves(value: Any) -> list[Any]:
 def dtypes_in(value: Any) -> set[np.dtype]:
     """Those of the arrays and numbers in nested lists and tuples."""
     if isinstance(value, list | tuple):
-        return set().union(*map(dtypes_in, value))
+        is_uniform = set(map(type, value)) in ({bool}, {int}, {float})
+        return set().union(*map(dtypes_in, (min(value), max(value)) if is_uniform else value))
     return {(value if isinstance(value, Array | Expression) else plain_array(value)).dtype}
 
 

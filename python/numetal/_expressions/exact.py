@@ -76,7 +76,8 @@ def exact_pair(left: Any, right: Any) -> Pair:
 
 def comparable_arrays(left: Any, right: Any) -> list[Array]:
     """Python's floats are rounded to meet an array, but not to meet each other."""
-    return as_arrays(left, right, unrounded=not leaves([left, right]))
+    is_typed = any(hasattr(x, "dtype") and not is_double(x.dtype) for x in (left, right))
+    return as_arrays(left, right, unrounded=not (is_typed or leaves([left, right])))
 
 
 def _read(value: Any, other: Any) -> Any:

@@ -110,11 +110,22 @@ class RoundedLoad(Load):
     """Numbers that NumPy would hold in double precision, as the float32 default does not. A cast
     starts again from `exact`, so it loses no digits."""
 
-    __slots__ = ("exact",)
+    __slots__ = ("_casts", "exact")
 
     def __init__(self, array: Array, exact: Array | np.ndarray) -> None:
         super().__init__(array)
         self.exact = exact
+        self._casts: dict[np.dtype, Expression] = {self.dtype: Load(array)}
+
+    def cast_to(self, dtype: np.dtype) -> Expression:
+        """An ordinary expression, even in this one's own dtype."""
+        if dtype not in self._casts:
+            self._casts[dtype] = (
+                cast(Load(self.exact), dtype)
+                if isinstance(self.exact, Array)
+                else Load(uploaded(self.exact, dtype, self.array.device))
+            )
+        return self._casts[dtype]
 
 
 def uploaded(data: np.ndarray, dtype: np.dtype, device: Device) -> Array:
@@ -200,14 +211,12 @@ def shared_device(*values: Any) -> Device | None:
 
 
 def cast(value: Expression, dtype: np.dtype) -> Expression:
+    if isinstance(value, RoundedLoad):
+        return value.cast_to(dtype)
     if value.dtype == dtype:
         return value
     if isinstance(value, Constant):
         return Constant(value.value.astype(dtype))
-    if isinstance(value, RoundedLoad):
-        if isinstance(value.exact, Array):
-            return cast(Load(value.exact), dtype)
-        return Load(uploaded(value.exact, dtype, value.array.device))
     return Call("astype", f"convert<{msl_type(dtype)}>({{0}})", [value], dtype)
 
 

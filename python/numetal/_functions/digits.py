@@ -63,12 +63,11 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     is_default = dtype is not None and means_default_float(dtype)
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
-    # Host data goes where the function would send it: to the Arrays among its arguments.
-    arrays = [
-        x for x in (*values, *leaves(values), *given.values()) if isinstance(x, Array | Expression)
-    ]
+    # Host data goes where the function would send it.
+    candidates = (*values, given.get("indices"), *leaves(values))
+    arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None
-    if not (values and can_keep_digits(values, device)):
+    if not (values and can_keep_digits(candidates, device)):
         return {}
     python = {name: host_array(x, unrounded=True) for name, x in operands.items() if _is_python(x)}
     kinds = {name: dtypes_in(python.get(name, value)) for name, value in operands.items()}
@@ -82,15 +81,16 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
         for name in operands
         if exceeds_float32(dtypes[name]) and not (name in python and fits_float32(python[name]))
     ]
-    changes = {"dtype": np.dtype(dtype)} if is_default and (wide or doubles) else {}
+    is_for_double = takes_double(given.get("out"), device)
+    changes = (
+        {"dtype": np.dtype(dtype)} if is_default and (wide or doubles or is_for_double) else {}
+    )
     common = np.result_type(*dtypes.values())
     if not is_double(common) or any(isinstance(x, Expression) for x in values):
         return changes
     # Beside an array that float32 holds, a Python float errs no more than the function does.
     has_narrow_array = any(name not in (*python, *doubles, *wide) for name in operands)
-    asks_for_double = takes_double(given.get("out"), device) or (
-        dtype is not None and is_double(as_dtype(dtype))
-    )
+    asks_for_double = is_for_double or (dtype is not None and is_double(as_dtype(dtype)))
     if has_narrow_array and not (wide or asks_for_double or any(map(has_double, values))):
         return changes
     return changes | {

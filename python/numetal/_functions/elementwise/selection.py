@@ -6,12 +6,14 @@ from typing import Any, overload
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, promoted_dtype
+from numetal._arrays.dtypes import BOOL, is_double, promoted_dtype
 from numetal._core import planned
+from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import select, shared_device
-from numetal._expressions.operands import as_operands, as_ufunc_operands, loaded, typed
+from numetal._expressions.nodes import Expression, select, shared_device
+from numetal._expressions.operands import Operand, as_operands, as_ufunc_operands, typed
 from numetal._expressions.outputs import device_of_out, finish, is_traced
+from numetal._expressions.precision import takes_double
 from numetal._expressions.promotion import apply
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._registry import public
@@ -45,6 +47,20 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     return result if is_traced((condition, x1, x2)) else evaluate(result)
 
 
+def _dtype_to_clip(value: Operand, bounds: list[Operand], is_for_double: bool) -> np.dtype:
+    """Its own, unless the result has double precision: the first limit must not round it then."""
+    if is_for_double or any(map(has_double, [value, *bounds])):
+        numbers = [getattr(x, "exact", x) for x in bounds]
+        first = (
+            getattr(value, "exact", value) if isinstance(value, Expression) else np.asarray(value)
+        )
+        if is_double(
+            common := np.result_type(*[getattr(x, "dtype", x) for x in (first, *numbers)])
+        ):
+            return common
+    return promoted_dtype(value.item() if isinstance(value, np.generic) else value)
+
+
 @public
 @planned
 def clip(
@@ -70,8 +86,7 @@ def clip(
     limits = {name: limit for name, limit in limits.items() if limit is not None}
     device = shared_device(x, *limits.values()) or device_of_out(out)
     value, *bounds = as_ufunc_operands(x, *limits.values(), device=device)
-    is_float = isinstance(value, float | complex)
-    result = loaded(value, device) if is_float else typed(value, promoted_dtype(value))
+    result = typed(value, _dtype_to_clip(value, bounds, takes_double(out, device)))
     for name, bound in zip(limits, bounds, strict=True):
         if isinstance(bound, int) and result.dtype.kind in "iu":
             info = np.iinfo(result.dtype)

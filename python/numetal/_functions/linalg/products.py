@@ -15,6 +15,7 @@ from numetal._arrays.dtypes import (
     inexact,
     info_of,
     is_double,
+    narrowed,
     promoted_dtype,
     require_numeric,
 )
@@ -199,9 +200,10 @@ def matrix_sum(matrices: Sequence[Any], *, scales: Any = None, bias: Any = None)
     """
     if len(matrices) == 0:
         raise ValueError("matrix_sum needs at least one matrix")
-    terms = as_arrays(*matrices)
+    terms = as_arrays(*matrices, unrounded=True)
     require_numeric(*(term.dtype for term in terms))
-    shape, result, dtype = terms[0].shape, promoted_dtype(*terms), working_dtype(*terms)
+    shape, dtype = terms[0].shape, working_dtype(*terms)
+    result = dtype if any(map(has_double, matrices)) else narrowed(dtype)
     terms = [converted(term, dtype) for term in terms]
     if len(shape) not in (1, 2) or any(term.shape != shape for term in terms):
         shapes = ", ".join(str(term.shape) for term in terms)

@@ -6,7 +6,15 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT64, as_dtype, inexact, info_of, keeps_double, promoted_dtype
+from numetal._arrays.dtypes import (
+    FLOAT64,
+    as_dtype,
+    inexact,
+    info_of,
+    keeps_double,
+    promoted_dtype,
+    require_numeric,
+)
 from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._expressions.nodes import Expression
@@ -144,6 +152,7 @@ def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool
             )
         others = tuple(each for each in range(x.ndim) if each not in axes)
         weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
+    require_numeric(x.dtype, weights.dtype)
     common = promoted_dtype(x, weights)
     dtype = inexact(common)
     if keeps_double() and x.dtype.kind in "biu":
