@@ -45,7 +45,7 @@ KINDS = {
         f - np.float64(2**24 + 1)
         f - [2**24 + 0.25]
         xp.asarray(np.int16([100])) - 100.1
-        xp.asarray(np.int8([1])) * 1e-40 * 1e30 > 0
+        xp.asarray(np.uint16([60_000])) * 1e-42
         xp.where([1e-60], 1, 0)
     """,
     "lists of floats": """
