@@ -78,7 +78,6 @@ NUMETAL_UNARY(exp10)
 NUMETAL_UNARY(expm1)
 NUMETAL_UNARY(log)
 NUMETAL_UNARY(log1p)
-NUMETAL_UNARY(log2)
 NUMETAL_UNARY(log10)
 NUMETAL_UNARY(round)
 NUMETAL_UNARY(sinh)
@@ -94,7 +93,15 @@ NUMETAL_UNARY(exp)
 NUMETAL_UNARY(sin)
 NUMETAL_UNARY(tan)
 
+extern "C" double __nv_log2(double);
 extern "C" double __nv_pow(double, double);
+
+// libdevice's is not always whole for a power of two, which has no fraction or, if subnormal, one
+// bit.
+inline ulong log2(ulong x) {
+  const double rough = __nv_log2(value(x));
+  return bits((x << 12) == 0 || (x & (x - 1)) == 0 ? __builtin_rint(rough) : rough);
+}
 
 // libdevice's 10^17 is not exact. So a small whole power is multiplied out, in pairs of doubles.
 inline ulong pow(ulong base, ulong exponent) {
@@ -121,6 +128,7 @@ inline ulong pow(ulong base, ulong exponent) {
 
 #else
 
+NUMETAL_UNARY(log2)
 NUMETAL_BINARY(pow)
 
 // glibc's vector forms of these four err by more than 2 ulp. So LLVM is kept from recognising three
