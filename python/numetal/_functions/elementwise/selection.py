@@ -50,13 +50,10 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
 def _dtype_to_clip(value: Operand, bounds: list[Operand], is_for_double: bool) -> np.dtype:
     """Its own, unless the result has double precision: the first limit must not round it then."""
     if is_for_double or any(map(has_double, [value, *bounds])):
-        numbers = [getattr(x, "exact", x) for x in bounds]
-        first = (
-            getattr(value, "exact", value) if isinstance(value, Expression) else np.asarray(value)
-        )
-        if is_double(
-            common := np.result_type(*[getattr(x, "dtype", x) for x in (first, *numbers)])
-        ):
+        first = value if isinstance(value, Expression) else np.asarray(value)
+        unrounded = [getattr(x, "exact", x) for x in (first, *bounds)]
+        common = np.result_type(*[getattr(x, "dtype", x) for x in unrounded])
+        if is_double(common):
             return common
     return promoted_dtype(value.item() if isinstance(value, np.generic) else value)
 
