@@ -126,9 +126,10 @@ class Ufunc(_core.PlannedFunction):
         of one operand takes no `b`. The result must fit `a` as it would in `out=`: a float for an
         integer array raises TypeError, where NumPy truncates it.
 
-        `add` of numbers with 32 bits or more is parallel, in no fixed order. Otherwise the repeats
-        of an index apply in order: the call sorts the indices and waits for the device, and one
-        thread walks each index's repeats, so a heavily repeated index is slow on a GPU.
+        `add` of numbers with 32 bits or more is parallel, in no fixed order; in double precision it
+        waits for the device. Otherwise the repeats of an index apply in order: the call sorts the
+        indices and waits for the device, and one thread walks each index's repeats, so a heavily
+        repeated index is slow on a GPU.
 
         >>> a = nm.asarray([1, 1, 1])
         >>> nm.multiply.at(a, [0, 2, 0], [2, 3, 5])

@@ -162,7 +162,8 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     The counts are int64, and there are at least `minlength`. With `weights`, they are total weights
     in the default float, or in float64 if the weights have that. A negative element raises
     ValueError. The greatest element decides the length, so the call waits for the device, unless
-    `x` is uint8 and `minlength` is at least 256.
+    `x` is uint8 and `minlength` is at least 256. It also waits if the weights have 64 bits, or are
+    floats with a float64 total.
 
     >>> nm.bincount(nm.asarray([1, 1, 3]), minlength=5).tolist()
     [0, 2, 0, 1, 0]
