@@ -133,6 +133,15 @@ def test_a_double_out_receives_every_digit():
         assert call(nm, np.zeros(2)).tolist() == call(nm, nm.zeros(2, "f8")).tolist() == expected
 
 
+@pytest.mark.parametrize("dtype", ["f4", "f8"])
+def test_a_sum_of_integers_into_floats_is_exact_unless_it_would_wrap(dtype):
+    needs("64-bit integers")
+    rows = nm.asarray([[2**62 + 1, -(2**62), 0], [2**62, 2**62, 2**62 + 2**20]])
+    expected = np.array([1, 3 * 2**62 + 2**20], dtype).tolist()
+    for out in (nm.zeros(2, dtype), np.zeros(2, dtype)):
+        assert nm.sum(rows, axis=1, out=out).tolist() == expected
+
+
 def test_a_fused_function_and_matrix_sum_keep_them_too():
     needs("64-bit integers")
     t, subtract = nm.asarray([2**24 + 1]), nm.fuse(lambda a, b: a - b)

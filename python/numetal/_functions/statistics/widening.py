@@ -42,17 +42,16 @@ def deliver_total(
         return deliver(compute(arithmetic(name, source, dtype)), out)
     if source.kind in "fc" or source == out.dtype == BOOL:
         return deliver(compute(arithmetic(name, source, widened(source, out, x.device))), out)
+    exact = compute(arithmetic(name, source, None))
     may_wrap = source != BOOL and (name == "Product" or source.itemsize == 8)
     if not (may_wrap and _holds_floats(out)):
-        return deliver(compute(arithmetic(name, source, None)), out)
-    if computes_float64(x.device):
-        return deliver(compute(arithmetic(name, source, FLOAT64)), out)
+        return deliver(exact, out)
 
     # The integer total is exact unless it wrapped around, which puts it out by a multiple of 2**64.
     # A second total, in floats, detects that and takes its place.
-    exact = compute(arithmetic(name, source, None))
-    rounded = cast(Load(exact), FLOAT32)
-    estimate = compute(arithmetic(name, source, FLOAT32))
+    real = FLOAT64 if computes_float64(x.device) else FLOAT32
+    rounded = cast(Load(exact), real)
+    estimate = compute(arithmetic(name, source, real))
     has_wrapped = abs(Load(estimate) - rounded) > 2.0**63
     if isinstance(out, Array):
         return deliver(evaluate(select(has_wrapped, Load(estimate), rounded)), out)
