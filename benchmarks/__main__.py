@@ -4,18 +4,32 @@ import argparse
 import gc
 import sys
 import traceback
+from collections.abc import Iterator
 from importlib.util import find_spec
 from pathlib import Path
 
 import numetal as nm
 from numetal._runtime import device as runtime_device
 
-from . import array_rows, float64_rows, growth_rows, kernel_rows, overhead_rows, report
+from . import (
+    array_rows,
+    float64_rows,
+    growth_rows,
+    kernel_rows,
+    overhead_rows,
+    program_rows,
+    report,
+)
 from .bench import Bench
 from .harness import Result
 
 ROWS = (
-    array_rows.ROWS | float64_rows.ROWS | kernel_rows.ROWS | overhead_rows.ROWS | growth_rows.ROWS
+    program_rows.ROWS
+    | array_rows.ROWS
+    | float64_rows.ROWS
+    | kernel_rows.ROWS
+    | overhead_rows.ROWS
+    | growth_rows.ROWS
 )
 
 
@@ -48,20 +62,19 @@ def _parse(arguments: list[str] | None) -> argparse.Namespace:
     return options
 
 
-def _run(bench: Bench, names: list[str]) -> dict[str, Result]:
-    """Prints the table as it grows. A row that fails is reported and left out."""
-    results = {}
-    print(report.HEADER)
+def _run(
+    bench: Bench, names: list[str], results: dict[str, Result]
+) -> Iterator[tuple[str, Result]]:
+    """Yields each row as it is added to `results`. A row that fails is reported and left out."""
     for name in names:
         try:
             results[name] = ROWS[name](bench)
         except Exception:
             print(f"{name} failed:\n{traceback.format_exc()}", file=sys.stderr)
         else:
-            print(*report.table_lines(name, results[name]), sep="\n", flush=True)
+            yield name, results[name]
         gc.collect()
         bench.device.empty_cache()
-    return results
 
 
 def main(arguments: list[str] | None = None) -> int:
@@ -69,14 +82,16 @@ def main(arguments: list[str] | None = None) -> int:
     if options.software_float64:
         runtime_device._FORCES_SOFT_FLOAT64 = True
     device = nm.device(options.device) if options.device else nm.device()
+    results: dict[str, Result] = {}
     with device:
         bench = Bench(device, options.power and 2**options.power, options.seconds)
-        results = _run(bench, options.rows)
+        for line in report.tables(_run(bench, options.rows, results)):
+            print(line, flush=True)
 
     options.out.mkdir(parents=True, exist_ok=True)
     stem = options.out / (device.id.replace(":", "-") + "-software" * options.software_float64)
-    lines = [line for name in results for line in report.table_lines(name, results[name])]
-    stem.with_suffix(".md").write_text("\n".join([report.HEADER, *lines, ""]), encoding="utf-8")
+    text = "\n".join([*report.tables(results.items()), ""])
+    stem.with_suffix(".md").write_text(text, encoding="utf-8")
     setting = {
         "device": device.id,
         "hardware": device.name,

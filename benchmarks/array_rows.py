@@ -58,20 +58,8 @@ def fused(bench: Bench) -> Result:
         theirs = _numba_formula(numba)
         contenders.append(bench.peers["NumPy"].contender(theirs, *operands, name="Numba"))
     result = bench.compare(contenders, work.expected, tolerance=work.tolerance)
-    result.claims["no temporary arrays"] = _bytes_taken(bench, contenders[0]) < 2 * bench.a.nbytes
+    result.claims["no temporary arrays"] = bench.bytes_taken(contenders[0]) < 2 * bench.a.nbytes
     return result
-
-
-def held_bytes(device: nm.Device) -> int:
-    stats = device.stats()
-    return stats.bytes_in_use + stats.bytes_cached
-
-
-def _bytes_taken(bench: Bench, contender: Contender) -> int:
-    bench.device.empty_cache()
-    before = held_bytes(bench.device)
-    contender.finish(contender.run())
-    return held_bytes(bench.device) - before
 
 
 def total(bench: Bench) -> Result:

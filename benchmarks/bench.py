@@ -58,6 +58,17 @@ class Bench:
         result.seconds[COPY] = self._copy_seconds * arrays_moved / 2
         return result
 
+    def held_bytes(self) -> int:
+        stats = self.device.stats()
+        return stats.bytes_in_use + stats.bytes_cached
+
+    def bytes_taken(self, contender: Contender) -> int:
+        """How much one run of ours adds to an emptied pool."""
+        self.device.empty_cache()
+        before = self.held_bytes()
+        contender.finish(contender.run())
+        return self.held_bytes() - before
+
     @cached_property
     def _copy_seconds(self) -> float:
         def seconds(library: Peer) -> float:

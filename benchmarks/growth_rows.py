@@ -9,7 +9,6 @@ import numetal as nm
 from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import OURS
 
-from .array_rows import held_bytes
 from .bench import Bench, Row
 from .harness import Result
 
@@ -54,7 +53,7 @@ def steady_loop(bench: Bench) -> Result:
     held = []
     for _ in range(50):
         c = a + b
-        held.append(held_bytes(bench.device))
+        held.append(bench.held_bytes())
     claims = {
         "gives the right answer": np.array_equal(np.array(c), bench.a + bench.b),
         "allocates nothing after three turns": len(set(held[2:])) == 1,

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 COPY = "copy bandwidth"
+JAX = "JAX"
 
 
 @dataclass
@@ -16,3 +17,4 @@ class Result:
     seconds: dict[str, float] = field(default_factory=dict)
     libraries: Sequence[str] = ()
     claims: dict[str, bool] = field(default_factory=dict)
+    program_elements: int = 0  # For a whole program, the size of its largest array.

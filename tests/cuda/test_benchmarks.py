@@ -38,6 +38,45 @@ def test_a_wrong_answer_fails_the_run_and_is_not_timed(tmp_path, monkeypatch, ca
     assert "| exp |" not in printed.out
 
 
+def test_whole_programs_have_a_table_and_a_panel_of_their_own(tmp_path):
+    from benchmarks.__main__ import main
+
+    rows = ["program: heat, with slices", "program: small time loop", "sum over axis 0"]
+    assert main([*rows, "--power=12", "--seconds=0", f"--out={tmp_path}"]) == 0
+
+    (saved,) = tmp_path.glob("*.json")
+    results = json.loads(saved.read_text())
+    heat, loop = (results["rows"][row]["comparisons"][0] for row in rows[:2])
+    mean = results["geometric_means"][heat["peer"]]
+    assert mean == pytest.approx((heat["ratio"] * loop["ratio"]) ** 0.5)
+    programs, calls = saved.with_suffix(".md").read_text().split("| Work |")
+    assert programs.count(f"within {heat['peer']}'s") == 2
+    assert f"{mean:.2f}" in programs
+    assert "| sum over axis 0 |" in calls
+    chart = "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    assert chart.index("Whole programs") < chart.index("Single calls")
+
+
+def test_the_mean_against_jax_leaves_out_small_programs():
+    from benchmarks.harness import Result
+    from benchmarks.report import geometric_means
+
+    results = [
+        Result({"numetal": 1, "CuPy": 2, "JAX": 0.5}, ["CuPy"], program_elements=2**24),
+        Result({"numetal": 1, "CuPy": 8, "JAX": 100}, ["CuPy"], program_elements=1000),
+        Result({"numetal": 1, "CuPy": 100}, ["CuPy"]),
+    ]
+    assert geometric_means(results) == pytest.approx({"CuPy": 4, "JAX": 0.5})
+
+
+def test_a_program_with_a_wrong_answer_fails_the_run(tmp_path, monkeypatch, capsys):
+    from benchmarks.__main__ import main
+
+    monkeypatch.setattr("numetal.exp", lambda a: a + a)
+    assert main(["program: softmax", "--power=12", "--seconds=0", f"--out={tmp_path}"]) == 1
+    assert "numetal is out by" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize("tolerance", [0, 1e-3])
 @pytest.mark.parametrize("got", [[1, np.nan], [1, 2.1], [1], [[1, 2]]])
 def test_the_check_refuses(got, tolerance):
