@@ -16,6 +16,7 @@ from . import (
     float64_rows,
     growth_rows,
     kernel_rows,
+    ordering_rows,
     overhead_rows,
     program_rows,
     report,
@@ -26,6 +27,7 @@ from .harness import Result
 ROWS = (
     program_rows.ROWS
     | array_rows.ROWS
+    | ordering_rows.ROWS
     | float64_rows.ROWS
     | kernel_rows.ROWS
     | overhead_rows.ROWS
