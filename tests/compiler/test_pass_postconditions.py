@@ -10,7 +10,7 @@ import numetal as nm
 from compiler.support import HEADER, library
 from numetal._compiler import toolchain
 from numetal._compiler.compiler import Compiler
-from numetal._compiler.cpu import alignment, bfloat, regions, runtime_calls
+from numetal._compiler.cpu import alignment, bfloat, regions, runtime_calls, uniform_maths
 from numetal._compiler.cpu import target as cpu
 from numetal._compiler.instrument import accesses, threadgroup_variables
 from numetal._compiler.ir import arithmetic, contraction, hidden_parameters, inlining
@@ -224,6 +224,13 @@ def test_a_cuda_kernel_whose_parameters_have_other_sizes(monkeypatch):
     monkeypatch.setattr(entry, "_by_value", lambda size, *rest: by_value(size + 4, *rest))
     with refused("entry", r"\[68, "):
         build(PLAIN, "sm_90")
+
+
+def test_a_maths_function_that_keeps_its_name_in_a_built_in_kernel(monkeypatch):
+    source = Source(HEADER + "kernel void k(device float* x) { *x = asinh(*x); }")
+    monkeypatch.setattr(uniform_maths, "_CALL", NEVER)
+    with refused("uniform_maths", "asinhf"):
+        Compiler(source, "host", builtin=True).build("k", [], False)
 
 
 def test_the_failure_reaches_the_user_and_no_plainer_build_is_tried(monkeypatch):

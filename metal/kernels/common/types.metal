@@ -66,6 +66,17 @@ inline bool is_same_number(Complex<R> a, Complex<R> b) {
   return is_same_number(a.re, b.re) && is_same_number(a.im, b.im);
 }
 
+// a * b + c, with one rounding for each real product and its sum where that is the quicker way.
+// Built-in kernels are compiled without contraction, so a loop of products must ask for this.
+template <typename T>
+inline T multiply_add(T a, T b, T c) {
+  return c + a * b;
+}
+inline float multiply_add(float a, float b, float c) { return fma(a, b, c); }
+inline complex64 multiply_add(complex64 a, complex64 b, complex64 c) {
+  return complex64{fma(a.re, b.re, fma(-a.im, b.im, c.re)), fma(a.re, b.im, fma(a.im, b.re, c.im))};
+}
+
 // Ordered as in NumPy: by real part, then by imaginary part, and not at all with a NaN.
 template <typename R>
 inline bool operator==(Complex<R> a, Complex<R> b) {

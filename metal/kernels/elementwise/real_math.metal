@@ -17,9 +17,12 @@ inline float real_log1p(float x) {
 // are under 1e-9 of the result.
 inline float real_expm1(float x) {
   if (!(fabs(x) < 0.5f)) return exp(x) - 1.0f;
-  float series = 1.0f;
-  for (int n = 9; n >= 2; n--) series = 1.0f + series * x * (1.0f / float(n));
-  return x * series;
+  float series = 0.0f, factorial = 362880.0f;
+  _Pragma("clang loop unroll(full)") for (int n = 9; n >= 2; n--) {
+    series = (series + 1.0f / factorial) * x;
+    factorial /= float(n);
+  }
+  return with_sign(x + x * series, x);
 }
 
 // Scaled by a power of two where the squares would overflow or vanish.

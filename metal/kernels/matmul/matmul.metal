@@ -65,7 +65,8 @@ WHOLE_GROUP kernel void multiply_matrices(device const Element* left, device con
       UNROLL for (uint i = 0; i < SPAN; ++i) {
         const Total a = left_panel[step * (TILE + 1) + i * SIDE + y];
         UNROLL for (uint j = 0; j < SPAN; ++j) {
-          totals[i][j] = totals[i][j] + a * right_panel[step * (TILE + 1) + j * SIDE + x];
+          totals[i][j] =
+              multiply_add(a, right_panel[step * (TILE + 1) + j * SIDE + x], totals[i][j]);
         }
       }
     }

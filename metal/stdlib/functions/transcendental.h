@@ -1,9 +1,10 @@
 // The functions that have a precise and a fast version.
 //
 // They come from the C library on the host, where LLVM turns loops over them into calls of its
-// vector variants, and from libdevice on NVIDIA.
+// vector variants, and from libdevice on NVIDIA. Built-in kernels have three of their own.
 #pragma once
 
+#include "../numetal/inline_maths.h"
 #include "../types/macros.h"
 #include "overloads.h"
 
@@ -31,10 +32,8 @@ NUMETAL_LIBRARY_1(atan)
 NUMETAL_LIBRARY_1(atanh)
 NUMETAL_LIBRARY_1(cos)
 NUMETAL_LIBRARY_1(cosh)
-NUMETAL_LIBRARY_1(exp)
 NUMETAL_LIBRARY_1(exp2)
 NUMETAL_LIBRARY_1(exp10)
-NUMETAL_LIBRARY_1(log)
 NUMETAL_LIBRARY_1(log2)
 NUMETAL_LIBRARY_1(log10)
 NUMETAL_LIBRARY_1(sin)
@@ -43,7 +42,14 @@ NUMETAL_LIBRARY_1(tan)
 NUMETAL_LIBRARY_1(tanh)
 NUMETAL_LIBRARY_2(atan2)
 NUMETAL_LIBRARY_2(fmod)
+
+#ifdef NUMETAL_INLINE_MATHS
+using inline_maths::exp, inline_maths::log, inline_maths::pow;
+#else
+NUMETAL_LIBRARY_1(exp)
+NUMETAL_LIBRARY_1(log)
 NUMETAL_LIBRARY_2(pow)
+#endif
 
 #ifdef __NVPTX__
 

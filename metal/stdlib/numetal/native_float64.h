@@ -5,6 +5,7 @@
 #pragma once
 
 #include "../types/scalars.h"
+#include "inline_maths.h"
 
 namespace numetal_native_float64 {
 
@@ -76,7 +77,6 @@ NUMETAL_UNARY(cosh)
 NUMETAL_UNARY(exp2)
 NUMETAL_UNARY(exp10)
 NUMETAL_UNARY(expm1)
-NUMETAL_UNARY(log)
 NUMETAL_UNARY(log1p)
 NUMETAL_UNARY(log10)
 NUMETAL_UNARY(round)
@@ -90,6 +90,7 @@ NUMETAL_BINARY(fmod)
 NUMETAL_UNARY(cbrt)
 NUMETAL_UNARY(cos)
 NUMETAL_UNARY(exp)
+NUMETAL_UNARY(log)
 NUMETAL_UNARY(sin)
 NUMETAL_UNARY(tan)
 
@@ -129,7 +130,6 @@ inline ulong pow(ulong base, ulong exponent) {
 #else
 
 NUMETAL_UNARY(log2)
-NUMETAL_BINARY(pow)
 
 // glibc's vector forms of these four err by more than 2 ulp. So LLVM is kept from recognising three
 // of them, and exp has a form of its own, which vectorises.
@@ -153,6 +153,19 @@ inline ulong cbrt(ulong argument) {
   return x == 0 || __builtin_isinf(x) ? argument : bits(root + (x / (root * root) - root) / 3);
 }
 
+#ifdef NUMETAL_INLINE_MATHS
+
+inline ulong exp(ulong x) { return bits(__numetal::inline_maths::exp(value(x))); }
+inline ulong log(ulong x) { return bits(__numetal::inline_maths::log(value(x))); }
+inline ulong pow(ulong x, ulong y) {
+  return bits(__numetal::inline_maths::pow(value(x), value(y)));
+}
+
+#else
+
+NUMETAL_UNARY(log)
+NUMETAL_BINARY(pow)
+
 // exp(x) is 2^k exp(r), with r within half of log(2). Taylor's series is then right to 2^-57.
 inline ulong exp(ulong argument) {
 #pragma clang fp reassociate(off)
@@ -172,6 +185,7 @@ inline ulong exp(ulong argument) {
   return bits(unscaled * value((first + 1023) << 52) * value((power - first + 1023) << 52));
 }
 
+#endif
 #endif
 
 // libdevice's overflows when one side is the largest double. This scales by a power of two where

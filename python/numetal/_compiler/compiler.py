@@ -44,6 +44,7 @@ class Compiler:
         """With `target_macros`, the source sees the target's predefined macros, not a GPU's."""
         self._source, self._builtin, self._target = source, builtin, find_target(target)
         self._flags = self._target.flags + (toolchain.FAST_MATH if source.fast_math else ())
+        self._flags += toolchain.BUILTIN if builtin else ()
         self._tokens: list[Token] = []
         self._repairs = Repairs()
         # Every kernel, with the function constants unset.

@@ -55,6 +55,7 @@ _PRELUDE = str(installation.STDLIB / "numetal" / "prelude.h")
 # Only preprocessing needs these: a source that skips it includes nothing but <metal_stdlib>.
 _HEADER_ALIASES = ("-ivfsoverlay", str(installation.STDLIB / "header_aliases.yaml"))
 FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
+BUILTIN = ("-DNUMETAL_BUILTIN_KERNELS", "-ffp-contract=off")
 
 # Clang adds the directories in these to its search path, whatever -nostdinc says.
 _INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}

@@ -16,6 +16,7 @@ from numetal._selftest import (
     capabilities,
     cases,
     double_precision,
+    rounding,
     special_values,
 )
 from numetal._selftest.features import Unsupported
@@ -26,6 +27,7 @@ _GROUPS = {
     "feature": capabilities,
     "kernels": builtin_kernels,
     "special values": special_values,
+    "fused rounding": rounding,
     "float64": double_precision,
 }
 CHECKS: dict[str, Callable[[], None]] = {

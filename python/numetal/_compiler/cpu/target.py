@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 from numetal._compiler import installation, toolchain
-from numetal._compiler.cpu import bfloat, conversions, loops
+from numetal._compiler.cpu import bfloat, conversions, loops, uniform_maths
 from numetal._compiler.cpu.alignment import allow_misalignment
 from numetal._compiler.cpu.masked_stores import guard_masked_stores
 from numetal._compiler.cpu.paired_floats import separate_paired_floats
@@ -113,6 +113,8 @@ class CpuTarget:
             conversions.expand_float_to_integer(module)
             separate_paired_floats(module)
         bfloat.expand_bfloat_arithmetic(module)
+        if kernel.builtin:
+            uniform_maths.unify_maths(module, self._vector_unit(), attributes)
         look_up_threadgroup_variables(module)
         mark_for_inlining(module, (*WAITS, *IDENTITIES))
         module.symbols[ENTRY] = _EXPORTED.sub("define internal ", module.symbols[ENTRY])
@@ -144,10 +146,11 @@ class CpuTarget:
         return Binary(self._link(code), ".so", loops.RUN, properties)
 
     def _generate(self, module: Module, kernel: KernelModule, level: tuple[str, ...]) -> bytes:
-        vector_maths = self._vector_maths()
-        if vector_maths and self._processor == "x86_64":
-            name_vector_variants(module)
-        flags = (*self.flags, *level, *_UNROLLING, *_VECTORIZE, *vector_maths)
+        flags = (*self.flags, *level, *_UNROLLING, *_VECTORIZE)
+        if self._vector_unit() and not kernel.builtin:
+            flags += ("-fveclib=libmvec",)
+            if self._processor == "x86_64":
+                name_vector_variants(module)
         if "-march=x86-64-v3" in flags and _gets_extra_runs(kernel):
             module = Module(toolchain.compile_ir(str(module), (*flags, *_EMIT_IR)).decode())
             guard_masked_stores(module)
@@ -175,12 +178,17 @@ class CpuTarget:
         )
         return flat
 
-    def _vector_maths(self) -> tuple[str, ...]:
+    def _vector_unit(self) -> uniform_maths.VectorUnit | None:
+        """The instruction set in which to call libmvec, if the system has it."""
         if self._system != "linux-gnu":
-            return ()
+            return None
         version = re.findall(r"\d+", platform.libc_ver()[1])
-        is_complete = tuple(map(int, version)) >= _VECTOR_MATHS_SINCE[self._processor]
-        return ("-fveclib=libmvec",) if is_complete else ()
+        if tuple(map(int, version)) < _VECTOR_MATHS_SINCE[self._processor]:
+            return None
+        if self._processor != "x86_64":
+            return uniform_maths.NEON
+        has_avx2 = not {"-march=x86-64-v3", "-march=x86-64-v4"}.isdisjoint(self.flags)
+        return uniform_maths.AVX2 if has_avx2 else uniform_maths.SSE
 
     def _link(self, code: bytes) -> bytes:
         with tempfile.TemporaryDirectory(prefix="numetal-") as folder:

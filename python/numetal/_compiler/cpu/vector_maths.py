@@ -40,8 +40,5 @@ def name_vector_variants(module: Module) -> None:
         return f'{call} "vector-function-abi-variant"="{",".join(mappings)}"'
 
     module.symbols = {name: _CALL.sub(annotate, text) for name, text in module.symbols.items()}
-    if declarations:
-        # Without this they would be dropped as unused before the vectoriser runs.
-        used = f"[{len(declarations)} x ptr] [ptr @{', ptr @'.join(declarations)}]"
-        module.add("\n".join(declarations.values()))
-        module.add(f'@llvm.compiler.used = appending global {used}, section "llvm.metadata"')
+    module.add("\n".join(declarations.values()))
+    module.keep(declarations)  # They are unused until the vectoriser runs.

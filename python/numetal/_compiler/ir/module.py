@@ -2,7 +2,7 @@
 
 import copy
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 SYMBOL = re.compile(r'@([-\w$.]+|"[^"]*")')
 _TOP_LEVEL = re.compile(r"^define .*\n(?:[^}\n].*\n|\n)*\}|^[^;\n].*", re.MULTILINE)
@@ -86,6 +86,12 @@ class Module:
         number = max(self.metadata, default=0) + 1
         self.metadata[number] = node.replace("{self}", f"!{number}")
         return f"!{number}"
+
+    def keep(self, names: Collection[str]) -> None:
+        """Stops LLVM from dropping these symbols, or changing their parameters. Call it once."""
+        if names:
+            used = f"[{len(names)} x ptr] [ptr @{', ptr @'.join(names)}]"
+            self.add(f'@llvm.compiler.used = appending global {used}, section "llvm.metadata"')
 
     def is_function(self, name: str) -> bool:
         return self.symbols[name].startswith("define")

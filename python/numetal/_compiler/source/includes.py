@@ -31,6 +31,10 @@ FLOAT64_HEADER = "numetal/float64.h"
 # How a Source spells it, whatever the user wrote. A #line follows.
 FLOAT64_INCLUDE = f"#include <{FLOAT64_HEADER}>"
 
+# Operations must give the same bits in one kernel as in several, so a built-in kernel rounds every
+# product unless it says `fma`. The pragma follows the library, in case that sets a mode of its own.
+_NO_CONTRACTION = "#include <metal_stdlib>\n#pragma METAL fp contract(off)\n"
+
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
 _HAS_INCLUDE = re.compile(r'__has_include\s*\(\s*(?:"([^"\n]+)"|<([^>\n]+)>)\s*\)')
@@ -61,7 +65,7 @@ def make_builtin_source(text: str, folder: Path) -> Source:
     """Files are named without their folder, so that every installation gives Metal the same text,
     and finds it in the system's cache."""
     inliner = _Inliner([folder, INCLUDE], name_of=lambda path: path.name)
-    inliner.inline(text, folder / "<generated>", conditional=False)
+    inliner.inline(_NO_CONTRACTION + text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
 
 
