@@ -4,6 +4,8 @@
 
 #include "bindings/conversions.h"
 #include "bindings/devices.h"
+#include "bindings/elements.h"
+#include "bindings/graph/evaluation.h"
 #include "bindings/plans/recording.h"
 #include "core/memory/coherence.h"
 #include "core/memory/transfers.h"
@@ -14,50 +16,50 @@ namespace {
 using namespace py::literals;
 using StorageName = std::optional<std::string>;
 
-py::object tuple_of(const Dims& dims) {
-  py::tuple result(dims.size());
-  for (size_t i = 0; i < dims.size(); ++i)
-    PyTuple_SET_ITEM(result.ptr(), i, PyLong_FromSsize_t(dims[i]));
-  return result;
-}
-
 Dims dims_of(const py::ssize_t* first, py::ssize_t count) { return {first, first + count}; }
 
 py::object view_of(const Array& array, Dims shape, std::optional<Dims> strides, py::ssize_t offset,
                    std::optional<py::dtype> dtype) {
-  auto layout = Layout::make(dtype.value_or(array.layout->dtype), std::move(shape),
-                             std::move(strides), offset);
-  const auto length = static_cast<py::ssize_t>(array.buffer->length);
+  const py::dtype type = dtype.value_or(array.layout->dtype);
+  if (!strides) strides = Layout::dense(type, shape)->strides;
+  auto layout = Layout::make(type, std::move(shape), std::move(*strides), offset);
+  const auto length = static_cast<py::ssize_t>(array.contents->length);
   if (layout->size == 0) {
     layout = Layout::make(layout->dtype, layout->shape, layout->strides);
   } else if (layout->begin < 0 || layout->end > length) {
     throw py::value_error("the view reaches outside its buffer");
   }
   if (array.layout->scalar && layout->shape.empty()) layout = layout->as_scalar();
-  return ArrayBox::make({array.buffer, std::move(layout)});
+  return ArrayBox::make({array.contents, std::move(layout)});
 }
 
 py::object span_of(const Array& array) {
   const Layout& layout = *array.layout;
   const py::ssize_t count = layout.itemsize ? layout.span_bytes() / layout.itemsize : 0;
-  return ArrayBox::make({array.buffer, Layout::make(layout.dtype, {count}, {}, layout.begin)});
+  return ArrayBox::make(
+      {array.contents, Layout::make(layout.dtype, {count}, {layout.itemsize}, layout.begin)});
 }
 
 py::object as_scalar_if_0d(py::handle self) {
   const Array& array = ArrayBox::checked(self);
   if (!array.layout->shape.empty() || array.layout->scalar) return borrow(self.ptr());
-  return ArrayBox::make({array.buffer, array.layout->as_scalar()});
+  return ArrayBox::make({array.contents, array.layout->as_scalar()});
 }
 
 py::object host_view_of(const Array& array, bool writable) {
   Recording::abandon();
   const Layout& layout = *array.layout;
-  if (array.buffer->storage == Storage::private_) {
+  if (array.contents->storage == Storage::private_) {
     throw py::value_error("private storage has no host view; take a copy with np.array(a)");
   }
-  writable &= !array.buffer->read_only;
-  const Range range{static_cast<size_t>(layout.begin), static_cast<size_t>(layout.end)};
-  auto view = std::make_unique<View>(array.buffer, range, writable);
+  const std::shared_ptr<Buffer> buffer = array.contents->buffer();
+  writable &= !buffer->read_only;
+  // The whole buffer, since NumPy can reach past a view, and while it lives no call is put off.
+  const Range whole{0, buffer->length};
+  if (writable) evaluate_readers(*array.contents, whole);
+  auto view = std::make_unique<View>(buffer, range_of(layout), writable);
+  // Another thread may have added one while this waited.
+  if (writable) evaluate_readers(*array.contents, whole);
   std::byte* first = view->contents() + layout.offset;
   const py::capsule owner(view.release(), [](void* dead) { delete static_cast<View*>(dead); });
   py::array result(layout.dtype, layout.shape, layout.strides, first, owner);
@@ -72,7 +74,8 @@ py::object download_of(const Array& array) {
   py::array result = layout.contiguous ? py::array(layout.dtype, layout.shape)
                                        : py::array(py::dtype::of<uint8_t>(), Dims{bytes});
   auto* data = static_cast<std::byte*>(result.mutable_data());
-  download(*array.buffer, layout.begin, {data, layout.span_bytes()});
+  evaluate_readers_of_views();  // The caller may write the copy to an adopted ndarray.
+  download(*array.contents->buffer(), layout.begin, {data, layout.span_bytes()});
   if (layout.contiguous) return result;
   const std::byte* first = data + (layout.offset - layout.begin);
   return py::array(layout.dtype, layout.shape, layout.strides, first, result).attr("copy")();
@@ -80,25 +83,26 @@ py::object download_of(const Array& array) {
 
 template <bool Zeroed>
 py::object new_array(Device& device, Dims shape, py::dtype dtype, const StorageName& storage) {
-  auto layout = Layout::make(std::move(dtype), std::move(shape));
-  auto buffer =
+  auto layout = Layout::dense(std::move(dtype), std::move(shape));
+  Handle contents =
       Recording::allocate({&device, layout->span_bytes(),
                            storage_named(storage, device.traits().buffer_storage), Zeroed});
-  return ArrayBox::make({std::move(buffer), std::move(layout)});
+  return ArrayBox::make({std::move(contents), std::move(layout)});
 }
 
 py::object upload_array(Device& device, const py::array& from, const StorageName& storage) {
   Recording::abandon();
   if (!(from.flags() & py::array::c_style)) throw py::value_error("expected a C-contiguous array");
-  auto layout = Layout::make(from.dtype(), dims_of(from.shape(), from.ndim()));
+  release_orphans();
+  auto layout = Layout::dense(from.dtype(), dims_of(from.shape(), from.ndim()));
   auto buffer = upload(device, {static_cast<const std::byte*>(from.data()), layout->span_bytes()},
                        storage_named(storage, device.traits().buffer_storage));
-  return ArrayBox::make({std::move(buffer), std::move(layout)});
+  return ArrayBox::make({Contents::of(std::move(buffer)), std::move(layout)});
 }
 
 py::object unusable_array(Device& device, Dims shape, py::dtype dtype) {
-  auto layout = Layout::make(std::move(dtype), std::move(shape));
-  return ArrayBox::make({Buffer::unusable(device, layout->span_bytes()), layout});
+  auto layout = Layout::dense(std::move(dtype), std::move(shape));
+  return ArrayBox::make({Contents::of(Buffer::unusable(device, layout->span_bytes())), layout});
 }
 
 // Without `may_wrap`, only the memory of a live view is adopted.
@@ -118,7 +122,7 @@ py::object adopt_array(Device& device, const py::array& from, bool may_wrap) {
                           " cannot use host memory in place; leave out copy=False");
   }
   const py::ssize_t start = static_cast<py::ssize_t>(offset) - reach->begin;
-  return ArrayBox::make({buffer, Layout::make(from.dtype(), shape, strides, start)});
+  return ArrayBox::make({Contents::of(buffer), Layout::make(from.dtype(), shape, strides, start)});
 }
 
 template <auto Getter>
@@ -136,23 +140,36 @@ py::int_ get_ndim(const Array& a) { return a.layout->shape.size(); }
 py::int_ get_size(const Array& a) { return a.layout->size; }
 py::int_ get_itemsize(const Array& a) { return a.layout->itemsize; }
 py::int_ get_nbytes(const Array& a) { return a.layout->size * a.layout->itemsize; }
-py::object get_device(const Array& a) { return facade_of(a.buffer->device); }
-py::str get_storage(const Array& a) { return name_of(a.buffer->storage); }
+py::object get_device(const Array& a) { return facade_of(a.contents->device); }
+py::str get_storage(const Array& a) { return name_of(a.contents->storage); }
 py::int_ get_offset(const Array& a) { return a.layout->offset; }
 py::bool_ get_contiguous(const Array& a) { return a.layout->contiguous; }
 py::bool_ get_is_scalar(const Array& a) { return a.layout->scalar; }
-py::bool_ get_adopted(const Array& a) { return a.buffer->wrapped(); }
-py::bool_ get_viewed(const Array& a) { return !a.buffer->writable_views.empty(); }
-py::bool_ get_unwritten(const Array& a) { return !a.buffer->written; }
+py::bool_ get_adopted(const Array& a) {
+  return a.contents->stored() && a.contents->stored()->wrapped();
+}
+py::bool_ get_viewed(const Array& a) { return a.contents->has_writable_view(); }
+py::bool_ get_unwritten(const Array& a) {
+  return a.contents->stored() && !a.contents->stored()->written;
+}
+py::bool_ get_pending(const Array& a) { return a.contents->node() != nullptr; }
+py::int_ get_writes(const Array& a) { return a.contents->writes; }
 
 py::object get_note(py::handle self) {
-  const Buffer& buffer = *ArrayBox::checked(self).buffer;
-  if (!buffer.note || !buffer.writable_views.empty()) return py::none();
-  return py::bytes(*buffer.note);
+  const Buffer* buffer = ArrayBox::checked(self).contents->stored();
+  if (!buffer || !buffer->note || !buffer->writable_views.empty()) return py::none();
+  return py::bytes(*buffer->note);
 }
 
 void set_note(py::handle self, std::optional<std::string> note) {
-  ArrayBox::checked(self).buffer->note = std::move(note);
+  ArrayBox::checked(self).contents->buffer()->note = std::move(note);
+}
+
+bool overlaps(const Array& a, const Array& b) {
+  KeptBuffers kept;
+  if (a.contents->stored() && b.contents->stored()) return overlap(a.span(kept), b.span(kept));
+  return &*a.contents == &*b.contents &&
+         std::max(a.layout->begin, b.layout->begin) < std::min(a.layout->end, b.layout->end);
 }
 
 void deallocate_array(PyObject* self) {
@@ -177,6 +194,8 @@ py::handle define_type(py::module_& module) {
       attribute<get_adopted>("_adopted"),
       attribute<get_viewed>("_viewed"),
       attribute<get_unwritten>("_unwritten"),
+      attribute<get_pending>("_pending"),
+      attribute<get_writes>("_writes"),
       {},
   };
   static PyMemberDef members[] = {
@@ -184,8 +203,9 @@ py::handle define_type(py::module_& module) {
        offsetof(ArrayBox, value) + offsetof(Array, weak_references), READONLY, nullptr},
       {},
   };
-  return ArrayBox::define(module, "ArrayBase", "numetal._core.ArrayBase",
-                          {{Py_tp_getset, attributes}, {Py_tp_members, members}},
+  std::vector<PyType_Slot> slots = number_slots();
+  slots.insert(slots.end(), {{Py_tp_getset, attributes}, {Py_tp_members, members}});
+  return ArrayBox::define(module, "ArrayBase", "numetal._core.ArrayBase", slots,
                           Py_TPFLAGS_DISALLOW_INSTANTIATION, &deallocate_array);
 }
 
@@ -204,10 +224,10 @@ void bind_arrays(py::module_& module) {
   add_method(type, "_span", [](py::handle self) { return span_of(ArrayBox::checked(self)); });
   add_method(type, "_as_scalar_if_0d", &as_scalar_if_0d);
   add_method(type, "_same_buffer", [](py::handle self, py::handle other) {
-    return ArrayBox::checked(self).buffer == ArrayBox::checked(other).buffer;
+    return &*ArrayBox::checked(self).contents == &*ArrayBox::checked(other).contents;
   });
   add_method(type, "_overlaps", [](py::handle self, py::handle other) {
-    return overlap(ArrayBox::checked(self).span(), ArrayBox::checked(other).span());
+    return overlaps(ArrayBox::checked(self), ArrayBox::checked(other));
   });
   add_method(
       type, "_host_view",
@@ -217,6 +237,7 @@ void bind_arrays(py::module_& module) {
       "writable"_a);
   add_method(type, "_download",
              [](py::handle self) { return download_of(ArrayBox::checked(self)); });
+  add_method(type, "_number", &read_number);
   type.attr("_note") =
       py::module_::import("builtins")
           .attr("property")(py::cpp_function(get_note), py::cpp_function(set_note));

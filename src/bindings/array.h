@@ -1,18 +1,23 @@
-// The native half of numetal.Array: a layout over a buffer.
+// The native half of numetal.Array: a layout over some contents.
 #pragma once
 
-#include "bindings/layout.h"
-#include "core/binding.h"
+#include "bindings/graph/contents.h"
 
 namespace numetal::bindings {
 
-struct Array {
-  BufferView span() const {
-    return {buffer.get(), static_cast<size_t>(layout->begin), layout->span_bytes()};
-  }
+// Holds the buffers of a launch's arguments, which another thread could replace while it waits.
+using KeptBuffers = InlineVector<std::shared_ptr<Buffer>, 6>;
 
-  std::shared_ptr<Buffer> buffer;
-  std::shared_ptr<const Layout> layout;
+struct Array {
+  // Evaluates it if it is pending.
+  BufferView span(KeptBuffers& kept) const {
+    return {kept.push_back(contents->buffer()).get(), static_cast<size_t>(layout->begin),
+            layout->span_bytes()};
+  }
+  Operand operand() const { return {contents.shared(), layout}; }
+
+  Handle contents;
+  LayoutPtr layout;
   PyObject* weak_references = nullptr;
 };
 

@@ -1,6 +1,7 @@
 #include "bindings/devices.h"
 
 #include "bindings/conversions.h"
+#include "bindings/graph/evaluation.h"
 #include "bindings/plans/recording.h"
 #include "core/host.h"
 
@@ -119,10 +120,15 @@ void bind_devices(py::module_& module) {
           "cost_limit", [](Device& self) { return self.stream.cost_limit(); },
           [](Device& self, uint64_t limit) { self.stream.set_cost_limit(limit); })
       .def("set_facade", [](Device& self, py::object facade) { facades[&self] = facade.release(); })
-      .def("completion", [](Device& self) { return Box<Completion>::make(self.completion()); })
+      .def("completion",
+           [](Device& self) {
+             evaluate_awaited(self);
+             return Box<Completion>::make(self.completion());
+           })
       .def("synchronize",
            [](Device& self) {
              Recording::abandon();
+             evaluate_awaited(self);
              self.completion().wait();
            })
       .def("supports_int64", &supports_int64)

@@ -86,9 +86,9 @@ const driver::Pipeline& once_compiled(const Pipeline& pipeline) {
 }
 
 // The binding borrows from `argument`.
-Binding binding_from(py::handle argument) {
+Binding binding_from(py::handle argument, KeptBuffers& kept) {
   if (argument.is_none()) return {};
-  if (ArrayBox::holds(argument)) return ArrayBox::of(argument).span();
+  if (ArrayBox::holds(argument)) return ArrayBox::of(argument).span(kept);
   if (Box<Packed>::holds(argument)) return bytes_of(Box<Packed>::of(argument).bytes);
   if (PyLong_Check(argument.ptr())) return ThreadgroupBytes{argument.cast<size_t>()};
   if (py::isinstance<Texture>(argument)) return argument.cast<Texture*>();
@@ -98,7 +98,7 @@ Binding binding_from(py::handle argument) {
   auto table = std::make_shared<ArgumentTable>(ArgumentTable{count, bytes_of(values), {}});
   for (py::handle entry : entries) {
     const auto [offset, member] = entry.cast<std::pair<size_t, py::object>>();
-    table->entries.emplace_back(offset, binding_from(member));
+    table->entries.emplace_back(offset, binding_from(member, kept));
   }
   return table;
 }
@@ -114,8 +114,9 @@ py::object launch_pipeline(const std::shared_ptr<Pipeline>& pipeline, const py::
   if (arguments.size() != pipeline->object->signature.size()) {
     throw py::value_error("expected one argument for each parameter");
   }
+  KeptBuffers kept;
   std::vector<Binding> bindings;
-  for (py::handle argument : arguments) bindings.push_back(binding_from(argument));
+  for (py::handle argument : arguments) bindings.push_back(binding_from(argument, kept));
   LaunchSize size{size_from(grid), std::nullopt, whole_groups, cost_each,
                   first_at,        in_place,     fills};
   if (group_size) size.group_size = size_from(*group_size);

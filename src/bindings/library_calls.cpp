@@ -24,9 +24,9 @@ class CallBuilder {
   driver::Matrices add(py::handle operand) {
     const Array& array = ArrayBox::checked(operand);
     const Layout& layout = *array.layout;
-    Dims shape = layout.shape, strides = layout.strides;
-    shape.insert(shape.begin(), 3 - shape.size(), 1);
-    strides.insert(strides.begin(), 3 - strides.size(), 0);
+    Dims shape(3 - layout.shape.size(), 1), strides(3 - layout.shape.size(), 0);
+    shape.append(layout.shape.begin(), layout.shape.end());
+    strides.append(layout.strides.begin(), layout.strides.end());
 
     const auto is_packed = [&](int axis) {
       return shape[axis] == 1 || strides[axis] == layout.itemsize;
@@ -36,10 +36,10 @@ class CallBuilder {
     const py::ssize_t rows = shape[row_axis], columns = shape[column_axis];
     const py::ssize_t row_bytes = rows == 1 ? columns * layout.itemsize : strides[row_axis];
     const py::ssize_t matrix_bytes = shape[0] == 1 ? rows * row_bytes : strides[0];
-    if (!device) device = &array.buffer->device;
+    if (!device) device = &array.contents->device;
     usable &= layout.size > 0 && is_packed(column_axis) && matrix_bytes >= 0 &&
-              row_bytes >= columns * layout.itemsize && &array.buffer->device == device;
-    buffers.push_back(array.buffer.get());
+              row_bytes >= columns * layout.itemsize && &array.contents->device == device;
+    buffers.push_back(array.span(kept_).buffer);
     call.operands.push_back({nullptr, size_t(layout.offset), size_t(rows), size_t(columns),
                              size_t(row_bytes), size_t(matrix_bytes), transposed});
     return call.operands.back();
@@ -56,12 +56,15 @@ class CallBuilder {
   std::vector<Buffer*> buffers;  // One for each operand.
   Device* device = nullptr;
   bool usable = true;
+
+ private:
+  KeptBuffers kept_;
 };
 
 uint64_t bytes_of(const driver::Matrices& matrices) { return matrices.rows * matrices.row_bytes; }
 
 Work describe_matmul(CallBuilder& builder, const py::list& inputs, py::handle output) {
-  const size_t batch = builder.call.batch = ArrayBox::of(output).layout->shape.at(0);
+  const size_t batch = builder.call.batch = ArrayBox::of(output).layout->shape[0];
   const driver::Matrices left = builder.add(inputs[0]), right = builder.add(inputs[1]),
                          result = builder.add(output);
   const uint64_t bytes = batch * (bytes_of(left) + bytes_of(right) + bytes_of(result));

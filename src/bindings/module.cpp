@@ -68,6 +68,7 @@ PYBIND11_MODULE(_core, module) {
   bind_arrays(module);
   bind_textures(module);
   bind_kernels(module);
+  bind_graph(module);
   bind_launcher(module);
   bind_library_calls(module);
   bind_planned(module);

@@ -44,12 +44,13 @@ void bind_textures(py::module_& module) {
       .def("copy_from",
            [](Texture& self, py::handle pixels) {
              Recording::abandon();
-             const BufferView view = ArrayBox::checked(pixels).span();
+             KeptBuffers kept;
+             const BufferView view = ArrayBox::checked(pixels).span(kept);
              copy(*view.buffer, view.offset, self);
            })
       .def("copy_to", [](Texture& self, py::handle pixels) {
         Recording::abandon();
-        copy(self, *ArrayBox::checked(pixels).buffer);
+        copy(self, *ArrayBox::checked(pixels).contents->buffer());  // A new array, with no readers.
       });
 }
 

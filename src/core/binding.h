@@ -1,6 +1,7 @@
 // A launch as the caller states it, and its check against the kernel's signature.
 #pragma once
 
+#include <functional>
 #include <variant>
 
 #include "core/memory/resources.h"
@@ -51,6 +52,11 @@ struct Launch {
   Pipeline& pipeline;
   std::span<const Binding> bindings;  // One for each parameter of the signature.
   LaunchSize size;
+  // Called just before each piece is encoded, under the stream's lock. It may throw, to give up.
+  const std::function<void()>* before_encoding = nullptr;
+  // For each binding that is written, a bit for each that it is computed from, or 0 for all. Then a
+  // failed input spoils only its own results. The buffers must come before every other binding.
+  std::span<const uint32_t> sources = {};
 };
 
 // The pointer, texture or sampler at this offset into an array of `type`.

@@ -30,6 +30,8 @@ class Lowering {
       const Parameter& parameter = signature[position_];
       arguments.push_back(lower(launch.bindings[position_], parameter.type, parameter.access));
     }
+    // The first use is the pipeline's.
+    for (size_t i = 0; i < launch.sources.size(); ++i) uses[i + 1].sources = launch.sources[i] << 1;
   }
 
   std::vector<driver::Argument> arguments, resident;
@@ -204,6 +206,7 @@ std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) 
       dispatch.grid.x = std::min<uint64_t>(step, size.grid.x - first);
       work.threads = dispatch.grid.volume() * (size.whole_groups ? size.group_size->volume() : 1);
       if (size.cost_each) work.cost = size.cost_each * dispatch.grid.x;
+      if (launch.before_encoding) (*launch.before_encoding)();
       encode(command, pipeline, dispatch);
       first += dispatch.grid.x;
       if (first == size.grid.x) break;

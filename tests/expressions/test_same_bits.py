@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from numetal._expressions.launches import TUNED_SIZE
 
 import numetal as nm
 from numetal import _compiler
 from numetal._compiler import installation
 from numetal._compiler.cpu import target as cpu
 from numetal._compiler.source.includes import make_builtin_source
-from numetal._expressions.launches import TUNED_SIZE
 from numetal._runtime.library import KERNEL_FOLDER
 from numetal._selftest.special_values import functions_of
 

@@ -1,17 +1,18 @@
 // How an elementwise kernel finds its share of several strided operands.
 //
 // The array is cut into blocks, each a number of rows of a number of columns. A block belongs to
-// one thread, or to one threadgroup in a tiled kernel. _expressions/walks.py chooses the cut.
+// one thread, or to one threadgroup in a tiled kernel. src/bindings/graph/walk.h chooses the cut.
 #ifndef NUMETAL_WALK_METAL
 #define NUMETAL_WALK_METAL
 
 #include "common/packs.metal"
 
 // The layout of a dense kernel, whose operands are all contiguous.
-template <typename Index>
+template <typename Index, int OPERANDS>
 struct Run {
   Index first;  // The number of the launch's first thread.
   Index count;
+  Index start[OPERANDS];
 };
 
 // How the rows, or the columns, are cut into pieces. The first `long_pieces` have `long_length`
@@ -62,6 +63,25 @@ inline Block<Index, OPERANDS> find_block(constant Walk<Index, OPERANDS, AXES>& w
     if (axis == 0) block.columns = piece_length(walk.columns, position);
     if (axis == 1) block.rows = piece_length(walk.rows, position);
     for (int operand = 0; operand < OPERANDS; operand++) {
+      block.start[operand] += Index(position) * walk.stride[axis][operand];
+    }
+  }
+  return block;
+}
+
+// The same, for a walk that has exactly AXES axes and whose blocks have one column.
+template <typename Index, int OPERANDS, int AXES>
+inline Block<Index, OPERANDS> find_column(constant Walk<Index, OPERANDS, AXES>& walk, uint number) {
+  Block<Index, OPERANDS> block;
+  block.columns = 1;
+  for (int operand = 0; operand < OPERANDS; operand++) block.start[operand] = walk.start[operand];
+  _Pragma("clang loop unroll(full)") for (int axis = 0; axis < AXES; axis++) {
+    const uint extent = uint(walk.extent[axis]);
+    const uint rest = axis == AXES - 1 ? 0u : extent == 1u ? number : number / extent;
+    const uint position = number - rest * extent;
+    number = rest;
+    if (axis == 1) block.rows = piece_length(walk.rows, position);
+    _Pragma("clang loop unroll(full)") for (int operand = 0; operand < OPERANDS; operand++) {
       block.start[operand] += Index(position) * walk.stride[axis][operand];
     }
   }

@@ -2,12 +2,26 @@
 // elements, LOADS_IN_FLIGHT at a time, so the layout's innermost axis counts packs.
 #include "reduce/reduce_layout.metal"
 
-template <int STEP, typename T>
-inline Pack<T, LANES> load_lanes(device const T* first) {
-  if (STEP == 1) return load_pack<LANES>(first);
-  Pack<T, LANES> same;
-  UNROLL for (int lane = 0; lane < LANES; ++lane) same.items[lane] = *first;
-  return same;
+template <typename T>
+inline Pack<T, LANES> load_run(device const T* first) {
+  return load_pack<LANES>(first);
+}
+
+template <typename T>
+inline Pack<T, LANES> load_run(Counter<T> first) {
+  Pack<T, LANES> pack;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) pack.items[lane] = first[lane];
+  return pack;
+}
+
+template <int STEP, typename T, typename Source>
+inline Pack<T, LANES> load_lanes(Source source, Index first, Index step) {
+  if (STEP == 1) return load_run(source + first);
+  Pack<T, LANES> pack;
+  UNROLL for (int lane = 0; lane < LANES; ++lane) {
+    pack.items[lane] = source[STEP == 0 ? first : first + lane * step];
+  }
+  return pack;
 }
 
 // Folding the loads together first shortens each lane's chain of additions, and so its error.
@@ -33,13 +47,13 @@ inline State fold_as_tree(State state, threadgroup State* states, uint member, u
   return state;
 }
 
-#define DECLARE_PACKS(k, T, step) Pack<T, LANES> packs##k[LOADS_IN_FLIGHT];
-#define LOAD_PACK(k, T, step) packs##k[load] = load_lanes<step>(x##k + at[load].of[k]);
-#define PACK_LANE(k, T, step) packs##k[load].items[lane],
+#define DECLARE_PACKS(k, T, step, source) Pack<T, LANES> packs##k[LOADS_IN_FLIGHT];
+#define LOAD_PACK(k, T, step, source) \
+  packs##k[load] = load_lanes<step, T>(source, at[load].of[k], pass.lane_steps[k]);
+#define PACK_LANE(k, T, step, source) packs##k[load].items[lane],
 
-WHOLE_GROUP kernel void reduce(EACH_OPERAND(OPERAND_PARAMETER) device State* partials,
-                               device Result* results, constant Pass& pass,
-                               constant Scalars& scalars,
+WHOLE_GROUP kernel void reduce(BUFFERS device State* partials, device Result* results,
+                               constant Pass& pass, constant Scalars& scalars,
                                uint group [[threadgroup_position_in_grid]],
                                uint member [[thread_index_in_threadgroup]]) {
   threadgroup State states[GROUP_SIZE];
@@ -81,7 +95,7 @@ WHOLE_GROUP kernel void reduce(EACH_OPERAND(OPERAND_PARAMETER) device State* par
       UNROLL for (int load = 0; load < LOADS_IN_FLIGHT; ++load) { EACH_OPERAND(LOAD_PACK); }
       UNROLL for (int lane = 0; lane < LANES; ++lane) {
         UNROLL for (int load = 0; load < LOADS_IN_FLIGHT; ++load) {
-          const Value value = convert<Value>(element(EACH_OPERAND(PACK_LANE) scalars));
+          const Value value = convert<Value>(element(EACH_OPERAND(PACK_LANE) TABLES scalars));
           loaded[load] =
               Fold::start(value, columnwise ? places[load] : places[load] * LANES + lane);
         }

@@ -1,9 +1,11 @@
 // One pass of a reduction, as both of its kernels see it.
 //
 // The host defines FOLD, Value, Divisor, element() and its Scalars, the counts of AXES and
-// OPERANDS, and EACH_OPERAND(F), which applies F(number, type, step) to each operand. `step` is the
-// distance between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from `lane_steps`. The
-// host also defines ANY_STEP, LANES and STATE_BYTES. _algorithms/reduce.py explains the method.
+// OPERANDS, and EACH_OPERAND(F), which applies F(number, type, step, source) to each operand.
+// `step` is the distance between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from
+// `lane_steps`. `source` is one of BUFFERS, or a Counter. TABLES lists the buffers that element()
+// indexes itself. The host also defines ANY_STEP, LANES and STATE_BYTES.
+// src/bindings/graph/passes.h explains the method.
 #ifndef NUMETAL_REDUCE_LAYOUT_METAL
 #define NUMETAL_REDUCE_LAYOUT_METAL
 
@@ -17,7 +19,14 @@ static_assert(sizeof(State) <= STATE_BYTES, "STATE_BYTES must hold a fold's Stat
 // Offsets and strides have a slot for each operand, and a last one for what the pass writes.
 #define SLOTS (OPERANDS + 1)
 #define TARGET OPERANDS
-#define OPERAND_PARAMETER(k, T, step) device const T *x##k,
+
+// Stands in for a pointer to an array whose elements are their own offsets.
+template <typename T>
+struct Counter {
+  Index first;
+  Counter operator+(Index offset) const { return Counter{first + offset}; }
+  T operator[](Index offset) const { return convert<T>(first + offset); }
+};
 
 struct Offsets {
   Index of[SLOTS];

@@ -2,12 +2,13 @@
 // into an array of lanes, which the compiler vectorises.
 #include "reduce/reduce_layout.metal"
 
-#define RUN_START(k, T, step) device const T* run##k = x##k + at.of[k];
-#define RUN_STEP(k, T, step) const Index gap##k = step == ANY_STEP ? pass.lane_steps[k] : step;
-#define RUN_LANE(k, T, step) run##k[lane * gap##k],
+#define RUN_START(k, T, step, source) const auto run##k = source + at.of[k];
+#define RUN_STEP(k, T, step, source) \
+  const Index gap##k = step == ANY_STEP ? pass.lane_steps[k] : step;
+#define RUN_LANE(k, T, step, source) run##k[lane * gap##k],
 
-kernel void reduce_serial(EACH_OPERAND(OPERAND_PARAMETER) device State* partials,
-                          device Result* results, constant Pass& pass, constant Scalars& scalars,
+kernel void reduce_serial(BUFFERS device State* partials, device Result* results,
+                          constant Pass& pass, constant Scalars& scalars,
                           uint place [[thread_position_in_grid]]) {
   const bool columnwise = pass.columnwise != 0;
   const Index number = pass.first + Index(place);
@@ -27,19 +28,22 @@ kernel void reduce_serial(EACH_OPERAND(OPERAND_PARAMETER) device State* partials
   for (Index lane = 0; lane < width; ++lane) lanes[lane] = Fold::identity();
   const Index row = pass.reduced.extents[0];
   Index row_end = end > begin ? (begin / row + 1) * row : 0;
+  // An element's lane follows from its place alone, and not from where rows begin. So the order of
+  // folding is the same whether an operand is stored, or computed from others with shorter rows.
   for (Index i = begin; i < end;) {
+    const Index skipped = columnwise ? 0 : (i - begin) & (width - 1);
+    thread State* open = lanes + skipped;
     const Offsets at = advance(origin, pass.reduced, i);
-    const Index count = columnwise ? outputs : min(width, min(row_end, end) - i);
+    const Index count = columnwise ? outputs : min(width - skipped, min(row_end, end) - i);
     if (pass.merging != 0) {
       device const State* run = partials + at.of[0];
-      for (Index lane = 0; lane < count; ++lane)
-        lanes[lane] = Fold::combine(lanes[lane], run[lane]);
+      for (Index lane = 0; lane < count; ++lane) open[lane] = Fold::combine(open[lane], run[lane]);
     } else {
       EACH_OPERAND(RUN_START)
       const Index along = columnwise ? 0 : 1;
       for (Index lane = 0; lane < count; ++lane) {
-        const Value value = convert<Value>(element(EACH_OPERAND(RUN_LANE) scalars));
-        lanes[lane] = Fold::combine(lanes[lane], Fold::start(value, i + lane * along));
+        const Value value = convert<Value>(element(EACH_OPERAND(RUN_LANE) TABLES scalars));
+        open[lane] = Fold::combine(open[lane], Fold::start(value, i + lane * along));
       }
     }
     i += columnwise ? 1 : count;

@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal._arrays.dtypes import (
     BOOL,
+    FLOAT32,
     INT64,
     UINT32,
     UINT64,
@@ -18,7 +19,6 @@ from numetal._arrays.dtypes import (
 from numetal._expressions.nodes import Expression
 from numetal._runtime.device import has_int64, resolve_device
 
-_ONE = np.float32(1)
 _INT16, _UINT16 = np.dtype(np.int16), np.dtype(np.uint16)
 _MOST_EXACT_SQUARES = 2**34  # Squared deviations of 16-bit integers average 2**30 at most.
 
@@ -35,7 +35,9 @@ class Fold:
     total: np.dtype
     result: np.dtype
     options: tuple[bool, ...] = ()
-    divisor: np.floating = _ONE  # Passed to `finish`. A mean or a variance divides by it.
+    # A mean or a variance divides by its count of elements, less `correction`, in this dtype.
+    divisor: np.dtype = FLOAT32
+    correction: float = 0
     # Whether the result is a count or a position. Every GPU can write those, even with no int64.
     gives_index: bool = False
     uses_positions: bool = False  # If so, the reduced axes keep their order.
@@ -67,18 +69,18 @@ def extreme_position(dtype: np.dtype, *, largest: bool) -> Fold:
     )
 
 
-def mean(x: Expression, total: np.dtype, result: np.dtype, count: int) -> Fold:
+def mean(x: Expression, total: np.dtype, result: np.dtype) -> Fold:
     """`total` is the float dtype to compute in."""
-    divisor = info_of(total).real.type(count)
+    divisor = info_of(total).real
     # Narrow integers of both signs may cancel, so they are added exactly.
     if x.dtype.kind == "i" and x.dtype.itemsize <= 2 and total.kind == "f" and _has_int64(x):
         total = INT64
     return Fold("Mean", total, total, result, divisor=divisor)
 
 
-def spread(x: Expression, total: np.dtype, result: np.dtype, freedom: float, root: bool) -> Fold:
+def spread(x: Expression, total: np.dtype, result: np.dtype, correction: float, root: bool) -> Fold:
     """The variance or its root. `total` is the float dtype to compute in."""
-    fold = Fold("Spread", total, total, result, (root,), info_of(total).real.type(freedom))
+    fold = Fold("Spread", total, total, result, (root,), info_of(total).real, correction)
     is_narrow = x.dtype.kind in "biu" and x.dtype.itemsize <= 2
     if not (is_narrow and x.size <= _MOST_EXACT_SQUARES and _has_int64(x)):
         return fold

@@ -114,7 +114,7 @@ def gather_selection(selection: Selection) -> Array:
     if result.size:
         word = word_dtype(source)
         span, offsets = _places(selection, word)
-        store([Call("index", "{0}[{1}]", [Table(span), offsets], word)], [as_words(result, word)])
+        store(Call("index", "{0}[{1}]", [Table(span), offsets], word), as_words(result, word))
     return result
 
 

@@ -65,12 +65,14 @@ def advance(work: Segments, table: Array, start: int, stop: int) -> None:
     totals, device = work.totals, work.totals.device
     values = [] if work.values is None else [without_views(work.values)]
     operands = [_parameter(array.dtype) for array in (totals, *values)]
-    step = element_function(cast(apply(work.name, *operands, *work.scalars), totals.dtype))
+    source, scalars = element_function(
+        cast(apply(work.name, *operands, *work.scalars), totals.dtype)
+    )
     templates = Templates.reaching(device, stop, *(a.size for a in (table, totals, *values)))
     kernel = templates.kernel(
         "scan/segments.metal",
         "fold_segments",
-        step.source,
+        source,
         Total=totals.dtype,
         RUNNING=work.running,
         HAS_VALUES=bool(values),
@@ -84,4 +86,4 @@ def advance(work: Segments, table: Array, start: int, stop: int) -> None:
         last = min(first + most, stop)
         layout = templates.pack((FIRST, length, columns, count, slots, first, last))
         grid = _grid(device, rows * count * columns, last - first)
-        kernel.launch(grid, inputs, [totals], [layout, _core.Packed(step.scalars)])
+        kernel.launch(grid, inputs, [totals], [layout, _core.Packed(scalars)])

@@ -77,7 +77,7 @@ class Array(ArrayMethods, _core.ArrayBase):
         if not index:
             if self.size != 1:
                 raise ValueError("can only convert an array of size 1 to a Python scalar")
-            return memory.download(self).item()
+            return memory.number(self)
         position = index[0] if len(index) == 1 else index
         refuse_masked(position)
         if not isinstance(position, tuple):
@@ -111,27 +111,8 @@ class Array(ArrayMethods, _core.ArrayBase):
         # Python hashes a NaN by its identity, and item() makes a new one each time.
         return hash(number) if number == number else id(self)
 
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(
-                f"the truth value of an array of {self.size} elements is ambiguous; "
-                "use a.any(), a.all() or a.size"
-            )
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self._scalar())
-
-    def __float__(self) -> float:
-        return float(self._scalar())
-
     def __complex__(self) -> complex:
         return complex(self._scalar())
-
-    def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
-            raise TypeError(f"only an integer array can be an index, not one of {self.dtype}")
-        return int(self._scalar())
 
     def __round__(self, ndigits: int | None = None) -> Any:
         return round(self._scalar(), ndigits)

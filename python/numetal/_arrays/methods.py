@@ -5,7 +5,7 @@ They are empty until _functions/methods.py fills them. methods.pyi shows them fi
 
 
 class Operators:
-    """What an Array shares with the expressions inside `fuse`."""
+    """What an Array shares with the expressions that functions build."""
 
     __slots__ = ()
 

@@ -31,9 +31,13 @@ def checking(*, builtins: bool) -> Iterator[None]:
     require_compiler()
     token = kernel.interceptor.set(functools.partial(_intercept, builtins=builtins))
     _core.suspend_plans(True)
+    if builtins:
+        _core.launch_through_python(True)
     try:
         yield
     finally:
+        if builtins:
+            _core.launch_through_python(False)
         _core.suspend_plans(False)
         kernel.interceptor.reset(token)
 

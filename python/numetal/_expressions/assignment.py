@@ -1,5 +1,6 @@
 """Storing into an existing array."""
 
+from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL
 from numetal._arrays.strides import broadcast_strides, element_strides, is_aligned, span_and_start
@@ -31,13 +32,16 @@ def assign(target: Array, source: Array | Expression) -> None:
     if not target.size:
         return
     if isinstance(source, Array) and source.dtype == target.dtype:
-        if not _is_same_view(source, target):
+        if _is_same_view(source, target):
+            return
+        if not (memory.is_one_word(source) and memory.is_one_word(target)):
             word = word_dtype(target, source)
-            store([Load(as_words(source, word))], [as_words(target, word)])
+            source, target = as_words(source, word), as_words(target, word)
+        _core.assign(target, source)
         return
     expression = cast(Load(source) if isinstance(source, Array) else source, target.dtype)
     if is_aligned(target):
-        store([expression], [target])
+        store(expression, target)
     else:
         assign(target, evaluate(expression, target.device))
 

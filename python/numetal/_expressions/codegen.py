@@ -1,23 +1,15 @@
 """Turns expressions into the MSL that computes one element."""
 
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, msl_type, stored_type
-from numetal._arrays.strides import Shape
 from numetal._expressions.nodes import Call, Constant, Expression, Load, Position, Table
 
-# Metal has 31 buffer slots, and a kernel needs a few for its other arguments.
-_MAX_ARRAYS = 28
 
-
-def _in_order(results: Sequence[Expression]) -> list[Expression]:
-    """Every node once, after its inputs. Not recursive: a fused loop makes a long chain."""
+def _in_order(result: Expression) -> list[Expression]:
+    """Every node once, after its inputs."""
     ordered: dict[int, Expression] = {}
-    pending = [(node, False) for node in reversed(results)]
+    pending = [(result, False)]
     while pending:
         node, inputs_done = pending.pop()
         if id(node) in ordered:
@@ -37,13 +29,13 @@ def pointer_type(table: Table) -> str:
     return f"device {element}*" if table.access == "write" else f"const device {element}*"
 
 
-def _stored(kind: str) -> str:
+def in_memory(kind: str) -> str:
     return stored_type(BOOL) if kind == msl_type(BOOL) else kind
 
 
 def _converted(value: str, kind: str, to: str) -> str:
     """MSL for `value` as a `to`. Only bool needs this, as its type in memory is `bool_byte`."""
-    return value if kind == _stored(kind) else f"convert<{to}>({value})"
+    return value if kind == in_memory(kind) else f"convert<{to}>({value})"
 
 
 class Function(NamedTuple):
@@ -80,8 +72,8 @@ class Function(NamedTuple):
         parameters, stores = [], []
         for n, value in enumerate(self.results):
             kind = self.types[value]
-            parameters.append(f"thread {_stored(kind)}& result{n}")
-            stores.append(f"result{n} = {_converted(f'v{value}', kind, _stored(kind))};")
+            parameters.append(f"thread {in_memory(kind)}& result{n}")
+            stores.append(f"result{n} = {_converted(f'v{value}', kind, in_memory(kind))};")
         return self._text("void", ["const thread Scalars& scalars", *parameters], stores)
 
     def _text(self, returns: str, last_parameters: list[str], ending: list[str]) -> str:
@@ -89,7 +81,7 @@ class Function(NamedTuple):
         constants = range(self.parameter_count, self.parameter_count + self.constant_count)
         given, body = [], []
         for number, kind in enumerate(self.types[: constants.stop]):
-            given.append(f"{_stored(kind)} x{number}")
+            given.append(f"{in_memory(kind)} x{number}")
             source = f"scalars.x{number}" if number in constants else f"x{number}"
             body.append(f"{declared[number]} = {_converted(source, kind, kind)};")
         for number, (_, code, _, inputs) in enumerate(self.steps, constants.stop):
@@ -110,30 +102,23 @@ class Function(NamedTuple):
 
 
 class Program:
-    """Expressions split into a Function and its arguments.
+    """An expression split into a Function and its arguments.
 
     The arguments are an element of each of `operands`, then each of `tables`, then `scalars`.
     """
 
-    def __init__(self, results: Sequence[Expression]) -> None:
+    def __init__(self, result: Expression) -> None:
         kinds: dict[type, list[Any]] = {Load: [], Position: [], Table: [], Constant: [], Call: []}
-        for node in _in_order(results):
+        for node in _in_order(result):
             kinds[Load if isinstance(node, Load) else type(node)].append(node)
         self.operands: list[Load | Position] = kinds[Load] + kinds[Position]
         self.tables: list[Table] = kinds[Table]
         parameters = [*self.operands, *self.tables]
-        if (arrays := len(parameters) + len(results)) > _MAX_ARRAYS:
-            raise ValueError(
-                f"one kernel reads and writes at most {_MAX_ARRAYS} arrays, not {arrays}; "
-                "split the fused function in two"
-            )
 
         # Most aligned first, so that the struct has no padding between its members.
         constants = sorted(kinds[Constant], key=lambda node: -node.dtype.alignment)
-        values = b"".join([node.value.tobytes() for node in constants])
-        # The struct ends with one spare byte, `never_empty`, and is padded to its alignment.
-        alignment = max([node.dtype.alignment for node in constants], default=1)
-        self.scalars = values + bytes(alignment - len(values) % alignment)
+        self.constant_dtypes = tuple([node.dtype for node in constants])
+        self.scalars = b"".join([node.value.tobytes() for node in constants])
 
         nodes = [*parameters, *constants, *kinds[Call]]
         numbers = {id(node): number for number, node in enumerate(nodes)}
@@ -142,28 +127,15 @@ class Program:
             for call in kinds[Call]
         ]
         types = [pointer_type(x) if type(x) is Table else msl_type(x.dtype) for x in nodes]
-        outputs = [numbers[id(node)] for node in results]
         self.function = Function(
-            tuple(types), len(parameters), len(constants), tuple(steps), tuple(outputs)
+            tuple(types), len(parameters), len(constants), tuple(steps), (numbers[id(result)],)
         )
 
 
-class Elements(NamedTuple):
-    """An expression as a reduction reads it, with no temporary array.
-
-    `source` defines `Scalars`, whose bytes are `scalars`, and `element`, which takes one element
-    of each of `arrays`, broadcast to `shape`, and then `constant Scalars&`.
-    """
-
-    arrays: tuple[Array, ...]
-    shape: Shape
-    dtype: np.dtype
-    source: str
-    scalars: bytes
-
-
-def element_function(expression: Expression) -> Elements:
-    program = Program([expression])
-    arrays = tuple(node.array for node in program.operands if isinstance(node, Load))
-    source = program.function.returning_source()
-    return Elements(arrays, expression.shape, expression.dtype, source, program.scalars)
+def element_function(expression: Expression) -> tuple[str, bytes]:
+    """MSL that defines `element` and its last parameter's struct Scalars, and the bytes of that."""
+    program = Program(expression)
+    # The struct ends with one spare byte, `never_empty`, and is padded to its alignment.
+    alignment = max([dtype.alignment for dtype in program.constant_dtypes], default=1)
+    padding = bytes(alignment - len(program.scalars) % alignment)
+    return program.function.returning_source(), program.scalars + padding

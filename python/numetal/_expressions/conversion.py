@@ -8,8 +8,8 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, narrowed
 from numetal._errors import ArgumentError
 from numetal._expressions.assignment import assign
-from numetal._expressions.copies import converted, stacked
-from numetal._expressions.nodes import Expression, as_result, cast, shared_device, untraceable
+from numetal._expressions.copies import converted, copy_of, stacked
+from numetal._expressions.nodes import Expression, shared_device
 from numetal._runtime import memory
 from numetal._runtime.device import DeviceLike, resolve_device
 from numetal._runtime.host_data import plain_array
@@ -80,10 +80,6 @@ def to_array(
     storage = memory.as_storage(storage)
     if isinstance(obj, Array):
         return _from_array(obj, obj.dtype if dtype is None else dtype, device, copy, storage)
-    if isinstance(obj, Expression):
-        if device is not None or storage is not None:
-            untraceable("a move to another device or storage")
-        return as_result(cast(obj, obj.dtype if dtype is None else dtype))
     if copy is False:
         return _adopt(obj, dtype, device, storage)
     if isinstance(obj, list | tuple) and (home := shared_device(*leaves(obj))):
@@ -113,6 +109,8 @@ def _from_array(
         )
     if moves:
         return memory.upload(resolve_device(device), memory.snapshot(converted(x, dtype)), storage)
+    if storage is None:
+        return copy_of(x) if dtype == x.dtype else converted(x, dtype)
     result = memory.empty(x.device, x.shape, dtype, storage)
     assign(result, x)
     return result

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, promoted_dtype
 from numetal._arrays.strides import span_and_start
@@ -12,15 +13,18 @@ from numetal._expressions.assignment import assign
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Load, cast
 from numetal._runtime import memory
+from numetal._runtime.plans import planned_elementwise
 
 
-def copy_of(array: Array, storage: str | None = None) -> Array:
-    result = memory.empty(array.device, array.shape, array.dtype, storage)
+def copy_of(array: Array) -> Array:
+    if memory.is_one_word(array):
+        return _core.copy(array)
+    result = memory.empty(array.device, array.shape, array.dtype)
     assign(result, array)
     return result
 
 
-_planned_copy = planned(copy_of)
+_planned_copy = planned_elementwise(copy_of)
 
 
 def contiguous(array: Array) -> Array:

@@ -42,6 +42,12 @@ def _with_float64(text: str, device: Device) -> str:
     return f'{native}#include "common/float64.metal"\n{text}'
 
 
+def require_types(text: str, device: Device) -> None:
+    """Raises if MSL that names these types cannot run on the device."""
+    if _DOUBLE.search(text):
+        require_float64(device)
+
+
 def require_float64(device: Device) -> None:
     if not has_int64(device):
         raise DeviceError(

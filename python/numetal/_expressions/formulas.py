@@ -45,6 +45,13 @@ COMPARISONS = {
 }
 
 # Those of _analytic and _rotated that special_values.metal has.
+# These take several times as long as an addition.
+COSTLY = {
+    *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "logaddexp2"),
+    *("sin", "cos", "tan", "arcsin", "arccos", "arctan", "arctan2", "hypot"),
+    *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
+    *("power", "float_power", "sqrt", "cbrt", "floor_divide", "remainder", "fmod"),
+}
 _GUARDED = {"sin", "tan", "asin", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
 
 

@@ -1,34 +1,22 @@
-"""Lazy elementwise values. An ordinary call evaluates one node; `fuse` evaluates many."""
+"""The elementwise work of one call, as a tree that `evaluate` hands to the graph."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import INT32, INT64, info_of, msl_type, require_storable
+from numetal._arrays.dtypes import INT32, INT64, info_of, msl_type
 from numetal._arrays.methods import Operators
-from numetal._arrays.strides import INT32_REACH, Shape, broadcast_strides, common_shape, is_aligned
+from numetal._arrays.strides import INT32_REACH, Shape, common_shape, is_aligned
 from numetal._errors import ArgumentError
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 
 
-def untraceable(what: str) -> NoReturn:
-    raise TypeError(
-        f"nm.fuse cannot trace {what}: a fused function holds elementwise operations and may end "
-        "in a reduction, and its arrays have no values yet. Choose between values with nm.where, "
-        "and do the rest outside the function"
-    )
-
-
-def _refused(what: str) -> Any:
-    return lambda *args, **kwargs: untraceable(what)
-
-
 class Expression(Operators):
-    """What an array is inside a fused function: a shape, a dtype and a way to compute it."""
+    """A shape, a dtype and a way to compute each element. It has an Array's operators."""
 
     __slots__ = ("device", "dtype", "shape")
 
@@ -43,41 +31,8 @@ class Expression(Operators):
     def size(self) -> int:
         return math.prod(self.shape)
 
-    @property
-    def is_scalar(self) -> bool:
-        """Whether the same call on Arrays would give a scalar."""
-        return not self.shape
-
-    def __len__(self) -> int:
-        if not self.shape:
-            raise TypeError("len() of a 0-d array")
-        return self.shape[0]
-
-    def __repr__(self) -> str:
-        return f"<traced array of shape {self.shape} and dtype {self.dtype}>"
-
-    def __getitem__(self, key: Any) -> "Expression":
-        untraceable("indexing of a computed value")
-
-    def __getattr__(self, name: str) -> Any:
-        if not name.startswith("_") and hasattr(Array, name):
-            untraceable(f"Array.{name}")
-        raise AttributeError(f"an array has no attribute {name!r}")
-
-    def updated(self, function: Callable[..., "Expression"], other: Any) -> "Expression":
-        """`x += y` rebinds x, but keeps its shape and dtype as it would an array's."""
-        result = function(self, other)
-        if self.is_scalar:
-            return result
-        require_storable(result.dtype, self.dtype)
-        broadcast_strides(result.shape, (0,) * result.ndim, self.shape)
-        updated = cast(result, self.dtype)
-        return updated if self.shape else Call("update", "{0}", [updated], self.dtype)
-
-    __bool__ = _refused("a branch on an array's value")
-    __int__ = __float__ = __complex__ = __index__ = _refused("conversion to a Python number")
-    __array__ = _refused("conversion to a NumPy array")
-    __setitem__ = _refused("assignment to an array")
+    def __bool__(self) -> NoReturn:
+        raise TypeError("an expression has no values until it is evaluated")
 
 
 class Load(Expression):
@@ -89,21 +44,8 @@ class Load(Expression):
         super().__init__(array.shape, array.dtype, array.device)
         self.array = array if is_aligned(array) else array.copy()
 
-    @property
-    def is_scalar(self) -> bool:
-        return memory.is_scalar(self.array)
-
     def __getitem__(self, key: Any) -> "Load":
         return Load(self.array[key])
-
-    @property
-    def T(self) -> "Load":
-        return Load(self.array.T)
-
-    def updated(self, function: Callable[..., Expression], other: Any) -> Expression:
-        if not self.is_scalar:
-            untraceable("a change to an argument")
-        return function(self, other)
 
 
 class RoundedLoad(Load):
@@ -183,17 +125,6 @@ class Call(Expression):
         super().__init__(shape, dtype, shared_device(*inputs))
         self.name, self.code, self.inputs, self.header = name, code, inputs, header
 
-    @property
-    def is_scalar(self) -> bool:
-        if self.name == "astype":
-            return self.inputs[0].is_scalar
-        return not self.shape and self.name not in ("where", "update")
-
-
-def as_result(traced: Expression) -> Any:
-    """A cast for type checkers: inside `fuse`, functions return expressions in place of Arrays."""
-    return traced
-
 
 def shared_device(*values: Any) -> Device | None:
     """The one device that the Arrays and expressions among `values` are on, if there are any."""
@@ -231,10 +162,6 @@ def complex_part(value: Expression, member: str) -> Expression:
 
 def complex_of(real: Expression, imaginary: Expression, dtype: np.dtype) -> Expression:
     return Call("complex", msl_type(dtype) + "{{{0}, {1}}}", [real, imaginary], dtype)
-
-
-def filled_like(model: Expression, value: Constant) -> Expression:
-    return Call("fill", "{1}", [model, value], value.dtype)
 
 
 def index_dtype(reach: int) -> np.dtype:

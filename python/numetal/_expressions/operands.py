@@ -17,7 +17,6 @@ from numetal._expressions.nodes import (
     RoundedLoad,
     cast,
     shared_device,
-    untraceable,
     uploaded,
 )
 from numetal._expressions.precision import computes_float64
@@ -32,8 +31,6 @@ def as_array(value: Any, device: Device | None = None, *, unrounded: bool = Fals
     float64 whatever the default."""
     if isinstance(value, Array):
         return value
-    if isinstance(value, Expression):
-        untraceable("a function that is neither elementwise nor a reduction")
     return to_array(value, device=device, unrounded=unrounded)
 
 

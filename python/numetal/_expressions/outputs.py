@@ -1,4 +1,4 @@
-"""Handing a result to the caller: as a new Array, in `out=`, or still lazy inside `fuse`."""
+"""Handing a result to the caller: as a new Array, in `out=`, or as part of a larger expression."""
 
 from typing import Any
 
@@ -9,20 +9,20 @@ from numetal._arrays.dtypes import require_storable
 from numetal._arrays.strides import broadcast
 from numetal._expressions.assignment import assign, store_where
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Expression, Load, shared_device, untraceable
+from numetal._expressions.nodes import Expression, Load, shared_device
 from numetal._expressions.words import as_words, word_dtype
 from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
 
-def is_traced(arguments: tuple[Any, ...]) -> bool:
+def is_inner(arguments: tuple[Any, ...]) -> bool:
     """Whether the call is part of a larger expression."""
     return any(isinstance(argument, Expression) for argument in arguments)
 
 
 def finish(result: Expression, arguments: tuple[Any, ...], out: Any = None) -> Any:
     """Evaluate `result`, unless the call is part of a larger expression."""
-    if out is None and is_traced(arguments):
+    if out is None and is_inner(arguments):
         return result
     return deliver(result, out)
 
@@ -36,8 +36,6 @@ def deliver(result: Array | Expression, out: Any) -> Any:
         return memory.as_scalar_if_0d(
             evaluate(result) if isinstance(result, Expression) else result
         )
-    if isinstance(out, Expression):
-        untraceable("out=")
     if not isinstance(out, Array | np.ndarray):
         raise TypeError(f"out must be an Array or an ndarray, not {type(out).__name__}")
     refuse_masked(out)

@@ -7,12 +7,12 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, as_dtype, keeps_double, promoted_dtype
-from numetal._core import planned
 from numetal._expressions.copies import converted, copy_of
-from numetal._expressions.nodes import Expression, as_result, cast
+from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_arrays
 from numetal._registry import public, public_values
 from numetal._runtime import memory
+from numetal._runtime.plans import planned_elementwise
 
 public_values(bool=np.bool, bool_=np.bool, intp=np.int64)
 public_values(int8=np.int8, int16=np.int16, int32=np.int32, int64=np.int64)
@@ -125,7 +125,7 @@ def isrealobj(x: Any) -> bool:
 
 
 @public
-@planned
+@planned_elementwise
 def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
     """A copy of the array, converted to `dtype`.
 
@@ -138,7 +138,7 @@ def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> A
     """
     dtype = as_dtype(dtype)
     if isinstance(x, Expression):
-        return as_result(cast(x, dtype))
+        return cast(x, dtype)  # type: ignore[return-value]
     source = x if isinstance(x, Array) else as_arrays(x, unrounded=dtype != FLOAT32)[0]
     result = converted(source, dtype)
     if device is not None:

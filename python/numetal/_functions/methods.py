@@ -15,9 +15,7 @@ import numpy as np
 from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.methods import ArrayMethods, Operators
-from numetal._core import planned
 from numetal._expressions.conversion import to_array
-from numetal._expressions.nodes import Expression
 from numetal._functions import dtypes, protocols
 from numetal._functions.creation import arrays, ranges
 from numetal._functions.elementwise import complex_parts, rounding, selection, ufuncs
@@ -27,11 +25,14 @@ from numetal._functions.ordering import sorting
 from numetal._functions.statistics import reductions, scans
 from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.plans import (
+    planned_elementwise,
+    planned_getitem,
+    planned_reduction,
+    planned_setitem,
+)
 
 Function = Callable[..., Any]
-
-# These launch the same kernel whatever a scalar's value, so one plan serves a scalar that varies.
-_SCALAR_INDEPENDENT = {"add", "subtract", "multiply", "divide", "less", "greater"}
 
 
 def _refuse_matrix_product(function: Function, array: Any, other: object) -> None:
@@ -48,11 +49,15 @@ def _is_operand(value: object) -> bool:
     )
 
 
+def _planned_like(function: Function, method: Function) -> Function:
+    return (planned_reduction if function is products.matmul else planned_elementwise)(method)
+
+
 def _unary(function: Function) -> Function:
     def method(self: Any) -> Any:
         return function(self)
 
-    return planned(method)
+    return planned_elementwise(method)
 
 
 def _binary(function: Function) -> Function:
@@ -60,7 +65,7 @@ def _binary(function: Function) -> Function:
         _refuse_matrix_product(function, self, other)
         return function(self, other) if _is_operand(other) else NotImplemented
 
-    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
+    return _planned_like(function, method)
 
 
 def _reflected(function: Function) -> Function:
@@ -68,20 +73,18 @@ def _reflected(function: Function) -> Function:
         _refuse_matrix_product(function, self, other)
         return function(other, self) if _is_operand(other) else NotImplemented
 
-    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
+    return _planned_like(function, method)
 
 
 def _in_place(function: Function) -> Function:
     def method(self: Any, other: Any) -> Any:
-        if isinstance(self, Expression):
-            return self.updated(function, other)
         return function(self, other, out=None if memory.is_scalar(self) else self)
 
-    return planned(method, function.__name__ in _SCALAR_INDEPENDENT)
+    return _planned_like(function, method)
 
 
 class SharedMethods:
-    """For Arrays, and for the expressions inside `fuse`."""
+    """For Arrays, and for the expressions that functions build."""
 
     __neg__, __pos__ = _unary(ufuncs.negative), _unary(ufuncs.positive)
     __abs__, __invert__ = _unary(ufuncs.absolute), _unary(ufuncs.invert)
@@ -125,7 +128,7 @@ class SharedMethods:
     all, any = reductions.all, reductions.any
     argmin, argmax = reductions.argmin, reductions.argmax
 
-    @planned
+    @planned_elementwise
     def conjugate(self, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
         """The complex conjugate of each element, with the options of `numetal.conjugate`."""
         return ufuncs.conjugate(self, out=out, where=where, dtype=dtype)
@@ -168,7 +171,7 @@ class ArrayOnlyMethods:
     cumsum, cumprod, dot = scans.cumsum, scans.cumprod, products.dot
     argsort, searchsorted = sorting.argsort, sorting.searchsorted
 
-    @planned
+    @planned_getitem
     def __getitem__(self: Any, key: Any, /) -> Array:
         """The elements that `key` selects, by NumPy's rules.
 
@@ -182,7 +185,7 @@ class ArrayOnlyMethods:
         """
         return indexing.read(self, key)
 
-    @planned
+    @planned_setitem
     def __setitem__(self: Any, key: Any, value: Any, /) -> None:
         """Write `value`, broadcast and converted, to the elements that `key` selects.
 
@@ -209,7 +212,7 @@ class ArrayOnlyMethods:
         """A view with the last two axes exchanged."""
         return shapes.matrix_transpose(self)
 
-    @planned
+    @planned_elementwise
     def copy(self: Any, order: str = "C") -> Array:
         """A copy on the same device, in C order unless `order` is "F"."""
         return memory.scalar_like(self, arrays.copy(self, order))

@@ -8,6 +8,7 @@ slots or in the size of a constant, is refused.
 
 import functools
 from collections.abc import Sequence
+from typing import Any
 
 from numetal import _core
 from numetal._compiler.source.includes import make_builtin_source
@@ -65,16 +66,8 @@ class BuiltinKernel(Kernel):
         must not leave half written. `fills` says that the kernel stores every byte of them.
         """
         device = outputs[0].device
-        signature = _signature(len(inputs), len(outputs), len(constants), threadgroup_bytes > 0)
-        if device not in self._loaded:
-            pipeline = self._pipeline(device, signature, len(inputs) + len(outputs))
-            self._loaded[device] = Loaded(pipeline, signature, True)
-        for (name, size), constant in zip(self._constant_sizes, constants, strict=False):
-            if len(constant.bytes) != size:
-                raise self._refuse(
-                    f"its constant '{name}' has {size} bytes, but the launcher packed "
-                    f"{len(constant.bytes)}; give the struct the same members in Python and in MSL"
-                )
+        sizes = [len(constant.bytes) for constant in constants]
+        loaded = self.load(device, len(inputs), len(outputs), sizes, threadgroup_bytes > 0)
         arrays = [*inputs, *outputs]
         for array in arrays:
             # Metal would read the wrong bytes, with no error.
@@ -83,7 +76,7 @@ class BuiltinKernel(Kernel):
         launch = Launch(
             self,
             device,
-            signature,
+            loaded.signature,
             [*arrays, *constants, *([threadgroup_bytes] if threadgroup_bytes else [])],
             (grid.size, 1, 1),
             None if grid.group_size is None else (grid.group_size, 1, 1),
@@ -94,6 +87,38 @@ class BuiltinKernel(Kernel):
             fills,
         )
         intercept(launch)
+
+    def launch_packed(
+        self,
+        grid: tuple[int, int, int, bool],
+        inputs: Sequence[ArrayBase],
+        outputs: Sequence[ArrayBase],
+        constants: Sequence[bytes],
+        **options: Any,
+    ) -> None:
+        """For the core, which launches a generated kernel through here only to have it checked."""
+        self.launch(Grid(*grid), inputs, outputs, [*map(_core.Packed, constants)], **options)
+
+    def load(
+        self,
+        device: Device,
+        inputs: int,
+        outputs: int,
+        constant_sizes: Sequence[int],
+        threadgroup: bool = False,
+    ) -> Loaded:
+        """Its pipeline, for a launch with so many arrays, and constants of these sizes."""
+        if device not in self._loaded:
+            signature = _signature(inputs, outputs, len(constant_sizes), threadgroup)
+            pipeline = self._pipeline(device, signature, inputs + outputs)
+            self._loaded[device] = Loaded(pipeline, signature, True)
+        for (name, size), packed in zip(self._constant_sizes, constant_sizes, strict=False):
+            if packed != size:
+                raise self._refuse(
+                    f"its constant '{name}' has {size} bytes, but the launcher packed {packed}; "
+                    "give the struct the same members in the launcher and in MSL"
+                )
+        return self._loaded[device]
 
     def _pipeline(self, device: Device, signature: list[Binding], arrays: int) -> _core.Pipeline:
         if device._traits.target == "msl":

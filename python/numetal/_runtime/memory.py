@@ -5,7 +5,7 @@ bytes. These are functions, and not members, so that Array shows users only what
 """
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
@@ -130,6 +130,11 @@ def is_adopted(array: ArrayBase) -> bool:
     return array._adopted
 
 
+def number(array: ArrayBase) -> Any:
+    """Its only element, as a Python number."""
+    return array._number()
+
+
 def download(array: ArrayBase) -> np.ndarray:
     """A copy on the host. It transfers the whole span, and runs no kernel."""
     return array._download()
@@ -139,6 +144,21 @@ def snapshot(array: "Array") -> np.ndarray:
     """As `download`, but a view with large gaps is first packed on its device."""
     is_sparse = array._span().nbytes - array.nbytes > _WASTED_BYTES
     return (array.copy() if is_sparse else array)._download()
+
+
+def is_one_word(array: ArrayBase) -> bool:
+    """Whether each item is one aligned word, which the core can copy and fill by itself."""
+    return _core.is_one_word(array)
+
+
+def is_pending(array: ArrayBase) -> bool:
+    """Whether the call that computes it has been put off."""
+    return array._pending
+
+
+def write_count(array: ArrayBase) -> int:
+    """A number that grows whenever its buffer may have been written."""
+    return array._writes
 
 
 def is_unwritten(array: ArrayBase) -> bool:

@@ -80,9 +80,9 @@ bool read_size(PyObject* value, uint32_t least, Size3& size) {
 }
 
 // Converts a call's arguments, as long as they are of the kinds that Python accepted.
-class Call {
+class KernelCall {
  public:
-  explicit Call(const Pipeline& pipeline)
+  explicit KernelCall(const Pipeline& pipeline)
       : bindings(pipeline.object->signature.size()), pipeline_(pipeline) {}
 
   bool take(const Slot& slot, PyObject* value) {
@@ -133,10 +133,10 @@ class Call {
   bool take_array(const Slot& slot, const Parameter& parameter, PyObject* value, Binding& binding) {
     const Array& array = ArrayBox::of(value);
     const Layout& layout = *array.layout;
-    const BufferView view = array.span();
-    binding = view;
-    if (&array.buffer->device != &pipeline_.device || !layout.contiguous) return false;
+    if (&array.contents->device != &pipeline_.device || !layout.contiguous) return false;
     if (!layout.dtype.is(slot.type)) return false;
+    const BufferView view = array.span(kept_);
+    binding = view;
     if (!offset_is_allowed(pipeline_, parameter.access, view.offset)) return false;
     // Where an element is several numbers, such as a float4, the last axes have a meaning.
     const size_t element = parameter.type.size;
@@ -163,6 +163,7 @@ class Call {
   const Pipeline& pipeline_;
   std::byte values_[driver::kMaxInlineBytes];
   size_t used_ = 0;
+  KeptBuffers kept_;
 };
 
 bool same_name(PyObject* given, PyObject* expected) {
@@ -173,7 +174,7 @@ bool same_name(PyObject* given, PyObject* expected) {
 py::object try_launch(const CallShape& shape, PyObject* args, PyObject* named) {
   const size_t positional = PyTuple_GET_SIZE(args);
   if (positional + (named ? PyDict_GET_SIZE(named) : 0) != shape.slots.size()) return {};
-  Call call(*shape.pipeline);
+  KernelCall call(*shape.pipeline);
   Py_ssize_t cursor = 0;
   for (size_t i = 0; i < shape.slots.size(); ++i) {
     const Slot& slot = shape.slots[i];
@@ -204,7 +205,7 @@ void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
               const std::vector<Accepted>& arguments) {
   if (plan_suspensions > 0) return;
   auto shape = std::make_shared<CallShape>(CallShape{std::move(pipeline), {}});
-  Call trial(*shape->pipeline);
+  KernelCall trial(*shape->pipeline);
   // A call with no array or texture runs on the current device, which can change: never replay it.
   bool has_resource = false;
   for (const auto& [name, value, position, native, with_float64] : arguments) {
@@ -222,7 +223,7 @@ void remember(py::handle self, std::shared_ptr<Pipeline> pipeline,
       const Layout& layout = *ArrayBox::of(value).layout;
       const auto trailing = trailing_axes(layout);
       slot.type = layout.dtype;
-      slot.trailing.assign(trailing.begin(), trailing.end());
+      slot.trailing = {trailing.data(), trailing.data() + trailing.size()};
     }
     has_resource |= ArrayBox::holds(value) || py::isinstance<Texture>(native);
     if (!trial.take(slot, value.ptr())) return;

@@ -4,10 +4,8 @@
 #include <Python.h>
 #include <structmember.h>
 
-#include <cmath>
-#include <limits>
-#include <unordered_map>
-
+#include "bindings/elements.h"
+#include "bindings/plans/general_plan.h"
 #include "bindings/plans/recording.h"
 
 namespace numetal::bindings {
@@ -15,171 +13,140 @@ namespace {
 
 // For each function. It bounds the memory of a program whose shapes never repeat. Untuned.
 constexpr size_t kMaxPlans = 512;
-// A call with deeper or longer sequences is not planned, which bounds the time to build a key. 64
-// is NumPy's limit on axes, so any shape fits. The depth is an estimate.
-constexpr int kMaxNesting = 4;
-constexpr Py_ssize_t kMaxSequence = 64;
 
-PyTypeObject* dtype_type = nullptr;
-PyTypeObject* numpy_number_type = nullptr;
+// What a function promises about itself. _runtime/plans.py explains each.
+enum class Promise { none, elementwise, reduction, getitem, setitem };
 
-// How often set_default_float has changed the default, which is float64 while this is odd.
-uint64_t default_float_changes = 0;
-
-bool default_is_double() { return default_float_changes % 2 != 0; }
-
-// Everything about a call that its launches may depend on.
-class Key {
- public:
-  // False for a value that cannot be part of a key, such as an ndarray.
-  bool add(PyObject* value, int depth = 0) {
-    if (ArrayBox::holds(value)) {
-      // Another thread could drop it from its list while this call waits.
-      if (depth > 0) nested_operands_.push_back(borrow(value));
-      return add_array(value);
-    }
-    put(Py_TYPE(value));
-    if (PyFloat_CheckExact(value)) return put(PyFloat_AS_DOUBLE(value));
-    if (PyLong_CheckExact(value)) {
-      int overflow;
-      return put(PyLong_AsLongLongAndOverflow(value, &overflow)) && !overflow;
-    }
-    if (value == Py_None || value == Py_Ellipsis || PyBool_Check(value)) return put(value);
-    if (PyUnicode_CheckExact(value)) {
-      const Py_ssize_t bytes = PyUnicode_GET_LENGTH(value) * PyUnicode_KIND(value);
-      return put(PyUnicode_KIND(value)) && put_bytes(PyUnicode_DATA(value), bytes);
-    }
-    if (PyTuple_CheckExact(value) || PyList_CheckExact(value)) {
-      const Py_ssize_t size = PySequence_Fast_GET_SIZE(value);
-      return size <= kMaxSequence && put(size) &&
-             add_all({PySequence_Fast_ITEMS(value), static_cast<size_t>(size)}, depth + 1);
-    }
-    if (PySlice_Check(value)) {
-      const auto* slice = reinterpret_cast<PySliceObject*>(value);
-      PyObject* const parts[] = {slice->start, slice->stop, slice->step};
-      return add_all(parts, depth + 1);
-    }
-    if (PyComplex_CheckExact(value)) return put(PyComplex_AsCComplex(value));
-    if (PyType_Check(value) || PyObject_TypeCheck(value, dtype_type)) {
-      objects.push_back(borrow(value));
-      return put(value);
-    }
-    if (PyObject_TypeCheck(value, numpy_number_type)) {
-      const py::buffer_info number = py::reinterpret_borrow<py::buffer>(value).request();
-      return put_bytes(number.ptr, number.itemsize * number.size);
-    }
-    return false;
-  }
-
-  bool add_all(std::span<PyObject* const> values, int depth = 0) {
-    if (depth > kMaxNesting) return false;
-    for (PyObject* value : values) {
-      if (!add(value, depth)) return false;
-    }
-    return true;
-  }
-
-  std::string bytes;
-  std::vector<PyObject*> operands;
-  std::vector<py::object> objects;
-
- private:
-  bool add_array(PyObject* value) {
-    const Array& array = ArrayBox::of(value);
-    const auto first_where = [&](auto same) {
-      return std::find_if(operands.begin(), operands.end(), same) - operands.begin();
-    };
-    const intptr_t header[] = {
-        reinterpret_cast<intptr_t>(&array.buffer->device),
-        static_cast<intptr_t>(array.buffer->storage),
-        array.buffer->writable_views.empty(),  // Masked stores differ under a writable view.
-        first_where([&](PyObject* other) { return ArrayBox::of(other).buffer == array.buffer; }),
-        first_where([&](PyObject* other) { return other == value; }),
-    };
-    put(header);
-    bytes += array.layout->key;
-    operands.push_back(value);
-    // Two adopted arrays can overlap in ways that the key does not show.
-    return !array.buffer->wrapped();
-  }
-
-  template <class T>
-  bool put(const T& value) {
-    bytes.append(reinterpret_cast<const char*>(&value), sizeof value);
-    return true;
-  }
-
-  bool put_bytes(const void* data, size_t size) {
-    put(size);
-    bytes.append(static_cast<const char*>(data), size);
-    return true;
-  }
-
-  std::vector<py::object> nested_operands_;
+struct Plans {
+  RecentCache<Plan> exact{kMaxPlans};
+  RecentCache<GeneralPlan> general{kMaxPlans};
 };
-
-using Plans = std::unordered_map<std::string, std::shared_ptr<Plan>>;
 
 struct Planned {
   vectorcallfunc vectorcall;
   PyObject* attributes;
   PyObject* function;
   Plans* plans;
-  bool any_scalar;  // One plan serves function(array, number) for any ordinary number.
+  Promise promise;
 };
 
 using PlannedBox = Box<Planned>;
 
-// The Python number in `array + number`, if NumPy would simply round it to the array's float32.
-// Otherwise zero.
-float plain_float32(PyObject* array, PyObject* number) {
-  if (!ArrayBox::holds(array)) return 0;
-  double value = 0;
-  int overflow = 0;
-  if (PyFloat_CheckExact(number)) value = PyFloat_AS_DOUBLE(number);
-  if (PyLong_CheckExact(number)) value = double(PyLong_AsLongLongAndOverflow(number, &overflow));
-  if (overflow || !(std::fabs(value) >= std::numeric_limits<float>::min() &&
-                    std::fabs(value) <= std::numeric_limits<float>::max()))
-    return 0;
-  if (ArrayBox::of(array).layout->dtype.char_() != 'f') return 0;
-  return static_cast<float>(value);
+// A library that limits its operands, as MPS does, also limits where they may start.
+bool depends_on_offsets(const Plan& plan) {
+  return std::any_of(plan.steps.begin(), plan.steps.end(), [](const Plan::Step& step) {
+    const auto* library = std::get_if<Plan::LibraryStep>(&step.action);
+    return library && library->device->traits().matrix_bytes_limit;
+  });
+}
+
+Key with_offsets(const Arguments& arguments) {
+  Key key = arguments.key;
+  for (PyObject* array : arguments.arrays) key.put(ArrayBox::of(array).layout->offset);
+  return key;
+}
+
+class PlannedCall {
+ public:
+  PlannedCall(Planned& planned, PyObject* const* args, size_t flags, PyObject* names)
+      : planned_(planned),
+        values_(args, PyVectorcall_NARGS(flags) + (names ? PyTuple_GET_SIZE(names) : 0)),
+        flags_(flags),
+        names_(names) {}
+
+  py::object call_python() const {
+    return steal(PyObject_Vectorcall(planned_.function, values_.data(), flags_, names_));
+  }
+
+  // Tries the most general plan first, and then those that depend on more of the arguments.
+  py::object run(Generality widest) const {
+    for (Generality generality = widest; generality != Generality::any_offset;) {
+      const Arguments arguments(values_, names_, generality);
+      if (!arguments.usable) break;
+      if (const auto plan = planned_.plans->general.find(arguments.key)) {
+        py::object result = plan->replay(arguments);
+        if (result) return result;
+        break;
+      }
+      generality = arguments.numbers.empty() ? Generality::any_offset : Generality::any_layout;
+    }
+    const Arguments arguments(values_, names_, Generality::any_offset);
+    if (!arguments.usable) return call_python();
+    auto plan = planned_.plans->exact.find(arguments.key);
+    if (!plan) plan = planned_.plans->exact.find(with_offsets(arguments));
+    if (plan) return plan->replay(arguments.arrays);
+    return record(arguments, widest);
+  }
+
+ private:
+  py::object record(const Arguments& exact, Generality widest) const {
+    // The keys are made first, since the function or another thread may change what they show.
+    std::vector<Arguments> wider;
+    if (widest != Generality::any_offset) wider.emplace_back(values_, names_, widest);
+    if (widest == Generality::any_number && !wider[0].numbers.empty()) {
+      wider.emplace_back(values_, names_, Generality::any_layout);
+    }
+    const uint64_t changes = default_float_changes;
+    Recording recording(exact.arrays);
+    py::object result = call_python();
+    auto plan = recording.finish(result, {exact.objects.begin(), exact.objects.end()});
+    if (!plan || changes != default_float_changes) return result;
+    for (const Arguments& arguments : wider) {
+      auto general = arguments.usable ? GeneralPlan::from(plan, arguments) : nullptr;
+      if (!general) continue;
+      planned_.plans->general.insert(arguments.key, std::move(general));
+      return result;
+    }
+    planned_.plans->exact.insert(depends_on_offsets(*plan) ? with_offsets(exact) : exact.key, plan);
+    return result;
+  }
+
+  Planned& planned_;
+  std::span<PyObject* const> values_;
+  size_t flags_;
+  PyObject* names_;
+};
+
+// `array[key] = value` with a basic key is `view[...] = value`, for which one plan serves any view.
+py::object assign_to_view(Planned& planned, const Array& array, PyObject* key, PyObject* value) {
+  LayoutPtr layout = select_view(*array.layout, key).layout;
+  if (!layout) return {};
+  if (Py_TYPE(value) == ArrayBox::concrete && !layout->repeats_elements()) {
+    // `a[key] += b` ends by assigning the view to itself.
+    const Array& source = ArrayBox::of(value);
+    const Layout& same = *source.layout;
+    if (&*source.contents == &*array.contents && same.offset == layout->offset &&
+        same.dtype.is(layout->dtype) && same.shape == layout->shape &&
+        same.strides == layout->strides) {
+      return py::none();
+    }
+  }
+  const py::object view = ArrayBox::make({array.contents, std::move(layout)});
+  PyObject* const args[] = {view.ptr(), Py_Ellipsis, value};
+  return PlannedCall(planned, args, std::size(args), nullptr).run(Generality::any_number);
 }
 
 py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject* names) {
-  const auto call_python = [&] {
-    return steal(PyObject_Vectorcall(planned.function, args, flags, names));
-  };
-  if (plan_suspensions > 0) return call_python();
-  size_t count = PyVectorcall_NARGS(flags) + (names ? PyTuple_GET_SIZE(names) : 0);
-  const float scalar =
-      planned.any_scalar && count == 2 && !names ? plain_float32(args[0], args[1]) : 0;
-  Key key;
-  // Room for a few arrays of a few axes each, so that a typical key grows no further.
-  key.bytes.reserve(384);
-  key.operands.reserve(4);
-  // Keeps f(a, x=1) apart from f(a, 1, ("x",)), and a plan for any scalar apart from f(a).
-  key.bytes += scalar != 0 ? 's' : names ? 'k' : 'p';
-  key.bytes += default_is_double() ? 'd' : 'f';
-  if (scalar != 0) count = 1;
-  if (!key.add_all({args, count}) || (names && !key.add(names)) || key.operands.empty()) {
-    return call_python();
+  const PlannedCall call(planned, args, flags, names);
+  if (plan_suspensions > 0) return call.call_python();
+  const Promise promise = planned.promise;
+  if (promise == Promise::elementwise) return call.run(Generality::any_number);
+  if (promise == Promise::reduction) return call.run(Generality::any_layout);
+  const size_t count = names ? 0 : PyVectorcall_NARGS(flags);
+  py::object result;
+  if (promise == Promise::getitem && count == 2 && ArrayBox::holds(args[0])) {
+    result = read_selection(ArrayBox::of(args[0]), args[1]);
+  } else if (promise == Promise::setitem && count == 3 && ArrayBox::holds(args[0])) {
+    result = assign_to_view(planned, ArrayBox::of(args[0]), args[1], args[2]);
   }
+  return result ? result : call.run(Generality::any_offset);
+}
 
-  if (const auto found = planned.plans->find(key.bytes); found != planned.plans->end()) {
-    const std::shared_ptr<Plan> plan = found->second;
-    return plan->replay(key.operands, scalar);
-  }
-  const uint64_t changes = default_float_changes;
-  Recording recording(key.operands);
-  py::object result = call_python();
-  auto plan = recording.finish(result, std::move(key.objects));
-  // The function itself, or another thread, may have changed the default since the key was made.
-  if (changes != default_float_changes) return result;
-  if (plan && (scalar == 0 || plan->parameterize_scalar(scalar))) {
-    if (planned.plans->size() >= kMaxPlans) planned.plans->clear();
-    planned.plans->emplace(std::move(key.bytes), std::move(plan));
-  }
-  return result;
+Promise promise_named(std::string_view name) {
+  constexpr std::string_view kNames[] = {"", "elementwise", "reduction", "getitem", "setitem"};
+  const auto found = std::find(std::begin(kNames), std::end(kNames), name);
+  if (found == std::end(kNames)) throw py::value_error("no such promise");
+  return static_cast<Promise>(found - kNames);
 }
 
 PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t flags, PyObject* names) {
@@ -188,13 +155,14 @@ PyObject* vectorcall(PyObject* self, PyObject* const* args, size_t flags, PyObje
 
 PyObject* construct(PyTypeObject* type, PyObject* args, PyObject*) {
   PyObject* function;
-  int any_scalar = 0;
-  if (!PyArg_ParseTuple(args, "O|p:planned", &function, &any_scalar)) return nullptr;
+  const char* name = "";
+  if (!PyArg_ParseTuple(args, "O|s:planned", &function, &name)) return nullptr;
   // Before Python 3.12, a subclass does not inherit the vectorcall flag.
   if (type->tp_call == &PyVectorcall_Call) type->tp_flags |= Py_TPFLAGS_HAVE_VECTORCALL;
   return guarded([&] {
-    py::object self = PlannedBox::make(
-        {&vectorcall, nullptr, Py_NewRef(function), new Plans, any_scalar != 0}, type);
+    const Promise promise = promise_named(name);
+    py::object self =
+        PlannedBox::make({&vectorcall, nullptr, Py_NewRef(function), new Plans, promise}, type);
     py::module_::import("functools").attr("update_wrapper")(self, borrow(function));
     return self;
   });
@@ -217,16 +185,9 @@ PyObject* represent(PyObject* self) { return PyObject_Repr(PlannedBox::of(self).
 // Pickled by name, as a function is.
 PyObject* reduce(PyObject* self, PyObject*) { return PyObject_GetAttrString(self, "__qualname__"); }
 
-PyTypeObject* numpy_type(const char* name) {
-  py::object type = py::module_::import("numpy").attr(name);
-  return reinterpret_cast<PyTypeObject*>(type.release().ptr());
-}
-
 }  // namespace
 
 void bind_planned(py::module_& module) {
-  dtype_type = numpy_type("dtype");
-  numpy_number_type = numpy_type("number");
   constexpr size_t start = offsetof(PlannedBox, value);
   static PyMemberDef members[] = {
       {"__vectorcalloffset__", T_PYSSIZET, start + offsetof(Planned, vectorcall), READONLY,

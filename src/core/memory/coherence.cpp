@@ -138,7 +138,11 @@ Lineage Command::record(const Work& work) {
     if (!use.writes) continue;
     coherence.last_write = serial;
     coherence.device_newer = is_managed(use);
-    use.resource->lineage = lineage;
+    Lineage own = use.sources ? Lineage{serial, 1, nullptr} : lineage;
+    for (uint32_t rest = use.sources; rest; rest &= rest - 1) {
+      stream.inherit(own, uses_[std::countr_zero(rest)].resource->lineage);
+    }
+    use.resource->lineage = own;
     if (use.buffer) use.buffer->mark_written();
   }
   stream.encoded(work);

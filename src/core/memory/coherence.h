@@ -23,6 +23,7 @@ struct Use {
   Texture* texture = nullptr;
   bool writes = false, fills = false;  // `fills`: it writes every byte of its range.
   Range range;
+  uint32_t sources = 0;  // A bit for each of the command's uses that it is computed from. 0 is all.
 };
 
 // One command, atomic from the check of its views to its encoding.

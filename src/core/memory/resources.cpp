@@ -7,19 +7,19 @@
 namespace numetal {
 namespace {
 
-void refuse_oversized(Device& device, size_t length) {
-  if (length <= device.traits().max_buffer_bytes) return;
-  device.empty_cache();
-  throw device.out_of_memory(
-      length, "one buffer holds at most " + std::to_string(device.traits().max_buffer_bytes));
-}
-
 struct NoMemory : driver::Buffer {
   uint64_t handle() const override { return 0; }
   std::byte* contents() override { return nullptr; }
 };
 
 }  // namespace
+
+void refuse_oversized(Device& device, size_t length) {
+  if (length <= device.traits().max_buffer_bytes) return;
+  device.empty_cache();
+  throw device.out_of_memory(
+      length, "one buffer holds at most " + std::to_string(device.traits().max_buffer_bytes));
+}
 
 Sampler::Sampler(Device& owner, const SamplerDescriptor& descriptor)
     : Holder(owner, owner.allocate(0, [&] { return owner.driver->new_sampler(descriptor); })) {}

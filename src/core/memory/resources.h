@@ -62,6 +62,9 @@ class Texture : public Holder<driver::Texture> {
   const TextureDescriptor descriptor;
 };
 
+// Throws OutOfMemoryError if no buffer can be so long.
+void refuse_oversized(Device& device, size_t length);
+
 class Buffer : public Resource, public std::enable_shared_from_this<Buffer> {
  public:
   // With `idle`, the host can write it without a wait.
@@ -94,6 +97,8 @@ class Buffer : public Resource, public std::enable_shared_from_this<Buffer> {
   std::byte* wrapped_address = nullptr;
   std::shared_ptr<void> wrapped_owner;
   bool read_only = false;
+
+  void* holder = nullptr;  // For the program that embeds the core: its own record of this buffer.
 
   bool written = false;
   // The checker's record of which bytes are initialised. Any other write clears it.

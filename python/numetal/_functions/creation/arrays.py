@@ -4,26 +4,22 @@ from typing import Any
 
 import numpy as np
 
+from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, default_float
-from numetal._arrays.strides import as_integer, as_shape
-from numetal._core import planned
+from numetal._arrays.strides import Shape, as_integer, as_shape
 from numetal._expressions.conversion import host_array, to_array
 from numetal._expressions.copies import copy_of
-from numetal._expressions.nodes import (
-    Constant,
-    Expression,
-    as_result,
-    filled_like,
-)
 from numetal._expressions.operands import as_array
 from numetal._functions.dtypes import result_type
 from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.device import DeviceLike, resolve_device, traits_of
+from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of
 from numetal._runtime.host_data import refuse_masked
+from numetal._runtime.plans import planned_elementwise
 
 _MAX_AXES = 64  # NumPy's limit.
+_WORD_BYTES = 8
 
 
 @public(aliases=("asanyarray",))
@@ -92,7 +88,7 @@ def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
 
 
 @public
-@planned
+@planned_elementwise
 def copy(a: Any, order: str = "C") -> Array:
     """A copy on the same device, in C order unless `order` is "F".
 
@@ -102,8 +98,6 @@ def copy(a: Any, order: str = "C") -> Array:
         return copy(as_array(a).T).T
     if order not in ("C", "K", "A"):
         raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
-    if isinstance(a, Expression):
-        return as_result(a)
     return copy_of(a) if isinstance(a, Array) else asarray(a)
 
 
@@ -148,6 +142,17 @@ def _allocate(
     return allocator(resolve_device(device), as_shape(shape), dtype, memory.as_storage(storage))
 
 
+def _can_defer(dtype: np.dtype, storage: str | None) -> bool:
+    """Whether an array of one value can be a constant in the kernels that read it."""
+    return storage is None and dtype.kind != "V" and dtype.itemsize <= _WORD_BYTES
+
+
+def _zeros(device: Device, shape: Shape, dtype: np.dtype, storage: str | None) -> Array:
+    if _can_defer(dtype, storage):
+        return _core.full(device._native, shape, dtype, bytes(dtype.itemsize))
+    return memory.zeros(device, shape, dtype, storage)
+
+
 @public
 def empty(
     shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
@@ -170,7 +175,7 @@ def zeros(
     >>> nm.zeros((2, 3), nm.int64).tolist()
     [[0, 0, 0], [0, 0, 0]]
     """
-    return _allocate(memory.zeros, shape, dtype, device, storage)
+    return _allocate(_zeros, shape, dtype, device, storage)
 
 
 @public
@@ -209,13 +214,15 @@ def full(
         dtype = fill_value.dtype if dtype is None else dtype
     elif dtype is None:
         dtype = host_array(fill_value).dtype
-    result = empty(shape, dtype, device=device, storage=storage)
+    # Pending zeros take their new value without being stored.
+    start = zeros if _can_defer(as_dtype(dtype), storage) else empty
+    result = start(shape, dtype, device=device, storage=storage)
     result[...] = fill_value
     return result
 
 
 def _arguments_like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
-    if isinstance(x, Array | Expression):
+    if isinstance(x, Array):
         device = x.device if device is None else device
     else:
         x = np.asarray(x) if isinstance(x, np.ndarray) else x  # A mask does not matter here.
@@ -246,8 +253,6 @@ def zeros_like(
     >>> nm.zeros_like(nm.asarray([4, 5, 6])).tolist()
     [0, 0, 0]
     """
-    if isinstance(x, Expression):
-        return full_like(x, 0, dtype, shape=shape, device=device)
     return zeros(**_arguments_like(x, dtype, shape, device))
 
 
@@ -267,8 +272,4 @@ def full_like(
 
     The value is converted to that dtype, so 0.5 in an array of integers is 0.
     """
-    model = _arguments_like(x, dtype, shape, device)
-    if isinstance(x, Expression) and shape is None and np.isscalar(fill_value):
-        value = Constant(np.array(fill_value, as_dtype(model["dtype"])))
-        return as_result(filled_like(x, value))
-    return full(fill_value=fill_value, **model)
+    return full(fill_value=fill_value, **_arguments_like(x, dtype, shape, device))

@@ -16,7 +16,7 @@ from numetal._runtime import memory
 
 
 def _part(x: Any, member: str) -> Any:
-    """The "re" or "im" part of each complex number: a view, unless it is being traced."""
+    """The "re" or "im" part of each complex number: a view, unless `x` is an expression."""
     if isinstance(x, Expression):
         return complex_part(x, member)
     dtype = info_of(x.dtype).real
@@ -43,8 +43,7 @@ def imag(x: Any, /) -> Array:
     x = x if isinstance(x, Expression) else as_array(x)
     if x.dtype.kind == "c":
         return _part(x, "im")
-    zeros = zeros_like(x)
-    return memory.scalar_like(x, zeros) if isinstance(x, Array) else zeros
+    return memory.scalar_like(x, zeros_like(x))
 
 
 @public

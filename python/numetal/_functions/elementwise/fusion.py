@@ -1,4 +1,4 @@
-"""`fuse`: a function of elementwise operations as one kernel."""
+"""`evaluate` and `fuse`, which say when deferred work runs."""
 
 import functools
 from collections.abc import Callable
@@ -6,33 +6,45 @@ from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
+from numetal import _core
 from numetal._arrays.array import Array
-from numetal._arrays.strides import Shape
-from numetal._core import planned
-from numetal._expressions.evaluation import store
-from numetal._expressions.nodes import Expression, shared_device
-from numetal._expressions.operands import loaded
-from numetal._functions.elementwise.captures import captured_values
+from numetal._expressions.nodes import shared_device
+from numetal._expressions.operands import as_array
 from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.device import Device, resolve_device
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 @public
+def evaluate(*arrays: Any) -> None:
+    """Queue the work that these arrays are waiting for, and return without waiting for it.
+
+    Elementwise calls are put off until their results are needed, so that they can run together.
+    This starts them sooner, and stores the results. Arrays may be nested in tuples, lists and
+    dicts; other values are ignored.
+
+    >>> x = nm.ones(3)
+    >>> y = x * 2 + 1
+    >>> nm.evaluate(y)
+    >>> y.tolist()
+    [3.0, 3.0, 3.0]
+    """
+    _core.evaluate(_arrays_in(arrays))
+
+
+@public
 def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
-    """A decorator that runs a function of elementwise operations as one kernel.
+    """A decorator that runs a function in as few kernels as it can, from the first call.
 
-    No temporary arrays are made. The function may use operators, ufuncs, `where`, `clip`, `round`,
-    `astype` and slices of its arguments. It may return several arrays, or end in a reduction.
+    Plain code is fused too, with the same results. Under `fuse` the kernels are compiled at once
+    and may be longer, the results are queued before the call returns, and a temporary that is never
+    stored may be of any size. Arrays that have live NumPy views are fused as well, so do not write
+    through such a view inside the function.
 
-    The function is traced: its array arguments have shapes and dtypes but no values, so a branch on
-    one, an assignment to one, or `out=` raises TypeError. It is traced again only when its
-    arguments' layouts change, or the other values that it reads: arguments, globals and enclosed
-    variables. Attributes of modules and classes are not watched, so pass those that change as
-    arguments. `a * b + c` may be rounded once instead of twice.
+    It takes any function. ndarray arguments become Arrays, also inside tuples, lists and dicts, and
+    what the function writes to one is copied back. A result is never an argument or a view of one.
 
     >>> @nm.fuse
     ... def blend(a, b, weight):
@@ -41,61 +53,87 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     [1.0, 2.0]
     """
 
-    @planned
-    def run(captured: list[Any], /, *args: Any, **kwargs: Any) -> Any:
-        """`captured` is unused: as an argument, it becomes part of the launch plan's key."""
-        given = _flattened([*args, *kwargs.values()])
-        if any(isinstance(value, Expression) for value in given):
-            return function(*args, **kwargs)  # Part of another fused function.
-        device = shared_device(*given)
-        result = function(
-            *[_traced(value, device) for value in args],
-            **{name: _traced(value, device) for name, value in kwargs.items()},
-        )
-        arrays = _evaluated([node for node in _flattened(result) if isinstance(node, Expression)])
-        return _mapped(result, lambda value: arrays.get(id(value), value))
-
     @functools.wraps(function)
     def fused(*args: Any, **kwargs: Any) -> Any:
-        return run(captured_values(function), *args, **kwargs)
+        call = _FusedCall(args, kwargs)
+        is_outermost = not _core.in_fuse()
+        _core.enter_fuse()
+        try:
+            result = _mapped(function(*call.args, **call.kwargs), call.unaliased)
+            if is_outermost:
+                _core.evaluate(call.results)
+            return result
+        finally:
+            try:
+                if is_outermost:
+                    _core.evaluate_readers_of_views()
+            finally:
+                _core.leave_fuse()
+            call.write_back()
 
     return fused
 
 
-def _flattened(value: Any) -> list[Any]:
-    found: list[Any] = []
-    _mapped(value, found.append)
+class _FusedCall:
+    """The arguments and the results of one call of a fused function."""
+
+    __slots__ = ("_copies", "_given", "_uploads", "args", "kwargs", "results")
+
+    def __init__(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> None:
+        self.args, self.kwargs = args, kwargs
+        self.results: list[Array] = []
+        self._copies: dict[int, Array] = {}
+        self._uploads: dict[int, tuple[np.ndarray, Array, int]] = {}
+        self._given = _arrays_in((*args, *kwargs.values()), (Array, np.ndarray))
+        if all(isinstance(value, Array) for value in self._given):
+            return
+        device = shared_device(*self._given)
+        for data in self._given:
+            if isinstance(data, np.ndarray) and id(data) not in self._uploads:
+                array = as_array(data, device)
+                self._uploads[id(data)] = data, array, memory.write_count(array)
+        self.args, self.kwargs = _mapped((args, kwargs), self._on_device)
+
+    def _on_device(self, value: Any) -> Any:
+        return self._uploads[id(value)][1] if id(value) in self._uploads else value
+
+    def unaliased(self, value: Any) -> Any:
+        if not isinstance(value, Array):
+            return value
+        for given in self._given:
+            if isinstance(given, Array) and memory.same_buffer(value, given):
+                if id(value) not in self._copies:
+                    self._copies[id(value)] = value.copy()
+                value = self._copies[id(value)]
+                break
+        self.results.append(value)
+        return value
+
+    def write_back(self) -> None:
+        for data, array, writes in self._uploads.values():
+            if memory.write_count(array) != writes:
+                np.copyto(data, memory.snapshot(array))
+
+
+def _arrays_in(values: Any, kinds: type | tuple[type, ...] = Array) -> list[Any]:
+    found = []
+    for value in values:
+        if isinstance(value, kinds):
+            found.append(value)
+        elif isinstance(value, tuple | list | dict):
+            found += _arrays_in(value.values() if isinstance(value, dict) else value, kinds)
     return found
 
 
 def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
-    """The same nest of tuples, lists and dicts, with `change` applied to each leaf."""
+    """The same nest of tuples, lists and dicts, with `change` applied to each leaf. A container in
+    which nothing changes is the same object."""
+    if not isinstance(value, tuple | list | dict):
+        return change(value)
+    old = value.values() if isinstance(value, dict) else value
+    new = [_mapped(item, change) for item in old]
+    if all(a is b for a, b in zip(old, new, strict=True)):
+        return value
     if isinstance(value, dict):
-        return {key: _mapped(item, change) for key, item in value.items()}
-    if isinstance(value, tuple | list):
-        items = [_mapped(item, change) for item in value]
-        return getattr(type(value), "_make", type(value))(items)
-    return change(value)
-
-
-def _traced(argument: Any, device: Device | None) -> Any:
-    def trace(value: Any) -> Any:
-        return loaded(value, device) if isinstance(value, Array | np.ndarray) else value
-
-    return _mapped(argument, trace)
-
-
-def _evaluated(expressions: list[Expression]) -> dict[int, Array]:
-    """Each expression's array, by its id. Those of one shape share a kernel."""
-    groups: dict[Shape, dict[int, Expression]] = {}
-    for expression in expressions:
-        groups.setdefault(expression.shape, {})[id(expression)] = expression
-    arrays: dict[int, Array] = {}
-    for shape, group in groups.items():
-        nodes = list(group.values())
-        device = resolve_device(shared_device(*nodes))
-        targets = [memory.empty(device, shape, node.dtype) for node in nodes]
-        store(nodes, targets)
-        for node, target in zip(nodes, targets, strict=True):
-            arrays[id(node)] = memory.as_scalar_if_0d(target) if node.is_scalar else target
-    return arrays
+        return dict(zip(value, new, strict=True))
+    return getattr(type(value), "_make", type(value))(new)

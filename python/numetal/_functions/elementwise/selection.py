@@ -7,16 +7,16 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, is_double, promoted_dtype
-from numetal._core import planned
 from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, select, shared_device
 from numetal._expressions.operands import Operand, as_operands, as_ufunc_operands, typed
-from numetal._expressions.outputs import device_of_out, finish, is_traced
+from numetal._expressions.outputs import device_of_out, finish, is_inner
 from numetal._expressions.precision import takes_double
 from numetal._expressions.promotion import apply
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._registry import public
+from numetal._runtime.plans import planned_elementwise
 
 
 @overload
@@ -24,7 +24,7 @@ def where(condition: Any, /) -> tuple[Array, ...]: ...
 @overload
 def where(condition: Any, x1: Any, x2: Any, /) -> Array: ...
 @public
-@planned
+@planned_elementwise
 def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     """`x1` where `condition` is true, and `x2` elsewhere.
 
@@ -44,7 +44,7 @@ def where(condition: Any, x1: Any = None, x2: Any = None, /) -> Any:
     dtype = promoted_dtype(chosen, otherwise)
     result = select(typed(test, BOOL), typed(chosen, dtype), typed(otherwise, dtype))
     # Not `finish`: NumPy's `where` gives a 0-d array where a ufunc would give a scalar.
-    return result if is_traced((condition, x1, x2)) else evaluate(result)
+    return result if is_inner((condition, x1, x2)) else evaluate(result)
 
 
 def _dtype_to_clip(value: Operand, bounds: list[Operand], is_for_double: bool) -> np.dtype:
@@ -59,7 +59,7 @@ def _dtype_to_clip(value: Operand, bounds: list[Operand], is_for_double: bool) -
 
 
 @public
-@planned
+@planned_elementwise
 def clip(
     x: Any,
     /,

@@ -33,7 +33,7 @@ from numetal._expressions.assignment import require_writable
 from numetal._expressions.copies import contiguous, converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
-from numetal._expressions.nodes import Expression, Load, cast, shared_device, untraceable
+from numetal._expressions.nodes import Expression, Load, cast, shared_device
 from numetal._expressions.operands import as_array, as_arrays, as_operands, lazy
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import computes_float64, exceeds_float32, takes_double
@@ -53,9 +53,10 @@ from numetal._functions.statistics.reductions import reduced_axes
 from numetal._functions.statistics.widening import deliver_total
 from numetal._runtime import memory
 from numetal._runtime.host_data import plain_array
+from numetal._runtime.plans import planned_reduction
 
 
-@planned
+@planned_reduction
 @keeps_digits("array")
 def reduce(name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: bool) -> Array:
     x, row = lazy(array), FORMULAS[name]
@@ -123,8 +124,6 @@ def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: An
 def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
     """`others` has the second operand, if the ufunc takes one."""
     name = ufunc.__name__
-    if isinstance(a, Expression):
-        untraceable("assignment to an array")
     if not isinstance(a, Array):
         raise TypeError(
             f"{name}.at writes to an Array, not to {type(a).__name__}; make one with nm.asarray"
@@ -133,8 +132,6 @@ def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
     if selection is None:
         ufunc(view, *others, out=view)
         return
-    if any(isinstance(other, Expression) for other in others):
-        untraceable("assignment to an array")
     require_numeric(view.dtype)
     _, *operands = as_operands(a, *others)
     if FORMULAS[name].fold == "Sum" and (can_add_at(a) or is_double(a.dtype)):

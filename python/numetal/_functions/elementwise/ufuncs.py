@@ -30,7 +30,7 @@ class Ufunc(_core.PlannedFunction):
     __slots__ = ()
 
     def __new__(cls, name: str) -> "Ufunc":
-        return super().__new__(cls, _function_of(name))
+        return super().__new__(cls, _function_of(name), "elementwise")
 
     if TYPE_CHECKING:
 

@@ -39,6 +39,7 @@ from numetal._functions.manipulation.shapes import (
 )
 from numetal._registry import public
 from numetal._runtime import memory
+from numetal._runtime.plans import planned_reduction
 
 
 def _promoted(*operands: Any) -> list[Array]:
@@ -48,8 +49,13 @@ def _promoted(*operands: Any) -> list[Array]:
     return [converted(array, dtype) for array in arrays]
 
 
+def _are_like_vectors(a: Array, b: Array) -> bool:
+    """Their product is a reduction of the arrays as they are, so one plan serves every length."""
+    return a.ndim == 1 and a.shape == b.shape
+
+
 @public
-@planned
+@planned_reduction
 @keeps_digits("x1", "x2")
 def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     """The matrix product `x1 @ x2` over the last two axes, with the other axes broadcast.
@@ -65,6 +71,8 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
     a, b = _promoted(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError("matmul does not take scalars; use * instead")
+    if _are_like_vectors(a, b):
+        return deliver(sum_of_products(a, b, 0), out)
     left, right = a[None] if a.ndim == 1 else a, b[:, None] if b.ndim == 1 else b
     (rows, depth), columns = left.shape[-2:], right.shape[-1]
     if right.shape[-2] != depth:
@@ -122,7 +130,7 @@ def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("a", "b")
 def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     """The dot product of two vectors, or the product of two matrices.
@@ -137,6 +145,8 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     a, b = _promoted(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return deliver(a * b, out)
+    if _are_like_vectors(a, b):
+        return deliver(sum_of_products(a, b, 0), out)
     return deliver(tensordot(a, b, axes=(-1, max(b.ndim - 2, 0))), out)
 
 

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from numetal import _core
 from numetal._algorithms.gather import Pick, Selection, gather_selection, scatter
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, as_dtype
@@ -13,7 +14,7 @@ from numetal._expressions.assignment import assign, require_writable, store_wher
 from numetal._expressions.conversion import leaves, refuse_huge_integers, to_array
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Constant, Expression, Load, index_dtype, select, untraceable
+from numetal._expressions.nodes import Constant, Load, index_dtype, select
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
@@ -197,8 +198,6 @@ def _value_for(target: Array, value: Any) -> Array | np.ndarray:
     """What `target[...] = value` stores: an Array, or host data in the target's dtype."""
     if isinstance(value, Array):
         return value
-    if isinstance(value, Expression):
-        untraceable("assignment to an array")
     arrays = leaves(value)
     if any(isinstance(array, Array) for array in arrays):
         return to_array(value, None if target.dtype.names else target.dtype, target.device)
@@ -211,6 +210,9 @@ def _fill(target: Array, value: np.ndarray) -> None:
     """Broadcast host data of the target's dtype. A one-word scalar is a kernel argument."""
     word = word_dtype(target)
     if value.ndim == 0 and word.itemsize == target.itemsize:
-        assign(as_words(target, word), Constant(value.view(word)))
+        require_writable(target)
+        _core.fill(
+            target if memory.is_one_word(target) else as_words(target, word), value.tobytes()
+        )
     else:
         assign(target, memory.upload(target.device, value))

@@ -16,6 +16,7 @@ from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import takes_double
+from numetal._expressions.rolling import rolled
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import empty
 from numetal._functions.creation.ranges import arange
@@ -289,12 +290,5 @@ def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
     for distance, place in np.broadcast(np.array(as_counts(shift), object), axes):
         totals[place] += distance
 
-    pieces = []
-    for extent, total in zip(x.shape, totals, strict=True):
-        cut = total % extent if extent else 0
-        stays = (slice(cut, None), slice(extent - cut))
-        pieces.append([stays, (slice(cut), slice(extent - cut, None))] if cut else [stays])
-    result = empty(x.shape, x.dtype, device=x.device)
-    for corner in itertools.product(*pieces):
-        result[(*[to for to, _ in corner], ...)] = x[(*[source for _, source in corner], ...)]
-    return result
+    cuts = [total % extent if extent else 0 for extent, total in zip(x.shape, totals, strict=True)]
+    return rolled(x, cuts) if x.size and any(cuts) else copy_of(x)

@@ -10,7 +10,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
 from numetal._expressions.conversion import leaves
-from numetal._expressions.nodes import Expression, index_dtype, shared_device, untraceable
+from numetal._expressions.nodes import index_dtype, shared_device
 from numetal._expressions.operands import as_array
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._runtime import memory
@@ -40,8 +40,6 @@ def _entry(item: Any) -> Any:
         refuse_masked(item.start, item.stop, item.step)
     if item is None or item is ... or type(item) in (slice, int):
         return item
-    if isinstance(item, Expression):
-        untraceable("indexing by an array")
     if isinstance(item, list | tuple) and shared_device(*leaves(item)):
         item = as_array(item)
     if isinstance(item, np.ndarray):

@@ -21,7 +21,7 @@ _MODES = ("constant", "edge", "empty", "reflect", "symmetric", "wrap")
 
 def _source_index(index: Expression, extent: int, mode: str) -> Expression:
     """For an index outside the array, the index of the element that is copied there."""
-    if mode == "edge" or extent == 1:
+    if extent == 1:
         return index.clip(0, extent - 1)
     if mode == "wrap":
         return index % extent
@@ -74,6 +74,9 @@ def pad(array: Any, pad_width: Any, mode: str = "constant", *, constant_values: 
                 continue
             if mode == "constant":
                 filling = values[axis][side]
+            elif mode == "edge" and extent:
+                edge = before + side * (extent - 1)
+                filling = along(region, axis, edge, edge + 1)
             elif extent:
                 outside = index_along((stop - start,), 0) + (start - before)
                 sources = evaluate(_source_index(outside, extent, mode) + before, x.device)

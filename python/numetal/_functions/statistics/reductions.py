@@ -1,6 +1,5 @@
 """Reductions over any axes. Each also takes a lazy expression, which it computes as it goes."""
 
-import builtins
 import math
 from typing import Any
 
@@ -17,7 +16,6 @@ from numetal._arrays.dtypes import (
     info_of,
     require_numeric,
 )
-from numetal._core import planned
 from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import lazy
 from numetal._expressions.outputs import deliver
@@ -27,6 +25,7 @@ from numetal._functions.digits import keeps_digits
 from numetal._functions.statistics.widening import deliver_total, widened
 from numetal._registry import public
 from numetal._runtime.host_data import refuse_masked
+from numetal._runtime.plans import planned_reduction
 
 Axes = int | tuple[int, ...] | None
 
@@ -51,7 +50,7 @@ def _total(
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def sum(
     x: Any,
@@ -78,7 +77,7 @@ def sum(
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def prod(
     x: Any,
@@ -104,7 +103,7 @@ def _extreme(x: Expression, axis: Axes, out: Array | None, keepdims: bool, large
 
 
 @public(aliases=("amin",))
-@planned
+@planned_reduction
 @keeps_digits("x")
 def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The least element along `axis`; by default, of all of them.
@@ -119,7 +118,7 @@ def min(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 
 @public(aliases=("amax",))
-@planned
+@planned_reduction
 @keeps_digits("x")
 def max(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The greatest element along `axis`; by default, of all of them.
@@ -143,7 +142,7 @@ def _extreme_position(
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def argmin(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -157,7 +156,7 @@ def argmin(
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def argmax(
     x: Any, /, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False
@@ -174,7 +173,7 @@ def argmax(
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether every element along `axis` is true, or not zero; by default, over the whole array.
@@ -186,7 +185,7 @@ def all(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """Whether some element along `axis` is true, or not zero; by default, over the whole array.
@@ -201,7 +200,7 @@ def any(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def count_nonzero(x: Any, /, axis: Axes = None, *, keepdims: bool = False) -> Array:
     """How many elements along `axis` are not zero; by default, in the whole array.
@@ -222,7 +221,7 @@ def _inexact_dtype(x: Expression, requested: Any, out: Array | None) -> np.dtype
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def mean(
     x: Any,
@@ -246,12 +245,11 @@ def mean(
     total = info_of(result).register
     if dtype is None:
         total = np.result_type(total, working_float(x))
-    return _reduce(x, folds.mean(x, total, result, _count(x, axis)), axis, out, keepdims)
+    return _reduce(x, folds.mean(x, total, result), axis, out, keepdims)
 
 
 def _variance_fold(
     x: Expression,
-    axis: Axes,
     dtype: Any,
     out: Array | None,
     ddof: float,
@@ -265,12 +263,11 @@ def _variance_fold(
     if dtype is None:
         result = info_of(result).real
     total = np.result_type(working_float(x), info_of(result).real)
-    freedom = builtins.max(_count(x, axis) - float(ddof if correction is None else correction), 0)
-    return folds.spread(x, total, result, freedom, root)
+    return folds.spread(x, total, result, float(ddof if correction is None else correction), root)
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def var(
     x: Any,
@@ -294,12 +291,12 @@ def var(
     (1.0, 2.0)
     """
     x = lazy(x)
-    fold = _variance_fold(x, axis, dtype, out, ddof, correction, root=False)
+    fold = _variance_fold(x, dtype, out, ddof, correction, root=False)
     return _reduce(x, fold, axis, out, keepdims)
 
 
 @public
-@planned
+@planned_reduction
 @keeps_digits("x")
 def std(
     x: Any,
@@ -317,5 +314,5 @@ def std(
     It is the square root of `var`, and has the same arguments and dtypes.
     """
     x = lazy(x)
-    fold = _variance_fold(x, axis, dtype, out, ddof, correction, root=True)
+    fold = _variance_fold(x, dtype, out, ddof, correction, root=True)
     return _reduce(x, fold, axis, out, keepdims)

@@ -1,0 +1,45 @@
+"""What the graph knows of a Function: its parameters, and what it costs to compile and to run."""
+
+import functools
+
+import numpy as np
+
+from numetal import _core
+from numetal._arrays.dtypes import msl_type
+from numetal._expressions.codegen import Function
+from numetal._expressions.dialects import require_types, slowdown
+from numetal._expressions.formulas import COSTLY
+from numetal._runtime.device import Device
+from numetal._runtime.library import KEPT_KERNELS
+
+# Estimates: an addition's time, and a maths function's. See Operation::cost.
+_STEP_COST, _COSTLY_STEP_COST = 2, 16
+# A maths function of complex numbers, or in software float64, compiles as slowly as so many steps.
+_SLOW_TO_COMPILE_WEIGHT = 16
+
+
+@functools.lru_cache(maxsize=KEPT_KERNELS)
+def operation_of(
+    device: Device, function: Function, accesses: tuple[str, ...], constants: tuple[np.dtype, ...]
+) -> _core.Operation:
+    types = " ".join(function.types)
+    require_types(types, device)  # Now, since the kernel may be written only at a later read.
+    factor = slowdown(types, device)
+    costly = sum(name in COSTLY for name, *_ in function.steps)
+    plain = len(function.steps) - costly
+    is_slow = factor > 1 or "complex" in types
+    weight = max(plain + costly * (_SLOW_TO_COMPILE_WEIGHT if is_slow else 1), 1)
+    cost = (plain * _STEP_COST + costly * _COSTLY_STEP_COST) * factor
+    streams = function.parameter_count - len(accesses)
+    return _core.Operation(
+        device._native, function, "formula", streams, accesses, constants, weight, cost
+    )
+
+
+def word_operation(device: Device, is_fill: bool, itemsize: int) -> _core.Operation:
+    """A copy or a fill. One kernel serves every dtype of a size."""
+    word = np.dtype(f"u{itemsize}")
+    streams, constants = (0, [word]) if is_fill else (1, [])
+    function = Function((msl_type(word),), streams, len(constants), (), (0,))
+    kind = "fill" if is_fill else "copy"
+    return _core.Operation(device._native, function, kind, streams, [], constants, 1, 0)
