@@ -110,8 +110,11 @@ const OperationEntry& operation_named(const std::string& name) {
 bool call_library(const std::string& name, const py::list& inputs, py::handle result) {
   const OperationEntry& entry = operation_named(name);
   const Layout& layout = *ArrayBox::checked(result).layout;
-  if (layout.dtype.kind() != 'f') return false;
-  CallBuilder builder(entry.operation, scalar_named(py::str(layout.dtype.attr("name"))));
+  const bool complex = layout.dtype.kind() == 'c';
+  if (layout.dtype.kind() != 'f' && !complex) return false;
+  const size_t bits = layout.itemsize * (complex ? 4 : 8);
+  CallBuilder builder(entry.operation, scalar_named("float" + std::to_string(bits)));
+  builder.call.complex = complex;
   const Work work = entry.describe(builder, inputs, result);
   if (!builder.usable) return false;
   if (Recording::launch(builder.call, builder.buffers, work)) return true;

@@ -206,6 +206,7 @@ enum class LibraryOperation {
 struct LibraryCall {
   LibraryOperation operation;
   Scalar scalar = Scalar::float32;
+  bool complex = false;  // Each element is two scalars: its real part, then its imaginary one.
   size_t batch = 1;
   // The inputs, then the result, which alone is written. An absent input has no buffer.
   std::vector<Matrices> operands = {};

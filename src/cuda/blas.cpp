@@ -6,7 +6,7 @@ namespace numetal::cuda {
 namespace {
 
 // Values of cudaDataType, cublasComputeType_t, cublasGemmAlgo_t and cublasMath_t.
-constexpr int kFloat32 = 0, kFloat64 = 1, kFloat16 = 2;
+constexpr int kFloat32 = 0, kFloat64 = 1, kFloat16 = 2, kComplex64 = 4, kComplex128 = 5;
 constexpr int kComputeInFloat32 = 68, kComputeInFloat64 = 70;
 constexpr int kDefaultAlgorithm = -1;
 constexpr int kNoReducedPrecisionReduction = 16;
@@ -32,24 +32,29 @@ std::vector<std::string> candidate_paths(const Release& release, const WheelFold
   return paths;
 }
 
+// Complex numbers, aligned as cuBLAS's are. A real product reads only their first parts.
 template <typename Number>
-constexpr Number kOne = 1;
-constexpr double kZero = 0;  // Its bytes are a float's zero too.
+alignas(16) constexpr Number kOne[2] = {1, 0};
+alignas(16) constexpr double kZero[2] = {};  // Its bytes are a float's zero too.
 
 struct Format {
   Scalar scalar;
+  bool complex;
   size_t item_bytes;
   int data_type, compute_type;
   const void* one;  // In the type that it computes in.
 };
 
-constexpr Format kFormats[] = {{Scalar::float16, 2, kFloat16, kComputeInFloat32, &kOne<float>},
-                               {Scalar::float32, 4, kFloat32, kComputeInFloat32, &kOne<float>},
-                               {Scalar::float64, 8, kFloat64, kComputeInFloat64, &kOne<double>}};
+constexpr Format kFormats[] = {
+    {Scalar::float16, false, 2, kFloat16, kComputeInFloat32, kOne<float>},
+    {Scalar::float32, false, 4, kFloat32, kComputeInFloat32, kOne<float>},
+    {Scalar::float64, false, 8, kFloat64, kComputeInFloat64, kOne<double>},
+    {Scalar::float32, true, 8, kComplex64, kComputeInFloat32, kOne<float>},
+    {Scalar::float64, true, 16, kComplex128, kComputeInFloat64, kOne<double>}};
 
-const Format* format_of(Scalar scalar) {
+const Format* format_of(const driver::LibraryCall& call) {
   for (const Format& format : kFormats) {
-    if (format.scalar == scalar) return &format;
+    if (format.scalar == call.scalar && format.complex == call.complex) return &format;
   }
   return nullptr;
 }
@@ -93,7 +98,7 @@ std::string Blas::start() {
 
 bool Blas::supports(const driver::LibraryCall& call) {
   if (call.operation != driver::LibraryOperation::matmul) return false;
-  const Format* format = format_of(call.scalar);
+  const Format* format = format_of(call);
   if (!format) return false;
   const size_t item = format->item_bytes;
   for (const driver::Matrices& m : call.operands) {
@@ -106,7 +111,7 @@ bool Blas::supports(const driver::LibraryCall& call) {
 void Blas::encode(const driver::LibraryCall& call) const {
   const driver::Matrices &left = call.operands[0], &right = call.operands[1],
                          &result = call.result();
-  const Format& format = *format_of(call.scalar);
+  const Format& format = *format_of(call);
   const size_t item = format.item_bytes;
   const int type = format.data_type;
   const size_t inner = left.transposed ? left.rows : left.columns;
@@ -114,7 +119,7 @@ void Blas::encode(const driver::LibraryCall& call) const {
   const int status =
       gemm_(handle_, right.transposed, left.transposed, result.columns, result.rows, inner,
             format.one, address(right), type, right.row_bytes / item, right.matrix_bytes / item,
-            address(left), type, left.row_bytes / item, left.matrix_bytes / item, &kZero,
+            address(left), type, left.row_bytes / item, left.matrix_bytes / item, kZero,
             address(result), type, result.row_bytes / item, result.matrix_bytes / item, call.batch,
             format.compute_type, kDefaultAlgorithm);
   if (status == 0) return;

@@ -115,6 +115,7 @@ void MatrixKernels::describe_limits(driver::Traits& traits) const {
 }
 
 bool MatrixKernels::supports(const LibraryCall& call) const {
+  if (call.complex) return false;
   AutoreleasePool pool;
   switch (call.operation) {
     case LibraryOperation::matmul:

@@ -35,13 +35,14 @@ def test_the_newest_that_works_is_used(standin, places, setting, used):
     """)
 
 
-def test_cublas_takes_each_real_float(standin):
+def test_cublas_takes_each_float_and_complex_type(standin):
     standin.install(IN_WHEEL[13])
     standin.run("""
-    for dtype in ("f2", "f4", "f8", "c16"):
+    for dtype, code in {"f2": 2, "f4": 0, "f8": 1, "c8": 4, "c16": 5}.items():
         a = nm.zeros((1, 8, 8), dtype)
-        assert nm._core.call_library("matmul", [a, a], nm.empty_like(a)) == (dtype != "c16")
-    assert get("cublas13 products") == 3
+        assert nm._core.call_library("matmul", [a, a], nm.empty_like(a))
+        assert (get("cublas type"), get("cublas leading")) == (code, 8)
+    assert get("cublas13 products") == 5
     """)
 
 

@@ -79,6 +79,12 @@ def test_mps_is_not_given_a_product_large_enough_for_its_nans():
         device.empty_cache()
 
 
+def test_mps_is_given_nothing_complex():
+    with gpu("apple"):
+        square, result = nm.zeros((1, 8, 8), nm.complex64), nm.empty((1, 8, 8), nm.complex64)
+        assert not _core.call_library("matmul", [square, square], result)
+
+
 def test_mps_is_given_no_padded_operand():
     with gpu("apple"):
         wide, result = nm.ones((1, 8, 16), nm.float16), nm.empty((1, 8, 8), nm.float16)

@@ -7,6 +7,7 @@
 | `fault` | The result with which the next queued work loses its context, when it runs |
 | `cublasN failure` | The status with which that release of cuBLAS refuses to start |
 | `calls NAME`, `cublasN products` | Counts |
+| `cublas type`, `cublas leading` | The data type and a leading dimension of the last product |
 | `pinned bytes`, `device bytes` | What is allocated |
 """
 
