@@ -15,6 +15,7 @@ from . import (
     array_rows,
     float64_rows,
     growth_rows,
+    indexing_rows,
     kernel_rows,
     ordering_rows,
     overhead_rows,
@@ -28,6 +29,7 @@ ROWS = (
     program_rows.ROWS
     | array_rows.ROWS
     | ordering_rows.ROWS
+    | indexing_rows.ROWS
     | float64_rows.ROWS
     | kernel_rows.ROWS
     | overhead_rows.ROWS

@@ -1,5 +1,6 @@
 """NumPy-style functions on large arrays."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -79,6 +80,19 @@ def sum_over(axis: int) -> Row:
     return row
 
 
+def short_sums(bench: Bench) -> Result:
+    rows = bench.a.reshape(-1, 4)
+    work = Work(lambda xp, a: xp.sum(a, axis=1), (rows,), rows.sum(axis=1), ROUNDING)
+    return bench.compare_each(work)
+
+
+def short_argmax(bench: Bench) -> Result:
+    rows = bench.a.reshape(-1, 16)
+    return bench.compare_each(
+        Work(lambda xp, a: xp.argmax(a, axis=1), (rows,), rows.argmax(axis=1))
+    )
+
+
 def transpose(bench: Bench) -> Result:
     return bench.compare_each(workloads.transpose(bench.a))
 
@@ -124,6 +138,33 @@ def matmul(bench: Bench) -> Result:
     return bench.compare_each(work)
 
 
+def complex_product(dtype: type, *, of_vectors: bool = False) -> Row:
+    def parts(values: np.ndarray) -> np.ndarray:
+        return np.stack([values.real, values.imag])
+
+    def with_parts(contender: Contender) -> Contender:
+        fetch = contender.fetch
+        assert fetch
+        return replace(contender, fetch=lambda result: parts(fetch(result)))
+
+    def row(bench: Bench) -> Result:
+        a, b = (x.view(np.complex64) for x in (bench.a, bench.b))
+        if not of_vectors:
+            side = bench.side // (8 if bench.kind == "cpu" else 4)
+            a, b = (workloads.square(x, side) - (0.5 + 0.5j) for x in (a, b))
+        is_double = dtype is np.complex128
+        # Neither has complex128 on Metal.
+        absent = dict.fromkeys(["MLX", "PyTorch"] if is_double and bench.kind == "metal" else [])
+        operands = a.astype(dtype), b.astype(dtype)
+        expected = parts(a.astype(complex) @ b.astype(complex))
+        # NumPy's BLAS adds two vectors' products in a few long runs.
+        tolerance = 1e-12 if is_double else 1e-2 if of_vectors else 2e-5
+        work = Work(lambda xp, a, b: a @ b, operands, expected, tolerance, absent)
+        return bench.compare(map(with_parts, bench.each(work)), expected, tolerance=tolerance)
+
+    return row
+
+
 ROWS: dict[str, Row] = {
     "a + b": add,
     "exp": exp,
@@ -132,6 +173,8 @@ ROWS: dict[str, Row] = {
     "max": maximum,
     "sum over axis 0": sum_over(0),
     "sum over axis 1": sum_over(1),
+    "sums over a short last axis": short_sums,
+    "argmax of short rows": short_argmax,
     "copy of a transpose": transpose,
     "cumsum": cumsum,
     "histogram": histogram,
@@ -139,4 +182,7 @@ ROWS: dict[str, Row] = {
     "bincount, all equal": bincount_equal,
     "sort": sort,
     "matmul": matmul,
+    "complex64 matmul": complex_product(np.complex64),
+    "complex128 matmul": complex_product(np.complex128),
+    "complex64 dot": complex_product(np.complex64, of_vectors=True),
 }

@@ -76,12 +76,11 @@ def _peak_bytes(bench: Bench, library: Peer, contender: Contender) -> int:
             return tracemalloc.get_traced_memory()[1]
         finally:
             tracemalloc.stop()
-    pool = library.xp.get_default_memory_pool()
-    pool.free_all_blocks()
-    before = pool.total_bytes()
-    contender.finish(contender.run())
-    taken: int = pool.total_bytes() - before
-    return taken
+    # A pool of its own: the usual one cannot free the rest of a block that an input is in.
+    pool = library.xp.cuda.MemoryPool()
+    with library.xp.cuda.using_allocator(pool.malloc):
+        contender.finish(contender.run())
+    return int(pool.total_bytes())
 
 
 def _amount(size: int) -> str:
