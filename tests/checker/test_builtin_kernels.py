@@ -25,13 +25,15 @@ ON_BOTH = {
     "bincount": lambda xp: xp.bincount(xp.asarray(BYTES)[1:]),
     "histogram": lambda xp: xp.histogram(xp.asarray(REALS), 37, (0, 1))[0],
     "ordered fold": lambda xp: xp.subtract.accumulate(xp.asarray(BYTES[:3003]).reshape(-1, 3)),
+    "mask": lambda xp: xp.asarray(REALS)[xp.asarray(BYTES) > 99],
+    "positions": lambda xp: xp.flatnonzero(xp.asarray(BYTES)[:9001] > 99),
+    "gather": lambda xp: xp.asarray(MATRIX)[xp.asarray(BYTES)[:67]],
 }
 ON_DISCRETE = {
     "row sums": lambda xp: xp.sum(xp.asarray(MATRIX), axis=1),
     "column cumsum": lambda xp: xp.cumsum(xp.asarray(MATRIX), axis=0),
     "generated fold": lambda xp: xp.fmax.accumulate(xp.asarray(REALS)[:9001]),
     "ordered slices": lambda xp: xp.subtract.reduceat(xp.asarray(BYTES)[:301], [5, 0, 290]),
-    "mask": lambda xp: xp.asarray(REALS)[xp.asarray(BYTES) > 99],
     "matmul": lambda xp: xp.asarray(MATRIX)[:67, :70] @ xp.asarray(MATRIX)[:70, :131],
     "argsort": lambda xp: xp.argsort(xp.asarray(REALS)[:9001], stable=True),
     "short sort": lambda xp: xp.sort(xp.asarray(MATRIX)[:5, :33]),

@@ -39,6 +39,7 @@ WORK = {
     "column sums": lambda xp, x, n: x.reshape(512, -1).sum(axis=0),
     "cumsum": lambda xp, x, n: xp.cumsum(x),
     "column cumsum": lambda xp, x, n: xp.cumsum(x.reshape(-1, 64), axis=0),
+    "mask": lambda xp, x, n: x[x > 0],
     "nonzero": lambda xp, x, n: xp.flatnonzero(x),
     "argsort": lambda xp, x, n: xp.argsort(x[: SIZE // 4], stable=True),
     "short sort": lambda xp, x, n: xp.sort(x.reshape(-1, 8)),

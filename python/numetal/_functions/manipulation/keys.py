@@ -1,11 +1,20 @@
 """Works out what an index key means: a view, and the arrays of indices into it."""
 
 import operator
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from numetal._algorithms.gather import Pick, Selection, check_host_range, check_index, check_range
+from numetal._algorithms.gather import (
+    Bounds,
+    MaskSelection,
+    Pick,
+    Selection,
+    check_host_range,
+    check_index,
+    check_range,
+)
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
@@ -74,14 +83,41 @@ def device_indices(x: Array, indices: Array | np.ndarray, extent: int, axis: int
     return memory.upload(x.device, indices.astype(index_dtype(extent), copy=False))
 
 
-def _mask_indices(x: Array, mask: Array | np.ndarray, axis: int) -> tuple[Array, ...]:
+def indices_and_bounds(
+    x: Array, indices: Array | np.ndarray, extent: int, axis: int
+) -> tuple[Array, list[Bounds]]:
+    """As `device_indices`, but the check of an Array is left to the Selection that takes it."""
+    if not isinstance(indices, Array):
+        return device_indices(x, indices, extent, axis), []
+    shared_device(x, indices)
+    return indices, [Bounds(indices, extent, axis)]
+
+
+def _device_mask(x: Array, mask: Array | np.ndarray, axis: int) -> Array:
     covered = x.shape[axis : axis + mask.ndim]
     if any(n not in (extent, 0) for n, extent in zip(mask.shape, covered, strict=True)):
         raise IndexError(
             f"a boolean index of shape {mask.shape} does not match shape {x.shape} at axis {axis}"
         )
-    mask = mask if isinstance(mask, Array) else memory.upload(x.device, mask)
-    return nonzero(mask if mask.ndim else mask[None])
+    if not isinstance(mask, Array):
+        return memory.upload(x.device, mask)
+    shared_device(x, mask)
+    return mask
+
+
+def _by_one_array(x: Array, key: Array) -> Key | None:
+    """The commonest keys with an Array. The device is idle while a call that waits is parsed."""
+    if not key.ndim or not x.ndim:
+        return None
+    shared_device(x, key)
+    if key.dtype.kind in "iu":
+        shape, rest = key.shape + x.shape[1:], range(1, x.ndim)
+        pick = Pick(0, key[(..., *[None] * len(rest))] if rest else key)
+        follows = (*[None] * key.ndim, *rest)
+        return Key(x, Selection(x, shape, follows, [pick], [Bounds(key, len(x), 0)]), False)
+    if key.dtype == BOOL and key.shape == x.shape[: key.ndim]:
+        return Key(x, MaskSelection(x, key))
+    return None
 
 
 def _known_distinct(indices: Array | np.ndarray, extent: int) -> bool:
@@ -111,6 +147,8 @@ def _field(x: Array, name: str) -> Array:
 def parse(x: Array, key: Any) -> Key:
     if isinstance(key, str):
         return Key(_field(x, key))
+    if isinstance(key, Array) and (parsed := _by_one_array(x, key)):
+        return parsed
     items = key if isinstance(key, tuple) else (key,)
     entries = [_entry(item) for item in items]
     spare = x.ndim - sum(map(_axes_taken, entries))
@@ -123,6 +161,9 @@ def parse(x: Array, key: Any) -> Key:
     old_shape, old_strides, offset = x.shape, x.strides, memory.offset(x)
     axes: list[tuple[int, int]] = []  # The view's extents and strides.
     picks: list[Pick] = []
+    unchecked: list[Bounds] = []
+    arrays = sum(isinstance(entry, Array | np.ndarray) for entry in entries)
+    leading_mask = None
     advanced: list[int] = []  # Where in the key the arrays and integers are.
     axis, first_place, distinct = 0, 0, True
     for number, entry in enumerate(entries if ellipses else [*entries, ...]):
@@ -141,26 +182,36 @@ def parse(x: Array, key: Any) -> Key:
                 check_index(entry, old_shape[axis], axis)
                 offset += entry % old_shape[axis] * old_strides[axis]
             elif entry.dtype == BOOL:
-                found = _mask_indices(x, entry, axis)
-                picks += [Pick(len(axes) + n, indices) for n, indices in enumerate(found)]
+                mask = _device_mask(x, entry, axis)
+                if arrays == 1 and not axes and mask.ndim and mask.size:
+                    leading_mask = mask
+                else:
+                    found = nonzero(mask if mask.ndim else mask[None])
+                    picks += [Pick(len(axes) + n, indices) for n, indices in enumerate(found)]
                 axes += whole or [(1, 0)]
             else:
-                picks.append(Pick(len(axes), device_indices(x, entry, old_shape[axis], axis)))
+                indices, bounds = indices_and_bounds(x, entry, old_shape[axis], axis)
+                picks.append(Pick(len(axes), indices))
+                unchecked += bounds
                 axes += whole
                 distinct = distinct and _known_distinct(entry, old_shape[axis])
         axis += taken
 
     shape, strides = zip(*axes, strict=True) if axes else ((), ())
     view = memory.view(x, shape, strides, memory.offset(x) if 0 in shape else offset)
+    if leading_mask is not None:
+        return Key(view, MaskSelection(view, leading_mask))
     if not picks:
         if not shape and not ellipses:
             return Key(view, scalar=True)
         return Key(view, copied=bool(advanced) and any(map(_is_array, items)))
     adjacent = advanced[-1] - advanced[0] == len(advanced) - 1
-    return Key(view, select_along(view, picks, first_place if adjacent else 0), distinct)
+    return Key(view, select_along(view, picks, first_place if adjacent else 0, unchecked), distinct)
 
 
-def select_along(view: Array, picks: list[Pick], place: int) -> Selection:
+def select_along(
+    view: Array, picks: list[Pick], place: int, unchecked: Sequence[Bounds] = ()
+) -> Selection:
     """The picks' common shape replaces their axes, and goes at `place` among the others."""
     shapes = [pick.indices.shape for pick in picks]
     try:
@@ -171,4 +222,4 @@ def select_along(view: Array, picks: list[Pick], place: int) -> Selection:
     before, after = kept[:place], kept[place:]
     shape = (*[view.shape[axis] for axis in before], *picked, *[view.shape[axis] for axis in after])
     aligned = [Pick(axis, indices[(..., *[None] * len(after))]) for axis, indices in picks]
-    return Selection(view, shape, (*before, *[None] * len(picked), *after), aligned)
+    return Selection(view, shape, (*before, *[None] * len(picked), *after), aligned, unchecked)
