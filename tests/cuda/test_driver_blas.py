@@ -46,6 +46,18 @@ def test_cublas_takes_each_float_and_complex_type(standin):
     """)
 
 
+def test_cublas_is_given_no_long_stack_of_tiny_matrices(standin):
+    standin.install(IN_WHEEL[13])
+    standin.run("""
+    from numetal._algorithms.matmul import _by_platform
+
+    for shape, taken in {(1024, 7, 7): False, (1023, 7, 7): True, (1024, 8, 8): True}.items():
+        a = nm.asarray(np.zeros(shape, "f4"))
+        assert (_by_platform(a, a) is not None) == taken
+    assert get("cublas13 products") == 2
+    """)
+
+
 def test_cublas_is_given_no_other_operation(standin):
     standin.install(IN_WHEEL[13])
     standin.run("""

@@ -17,6 +17,9 @@ from numetal._runtime.device import has_native_float64, traits_of
 
 # A result with a shorter side fills little of a tile, so a reduction computes it. An estimate.
 _THINNEST_TILED = 8
+# From this many matrices whose sides are all that short, the reduction beats cuBLAS. On an H100 it
+# measured 1.1 to 1.5 times as fast for this many, and 4 to 38 times for 262,144.
+_LONG_STACK = 1024
 # From this many multiplications, the host's BLAS beats float64 in software. An estimate: at an M4
 # Pro's published rate they take 0.4 ms, which is about what waiting for the GPU costs.
 _MOST_SOFT_MULTIPLICATIONS = 2**22
@@ -67,6 +70,8 @@ def _by_platform(left: Array, right: Array) -> Array | None:
         if left.dtype in (FLOAT16, FLOAT32) and min(sides) > 1 and max(sides) >= _THINNEST_TILED:
             return multiply_in_pieces(left, right, by_library=True)
     elif _suits_blas(left, right) and not traits.host_libraries:
+        if len(left) >= _LONG_STACK and max(*sides, left.shape[2]) < _THINNEST_TILED:
+            return None
         result = memory.empty(left.device, _result_shape(left, right), left.dtype)
         if call_library("matmul", [left, right], result):
             return result

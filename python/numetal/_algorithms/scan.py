@@ -18,13 +18,15 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device, cost_limit, traits_of
 from numetal._runtime.grids import FIRST, GROUP_SIZE, ceil_div, full_load, groups, runs
 
-# All of these sizes are estimates.
+# These sizes are estimates, except where a measurement is given.
 # On a GPU, one group scans a tile. Each of its threads holds _PACKS vectors of _PACK_LANES elements
 # in registers.
 _PACKS, _PACK_LANES = 4, 4
 _TILE = _PACKS * _PACK_LANES * GROUP_SIZE
 _STEP_COST = 2  # For Grid.cost. It is lost in the memory's traffic, unless it is done in software.
-_SHORTEST_TILED_LINE = 512  # A shorter line would leave most of a tile empty.
+# A shorter line leaves too much of a tile empty. On an H100, a thread for each line was as fast as
+# tiles for lines of 128, and half as fast for lines of 256.
+_SHORTEST_TILED_LINE = 192
 _SERIAL_COLUMNS = 1024  # Columns that a CPU thread scans side by side, which vectorises.
 # Shorter chunks give more threads, but more carries to compute. These are the least lengths, and on
 # a CPU also the least elements of a chunk over all of its columns.
