@@ -13,6 +13,7 @@ from numetal._runtime import device as runtime_device
 
 from . import (
     array_rows,
+    cold_start,
     float64_rows,
     growth_rows,
     indexing_rows,
@@ -33,6 +34,7 @@ ROWS = (
     | float64_rows.ROWS
     | kernel_rows.ROWS
     | overhead_rows.ROWS
+    | cold_start.ROWS
     | growth_rows.ROWS
 )
 

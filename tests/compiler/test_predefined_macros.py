@@ -12,6 +12,7 @@ from numetal import _compiler
 from numetal._compiler import installation, toolchain
 from numetal._compiler.source.predefined import macro_flags
 from numetal._compiler.source.preprocess import preprocess
+from numetal._compiler.source.tokens import tokenize
 from numetal._compiler.target import find_target
 from numetal._compiler.types import Source
 
@@ -119,5 +120,5 @@ def test_no_macro_that_sets_one_target_apart_is_defined():
     particular = set.union(*each) - set.intersection(*each)
     assert {"__linux__", "__AVX512F__", "__ARM_NEON", "__CUDA_ARCH__"} < particular
     tests = "".join(f'#ifdef {name}\n"{name}"\n#endif\n' for name in particular)
-    defined = {token.text.strip('"') for token in preprocess(Source(tests)).tokens}
+    defined = {token.text.strip('"') for token in tokenize(preprocess(Source(tests)).text)[0]}
     assert defined == {"__APPLE__", "__MACH__"}

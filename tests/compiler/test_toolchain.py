@@ -2,7 +2,6 @@
 
 import re
 import shlex
-import subprocess
 import tomllib
 from pathlib import Path
 
@@ -10,7 +9,7 @@ import pytest
 
 import numetal as nm
 from compiler.support import library, output_of
-from numetal._compiler import installation, toolchain
+from numetal._compiler import installation, processes, toolchain
 from numetal._compiler.clang import repairs
 from numetal._compiler.extras import INSTALL_COMPILER
 
@@ -44,12 +43,8 @@ def test_another_compiler_is_refused(tmp_path, monkeypatch, script, message):
 
 
 def test_the_version_is_asked_once_and_only_for_a_compile(tmp_path, monkeypatch):
-    commands, run = [], subprocess.run
-    monkeypatch.setattr(
-        subprocess,
-        "run",
-        lambda command, **rest: commands.append(command[1]) or run(command, **rest),
-    )
+    commands, start = [], processes._start
+    monkeypatch.setattr(processes, "_start", lambda c: commands.append(c[1]) or start(c))
     monkeypatch.setenv("NUMETAL_CACHE_DIR", str(tmp_path / "cache"))
     # Whatever zig would keep for itself would be in these.
     (home := tmp_path / "home").mkdir()

@@ -52,6 +52,7 @@ kernel void program_scope() { results[place] = gain * texel(); }
 
 
 def build(name, *, builtin=False, source=SOURCE, target="sm_90"):
+    source = source.partition("kernel void fetch")[0] if builtin else source  # It has no textures.
     image = _compiler.load_library(Source(source), target, builtin=builtin).build(name, {})
     return Path(image["path"]).read_text(), image["properties"]
 

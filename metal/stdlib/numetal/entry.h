@@ -2,7 +2,8 @@
 //
 // A target defines NUMETAL_ENTRY(name, call) as a function that runs `call::run(context)`. With
 // `axis` from 0 to 2, its context, whose type it names ThreadContext, has:
-//   template <class P> P argument(u32 slot);   the parameter of type P that is in this slot
+//   void* word(slot), referent(slot);          the pointer, or the reference, in this slot
+//   template <class P> P handle(slot);         the texture or the sampler in it
 //   u32 local(axis), group_size(axis);         the thread in its group, which is smaller at an edge
 //   u32 position(axis), group(axis);           the thread and its group in the grid
 //   u32 threads(axis), groups(axis), full_group_size(axis);      the launch
@@ -96,14 +97,18 @@ struct argument {
   template <class P, class Context>
   static P get(const Context& context) {
     const u32 slot = __numetal_slot(Parameter);
-    if constexpr (requires { P::__length; }) {
+    if constexpr (__is_pointer(P)) {
+      return (P)context.word(slot);
+    } else if constexpr (__is_reference(P)) {
+      return *(__remove_reference_t(P)*)context.referent(slot);
+    } else if constexpr (requires { P::__length; }) {
       P resources;
       for (u32 i = 0; i < P::__length; ++i) {
-        resources[i] = context.template argument<typename P::__element>(slot + i);
+        resources[i] = context.template handle<typename P::__element>(slot + i);
       }
       return resources;
     } else {
-      return context.template argument<P>(slot);
+      return context.template handle<P>(slot);
     }
   }
 };

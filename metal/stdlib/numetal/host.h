@@ -98,25 +98,14 @@ lanes<T> combine(T value) {
   return send<T>(value, deliver_combined<T, Combine>);
 }
 
-template <class P>
-struct from_word {
-  // The front end refuses a parameter of any other size, and says why.
-  static P get(void* const& word, const Launch*) { return *(const P*)&word; }
-};
-template <class T>
-struct from_word<T*> {
-  static T* get(void* word, const Launch*) { return (T*)word; }
-};
-// An unbound reference points to zeros, since the optimiser may read it before the kernel does.
-template <class T>
-struct from_word<T&> {
-  static T& get(void* word, const Launch* launch) { return *(T*)(word ? word : launch->zeros); }
-};
-
 struct HostContext {
+  void* word(u32 slot) const { return launch->arguments[slot]; }
+  // An unbound reference points to zeros, since the optimiser may read it before the kernel does.
+  const void* referent(u32 slot) const { return word(slot) ? word(slot) : launch->zeros; }
   template <class P>
-  P argument(u32 slot) const {
-    return from_word<P>::get(launch->arguments[slot], launch);
+  P handle(u32 slot) const {
+    // The front end refuses a parameter of any other size, and says why.
+    return *(const P*)&launch->arguments[slot];
   }
   u32 local(u32 axis) const { return axis == 0 ? x : axis == 1 ? y : z; }
   u32 group_size(u32 axis) const { return box->size[axis]; }

@@ -34,19 +34,6 @@ void print(const char* format, Arguments... arguments) {
   vprintf(format, packed);
 }
 
-template <class P>
-struct from_word {
-  static P get(void* word) { return __builtin_bit_cast(P, word); }
-};
-template <class T>
-struct from_word<T*> {
-  static T* get(void* word) { return (T*)word; }
-};
-template <class T>
-struct from_word<T&> {
-  static T& get(void* word) { return *(T*)word; }
-};
-
 class BlockContext {
  public:
   BlockContext(const Grid* grid, void* const* words) : grid_(grid), words_(words) {}
@@ -67,9 +54,11 @@ class BlockContext {
     return local_[2] < size_[2];
   }
 
+  void* word(u32 slot) const { return words_[slot]; }
+  const void* referent(u32 slot) const { return words_[slot]; }
   template <class P>
-  P argument(u32 slot) const {
-    return from_word<P>::get(words_[slot]);
+  P handle(u32 slot) const {
+    return __builtin_bit_cast(P, words_[slot]);
   }
   u32 local(u32 axis) const {
     __builtin_assume(local_[axis] < kMaxGroupSize);

@@ -74,6 +74,12 @@ constexpr Value scatter(V& target, Value value) {
   NUMETAL_SWIZZLES_3(xyzw##z, rgba##b, __VA_ARGS__, 2) \
   NUMETAL_SWIZZLES_3(xyzw##w, rgba##a, __VA_ARGS__, 3)
 
+// No built-in kernel has a swizzle, and they take half of the time to precompile its prelude.
+#ifdef NUMETAL_BUILTIN_KERNELS
+#undef NUMETAL_SWIZZLES_2
+#define NUMETAL_SWIZZLES_2(...)
+#endif
+
 #define NUMETAL_SWIZZLES_1(xyzw, rgba, lane)    \
   NUMETAL_COMPONENT(xyzw, rgba, lane)           \
   NUMETAL_SWIZZLES_2(xyzw##x, rgba##r, lane, 0) \

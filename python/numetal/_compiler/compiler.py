@@ -1,13 +1,12 @@
 """The steps from a source to an image: preprocess, rewrite, compile, read back, finish."""
 
 import contextlib
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 
 from numetal._compiler import toolchain
 from numetal._compiler.cache import Record
 from numetal._compiler.clang import diagnostics
 from numetal._compiler.clang.repairs import Repairs
-from numetal._compiler.instrument.accesses import instrument
 from numetal._compiler.ir.arithmetic import define_arithmetic
 from numetal._compiler.ir.contraction import forbid_contraction
 from numetal._compiler.ir.hidden_parameters import pass_scope_variables
@@ -18,9 +17,9 @@ from numetal._compiler.reflection.constants import used_constants
 from numetal._compiler.reflection.signature import Reflection
 from numetal._compiler.source.constants import Values
 from numetal._compiler.source.preprocess import preprocess
+from numetal._compiler.source.pruning import prune
 from numetal._compiler.source.rewrite import Translation
-from numetal._compiler.source.tokens import Token
-from numetal._compiler.strictness import rules as strictness
+from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.strictness.bfloat import refuse_implicit_bfloat
 from numetal._compiler.target import ENTRY, Binary, KernelModule, find_target, threadgroup_variables
 from numetal._compiler.types import ConstantSlot, Source
@@ -51,11 +50,17 @@ class Compiler:
         self._whole: Module | None = None
         with self._errors_restated():
             expanded = preprocess(source, target if target_macros else None)
-            self._warnings = self._restate(expanded.log)
-            self._tokens, self._directives = expanded.tokens, expanded.directives
-            self._translation = Translation(
-                expanded.text, self._tokens, expanded.directives, builtin
-            )
+            self._text, self._warnings = expanded.text, self._restate(expanded.log)
+            if not builtin:
+                self._tokens, self._directives = tokenize(self._text)
+                self._translation = Translation(self._text, self._tokens, self._directives, False)
+
+    def _translation_for(self, name: str | None) -> Translation:
+        """Of a built-in text, only what this kernel needs, or what any does if it is None."""
+        if not self._builtin:
+            return self._translation
+        text, skipped = prune(self._text, name)
+        return Translation(text, *tokenize(text, skipped), builtin=True)
 
     def _restate(self, log: str) -> list[str]:
         return diagnostics.restate(log, self._source.text, self._tokens)
@@ -70,17 +75,20 @@ class Compiler:
             raise CompileError("\n".join(self._restate(str(error)))) from None
 
     def _compile(
-        self, names: Collection[str], values: Values | None, checked: bool = False
+        self, translation: Translation, name: str, values: Values | None, checked: bool = False
     ) -> Module:
         flags = self._flags + (("-DNUMETAL_CHECKED",) if checked else ())
-        text = self._translation.source(names, values, checked)
+        text = translation.source([name], values, checked)
         ir, _ = self._repairs.compile_msl(text, flags, _EMIT_IR)
         return Module(ir)
 
     def summarize(self) -> Record:
         """Checks the whole source, unless it is built in."""
-        translation, warnings = self._translation, self._warnings
+        with self._errors_restated():
+            translation, warnings = self._translation_for(None), self._warnings
         if not self._builtin:
+            from numetal._compiler.strictness import rules as strictness
+
             together = len(translation.kernels) <= _KERNELS_COMPILED_TOGETHER
             action = _EMIT_IR if together else ("-fsyntax-only",)
             with self._errors_restated():
@@ -110,8 +118,9 @@ class Compiler:
 
     def constants(self, name: str) -> list[ConstantSlot]:
         with self._errors_restated():
-            module = self._whole or self._compile([name], None)
-            return used_constants(module, self._translation, self._translation.kernels[name])
+            translation = self._translation_for(name)
+            module = self._whole or self._compile(translation, name, None)
+            return used_constants(module, translation, translation.kernels[name])
 
     def build(
         self,
@@ -141,6 +150,8 @@ class Compiler:
     def _finish(self, kernel: KernelModule) -> tuple[Record, Binary]:
         needs, checks = needed_capabilities(kernel.module), None
         if kernel.checked:
+            from numetal._compiler.instrument.accesses import instrument
+
             kernel.module, checks = instrument(kernel.module, self._target.flags)
         binary = self._target.finish(kernel)
         record = {
@@ -152,10 +163,10 @@ class Compiler:
         return record, binary
 
     def _lower(self, name: str, values: Values, checked: bool) -> KernelModule:
-        translation, function = self._translation, self._translation.kernels[name]
-        whole = self._whole
+        translation, whole = self._translation_for(name), self._whole
+        function = translation.kernels[name]
         if whole is None or translation.constants or checked:
-            whole = self._compile([name], values, checked)
+            whole = self._compile(translation, name, values, checked)
         reflection = Reflection(whole, translation, function)
         loaders = [variable.loader for variable in reflection.scope_variables]
         module = whole.extract(function.entry, ENTRY, loaders)

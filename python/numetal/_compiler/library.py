@@ -1,6 +1,7 @@
 """A library of kernels, answered from the cache where possible."""
 
 import collections
+import contextlib
 import functools
 import math
 import os
@@ -19,8 +20,8 @@ if TYPE_CHECKING:
 # A crash of the compiler may have been a passing fault of the machine. So the less optimised build
 # that replaced it expires, and the full one is tried again. A day is an estimate.
 _FALLBACK_SECONDS = 24 * 3600
-# A Compiler holds about 0.7 MB for a built-in library, far more than its kernels do. So only the
-# latest built-in libraries keep theirs, and the others preprocess again. The count is an estimate.
+# A Compiler holds a built-in library's preprocessed text, which is larger than its kernels. So only
+# the latest libraries keep theirs, and the others preprocess again. The count is an estimate.
 _KEPT_COMPILERS = 16
 _with_compilers: collections.deque["CompiledLibrary"] = collections.deque()
 
@@ -46,11 +47,20 @@ class CompiledLibrary:
             installation.front_end_digest(),
         )
         self._target_macros = False
-        record = cache.fetch(self._key) or cache.store(self._key, self._summarize())
-        self._target_macros = record.get("target_macros", False)
-        self.kernel_names: list[str] = record["kernel_names"]
-        self.warnings: list[str] = record["warnings"]
-        self._has_constants: bool = record["has_constants"]
+        if not builtin:
+            self._target_macros = self._summary.get("target_macros", False)
+
+    @functools.cached_property
+    def _summary(self) -> cache.Record:
+        return cache.fetch(self._key) or cache.store(self._key, self._summarize())
+
+    @property
+    def kernel_names(self) -> list[str]:
+        return self._summary["kernel_names"]
+
+    @property
+    def warnings(self) -> list[str]:
+        return [] if self._builtin else self._summary["warnings"]
 
     def _summarize(self) -> cache.Record:
         """A user's source that fails with a GPU's macros may still compile with the target's."""
@@ -85,11 +95,18 @@ class CompiledLibrary:
 
     def constants(self, name: str) -> list[ConstantSlot]:
         """The function constants that the kernel uses, by index."""
-        if not self._has_constants:
+        if not self._summary["has_constants"]:
             return []
         key = cache.key(self._key, "constants", name)
         record = cache.fetch(key) or cache.store(key, {"constants": self._compiler.constants(name)})
         return record["constants"]
+
+    def _while_building(self, checked: bool) -> contextlib.AbstractContextManager[None]:
+        """Users' kernels differ too much for their commands to be foreseen."""
+        from numetal._compiler.processes import starting_early
+
+        kind = self._target, checked
+        return starting_early(kind) if self._builtin else contextlib.nullcontext()
 
     def build(self, name: str, constants: dict[int, bytes], *, checked: bool = False) -> Image:
         """One kernel as machine code. The image works for every SIMD width."""
@@ -97,10 +114,10 @@ class CompiledLibrary:
         key = cache.key(self._key, "image", name, sorted(constants.items()), checked, level.name)
         record = cache.fetch(key)
         if record is None or record.get("expires", math.inf) < time.time():
-            values = [
-                (c, constants[c["index"]]) for c in self.constants(name) if c["index"] in constants
-            ]
-            record, data, suffix = self._compiler.build(name, values, checked, level)
+            used = self.constants(name) if constants else []
+            values = [(c, constants[c["index"]]) for c in used if c["index"] in constants]
+            with self._while_building(checked):
+                record, data, suffix = self._compiler.build(name, values, checked, level)
             if record["properties"]["compiler_crashes"]:
                 record["expires"] = time.time() + _FALLBACK_SECONDS
             record = cache.store(key, record, data, suffix)

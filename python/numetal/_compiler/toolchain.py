@@ -1,7 +1,6 @@
 """Runs zig's clang. A user's text reaches it on standard input, never as an argument."""
 
 import functools
-import os
 import re
 import signal
 import subprocess
@@ -9,7 +8,7 @@ import threading
 from collections.abc import Sequence
 from pathlib import Path
 
-from numetal._compiler import cache, installation
+from numetal._compiler import cache, installation, processes
 from numetal._errors import CompileError, DeviceError
 
 _LANGUAGE = (
@@ -57,9 +56,6 @@ _HEADER_ALIASES = ("-ivfsoverlay", str(installation.STDLIB / "header_aliases.yam
 FAST_MATH = ("-ffast-math", "-fno-finite-math-only", "-D__FAST_MATH__")
 BUILTIN = ("-DNUMETAL_BUILTIN_KERNELS", "-ffp-contract=off")
 
-# Clang adds the directories in these to its search path, whatever -nostdinc says.
-_INCLUDE_VARIABLES = {"CPATH", "CPLUS_INCLUDE_PATH"}
-
 # The signals of a crash. Clang may catch one, and exit with its number plus 128.
 _CRASH_SIGNALS = {
     getattr(signal, f"SIG{name}") for name in ("ABRT", "BUS", "FPE", "ILL", "SEGV", "TRAP")
@@ -95,18 +91,12 @@ def _failure(status: int, log: str) -> Exception:
 
 
 def _start(
-    zig: str, arguments: Sequence[str], text: str = "", timeout: float | None = None
+    zig: str, arguments: Sequence[str], data: bytes = b"", timeout: float | None = None
 ) -> subprocess.CompletedProcess[bytes]:
-    environment = {name: os.environ[name] for name in os.environ.keys() - _INCLUDE_VARIABLES}
     try:
-        return subprocess.run(
-            [zig, *arguments],
-            input=text.encode(errors="replace"),
-            capture_output=True,
-            cwd=installation.STDLIB,
-            env=environment,
-            timeout=timeout,
-        )
+        # Preprocessing comes first in a build, so nothing is gained by starting it early.
+        foreseeable = bool(data) and "-E" not in arguments
+        return processes.run((zig, *arguments), data, timeout, foreseeable)
     except (OSError, subprocess.TimeoutExpired) as error:
         reason = error.strerror if isinstance(error, OSError) else "it does not answer"
         raise DeviceError(
@@ -131,12 +121,13 @@ def _check_version(identity: tuple[str, int]) -> None:
     raise DeviceError(f"cannot compile for the CPU or CUDA: {fault}. {installation.REMEDY}")
 
 
-def run(arguments: Sequence[str], text: str = "") -> tuple[bytes, str]:
+def run(arguments: Sequence[str], text: str | bytes = "") -> tuple[bytes, str]:
     """zig's output and its log. Raises CompileError with the log if it fails."""
     _check_version(installation.compiler_identity())
     if arguments[0] == "clang":  # After a crash it would leave a report among the temporary files.
         arguments = [*arguments, "-fno-crash-diagnostics"]
-    done = _start(installation.zig(), arguments, text)
+    data = text.encode(errors="replace") if isinstance(text, str) else text
+    done = _start(installation.zig(), arguments, data)
     log = done.stderr.decode(errors="replace")
     if done.returncode:
         raise _failure(done.returncode, log)
@@ -162,8 +153,10 @@ def _prelude(flags: Sequence[str], action: Sequence[str], suffix: str) -> str:
         return _preludes[key]
 
 
-def _run_on_msl(text: str, flags: Sequence[str]) -> tuple[str, str]:
-    command = ["clang", *_LANGUAGE, *_DIAGNOSTICS, *flags, "-x", "c++", "-", "-o", "-"]
+def _run_on_msl(text: str, flags: Sequence[str], late: bool = False) -> tuple[str, str]:
+    """If `late`, clang loads its precompiled header before it waits for the text."""
+    source = ("-include", "/dev/stdin", "/dev/null") if late else ("-",)
+    command = ["clang", *_LANGUAGE, *_DIAGNOSTICS, *flags, "-x", "c++", *source, "-o", "-"]
     output, log = run(command, text)
     return output.decode(errors="replace"), log
 
@@ -188,4 +181,5 @@ def compile_msl(text: str, flags: Sequence[str], action: Sequence[str]) -> tuple
     # In SYCL, clang takes the mangling of bfloat from a second target, and crashes without one.
     flags = (*flags, "-Xclang=-aux-triple", f"-Xclang={flags[0].removeprefix('--target=')}")
     header = _prelude(flags, _PRECOMPILE, ".pch")
-    return _run_on_msl(text, [*flags, *action, "-include-pch", header, "-Xclang=-fno-validate-pch"])
+    options = [*flags, *action, "-include-pch", header, "-Xclang=-fno-validate-pch"]
+    return _run_on_msl(text, options, late=BUILTIN[0] in flags)

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from numetal import _compiler
 from numetal._compiler import cache
+from numetal._compiler.source.comments import blank_comments
 from numetal._compiler.types import Source
 
 if TYPE_CHECKING:
@@ -103,7 +104,7 @@ def computes_with_int64(
 
     def look() -> bool:
         compiler = library._compiler
-        if not any(_INT64_TOKEN.fullmatch(token.text) for token in compiler._tokens):
+        if not _INT64_TOKEN.search(blank_comments(compiler._text)):
             return False
         used = library.constants(name)
         values = [(c, constants[c["index"]]) for c in used if c["index"] in constants]

@@ -15,16 +15,21 @@ from numetal._compiler.ir.module import Module
 from numetal._compiler.ir.postconditions import ensure_none, lines_with
 
 _POINTEE_ALIGNMENT = re.compile(r", !align !\d+")
-_WIDE_ALIGNMENT = re.compile(r"(= alloca .*)|\balign \d\d+\b")
+_WIDE_ALIGNMENT = re.compile(r"align(?<!\walign) \d\d+\b")
 # The lookbehind follows "align", because `re` searches fastest for a pattern that starts with text.
 _ANY_WIDE_ALIGNMENT = re.compile(r"align(?<=[ !]align)(?: !|\W+\d\d)")
+
+
+def _narrowed(found: re.Match[str]) -> str:
+    before = found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.start()]
+    return found[0] if "= alloca " in before else "align 4"
 
 
 def allow_misalignment(module: Module) -> None:
     functions = list(filter(module.is_function, module.symbols))
     for name in functions:
         text = _POINTEE_ALIGNMENT.sub("", module.symbols[name])
-        module.symbols[name] = _WIDE_ALIGNMENT.sub(lambda found: found[1] or "align 4", text)
+        module.symbols[name] = _WIDE_ALIGNMENT.sub(_narrowed, text)
     aligned = lines_with(_ANY_WIDE_ALIGNMENT, (module.symbols[name] for name in functions))
     left = (line for line in aligned if " alloca " not in line)
     ensure_none("alignment", "an access that crashes if it is misaligned", left)

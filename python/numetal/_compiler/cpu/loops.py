@@ -27,14 +27,15 @@ THREAD_IDS = ("%x", "%y", "%z", "%index")
 _GROUP_SIZE, _GROUP_SCRATCH, _GROUP_CONTEXT = 0, 40, 48  # Offsets in abi::Group.
 
 
-def _over_group(header: str, body: str, size_metadata: str = "") -> str:
+def _over_group(header: str, body: str, size_metadata: str = "", axes: int = 3) -> str:
     sizes = "".join(
         f"""
   %size{axis}.at = getelementptr inbounds i8, ptr %group, i64 {_GROUP_SIZE + 4 * axis}
   %size{axis}.narrow = load i32, ptr %size{axis}.at{size_metadata}
   %size{axis} = zext i32 %size{axis}.narrow to i64"""
-        for axis in range(3)
+        for axis in range(axes)
     )
+    sizes += "".join(f"\n  %size{axis} = add i64 0, 1" for axis in range(axes, 3))
     return f"""
 define {header} {{
 start:{sizes}
@@ -50,12 +51,13 @@ start:{sizes}
 """
 
 
-def entry_point(body: str, attributes: str, size_range: str) -> str:
-    """`body` starts inside a block, and sees %sites, %context, %count and %size0 to %size2."""
+def entry_point(body: str, attributes: str, size_range: str, axes: int = 3) -> str:
+    """`body` starts inside a block, and sees %sites, %context, %count and %size0 to %size2. The
+    sizes past the first `axes` are 1, as in every built-in kernel's grid: that compiles sooner."""
     # These let LLVM hoist loads out of the loops. A Group has 56 bytes, and a Launch over 1,024.
     pointer = "ptr noalias readonly align 8 dereferenceable"
     header = f"void @{RUN}({pointer}(1024) %launch, {pointer}(56) %group) {attributes}"
-    return _over_group(header, body, f", !range {size_range}")
+    return _over_group(header, body, f", !range {size_range}", axes)
 
 
 def each_vector_of_threads(name: str, body: str, attributes: str) -> str:

@@ -20,8 +20,9 @@ _OUR_SYMBOL = re.compile(r"@__numetal_")
 def bind_runtime_calls(module: Module) -> None:
     """Runs after every other pass that replaces a placeholder, so none may be left in use."""
     for name, text in module.symbols.items():
-        text = _FENCE.sub("fence seq_cst", text)
-        module.symbols[name] = text.replace("@__numetal_dprintf(", "@dprintf(")
+        if "@__numetal_" in text:
+            text = _FENCE.sub("fence seq_cst", text)
+            module.symbols[name] = text.replace("@__numetal_dprintf(", "@dprintf(")
 
     declared = (name for name, text in module.symbols.items() if text.startswith("declare"))
     placeholders = {name for name in declared if name.startswith("__numetal_")}

@@ -130,7 +130,7 @@ class CpuTarget:
             body, context_bytes, is_flat = _single_loop(module, thread), 0, _is_flat(kernel)
         size_limit = 0 if is_flat else kernel.max_group_size + 1  # The range's end: 0 means 2^32.
         sizes = module.add_metadata(f"!{{i32 1, i32 {size_limit}}}")
-        module.add(loops.entry_point(body, attributes, sizes))
+        module.add(loops.entry_point(body, attributes, sizes, axes=1 if kernel.builtin else 3))
         declare_threadgroup_variables(module, "internal", "zeroinitializer")
         bind_runtime_calls(module)
         bfloat.define_runtime_rounding(module)
@@ -191,14 +191,16 @@ class CpuTarget:
         return uniform_maths.AVX2 if has_avx2 else uniform_maths.SSE
 
     def _link(self, code: bytes) -> bytes:
+        if self._system == "linux-gnu":
+            return toolchain.run(
+                ["ld.lld", "-shared", "--threads=1", "-o", "-", "/dev/stdin"], code
+            )[0]
+        # Only zig's own linker writes Mach-O.
         with tempfile.TemporaryDirectory(prefix="numetal-") as folder:
             unlinked, linked = Path(folder, "kernel.o"), Path(folder, "kernel.so")
             unlinked.write_bytes(code)
-            if self._system == "linux-gnu":
-                command = ["ld.lld", "-shared", "--threads=1", "-o", str(linked)]
-            else:  # Only zig's own linker writes Mach-O.
-                command = ["build-lib", "-dynamic", "-target", f"{self._processor}-macos.13.0"]
-                command += ["-fno-compiler-rt", "-fno-ubsan-rt", "-fstrip", f"-femit-bin={linked}"]
-                command += ["--cache-dir", folder, "--global-cache-dir", folder]
+            command = ["build-lib", "-dynamic", "-target", f"{self._processor}-macos.13.0"]
+            command += ["-fno-compiler-rt", "-fno-ubsan-rt", "-fstrip", f"-femit-bin={linked}"]
+            command += ["--cache-dir", folder, "--global-cache-dir", folder]
             toolchain.run([*command, str(unlinked)])
             return linked.read_bytes()

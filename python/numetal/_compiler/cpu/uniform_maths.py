@@ -16,7 +16,7 @@ import re
 from typing import NamedTuple
 
 from numetal._compiler.ir.module import Module
-from numetal._compiler.ir.postconditions import ensure_none
+from numetal._compiler.ir.postconditions import ensure_none, lines_with
 
 _TRIGONOMETRIC = ("cos", "sin", "tan", "acos", "asin", "atan", "atan2")
 _HYPERBOLIC = ("cosh", "sinh", "tanh", "acosh", "asinh", "atanh")
@@ -26,7 +26,7 @@ _NAMES = "|".join((*_IN_LIBMVEC["float"], "cbrt", "expm1", "log1p"))
 _CALL = re.compile(
     rf"call (float|double) @(?:llvm\.)?({_NAMES})(?:\.f\d\d|f)?\((.*)\)(?: #\d+)?$", re.MULTILINE
 )
-_ANY_CALL = re.compile(rf"\bcall .*@(?:llvm\.)?(?:{_NAMES})f?\b(?!.* nobuiltin)")
+_ANY_CALL = re.compile(rf"@(?:llvm\.)?(?:{_NAMES})f?\b(?!.* nobuiltin)")
 _PURE = "nounwind willreturn speculatable memory(none)"
 # Fills the spare lanes. libmvec takes a slow path for each lane outside the function's domain.
 _FILLER, _FILLERS = "0.5", {"acosh": "2.0"}
@@ -136,5 +136,5 @@ def unify_maths(module: Module, unit: VectorUnit | None, attributes: str) -> Non
         module.symbols[name] = _CALL.sub(redirect, module.symbols[name])
     # Otherwise LLVM would drop the vector forms as unused, and fold a constant into the scalar one.
     module.keep([form for each in forms.values() for form in each.values()])
-    left = (found[0] for name in functions for found in _ANY_CALL.finditer(module.symbols[name]))
+    left = lines_with(_ANY_CALL, (module.symbols[name] for name in functions))
     ensure_none("uniform_maths", "a maths function that LLVM may compute in two ways", left)

@@ -7,7 +7,8 @@ from collections.abc import Collection, Iterable
 SYMBOL = re.compile(r'@([-\w$.]+|"[^"]*")')
 _TOP_LEVEL = re.compile(r"^define .*\n(?:[^}\n].*\n|\n)*\}|^[^;\n].*", re.MULTILINE)
 _NODE = re.compile(r"!(\d+)\b")
-_DEBUG = re.compile(r",? !dbg !\d+|^ +#dbg_.*\n", re.MULTILINE)
+# Three patterns, because `re` searches fastest for one that starts with text.
+_DEBUG = [re.compile(each) for each in (r"\n +#dbg_.*", r", !dbg !\d+", r" !dbg !\d+")]
 _COMDAT = re.compile(r",? comdat(?:\(\S+\))?")
 _LINKAGE = re.compile(
     r"^(define |@\S+ = )"
@@ -148,7 +149,8 @@ class Module:
         return part
 
     def strip_debug_information(self) -> None:
-        self.symbols = {name: _DEBUG.sub("", text) for name, text in self.symbols.items()}
+        for pattern in _DEBUG:
+            self.symbols = {name: pattern.sub("", text) for name, text in self.symbols.items()}
         self.named_metadata.pop("!llvm.dbg.cu", None)
         kept = {n: node for n, node in self.metadata.items() if "!DI" not in node[:12]}
         # Loops list their place in the source among their properties.

@@ -44,8 +44,14 @@ class DebugTypes:
         """`member_ids` are the values of [[id]], by the member's name and line."""
         self._module, self._member_ids = module, member_ids
         self._in_progress: set[str] = set()
+        self._nodes: dict[str, Node] = {}
 
     def _node(self, reference: str) -> Node:
+        if reference not in self._nodes:
+            self._nodes[reference] = self._parsed(reference)
+        return self._nodes[reference]
+
+    def _parsed(self, reference: str) -> Node:
         if reference == "null":
             return {"tag": "void"}
         fields = dict(_FIELD.findall(self._module.metadata[int(reference[1:])]))
@@ -122,6 +128,8 @@ class DebugTypes:
         if self._node(node.get("scope", "null")).get("name") not in ("metal", "__numetal"):
             return None
         name, arguments = node["name"].partition("<")[0], self._list(node, "templateParams")
+        if name in ("described", "parameter"):  # Of entry.h. Their arguments are read as members.
+            return None
         types = [
             self._type(self._node(a["type"])) for a in arguments if "value" not in a and "type" in a
         ]

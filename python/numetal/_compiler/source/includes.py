@@ -10,6 +10,7 @@ After:   #line 1 "scale.h"
 The exception is numetal's own <numetal/float64.h>, which depends on the device: see float64.py.
 """
 
+import functools
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping
@@ -64,7 +65,7 @@ def make_source(
 def make_builtin_source(text: str, folder: Path) -> Source:
     """Files are named without their folder, so that every installation gives Metal the same text,
     and finds it in the system's cache."""
-    inliner = _Inliner([folder, INCLUDE], name_of=lambda path: path.name)
+    inliner = _OwnInliner([folder, INCLUDE], name_of=lambda path: path.name)
     inliner.inline(_NO_CONTRACTION + text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
 
@@ -96,8 +97,18 @@ def _has_include_guard(code: str, directives: list[re.Match[str]]) -> bool:
     return False
 
 
+def _directives_and_guard(text: str) -> tuple[list[re.Match[str]], bool]:
+    code = blank_comments(text)
+    directives = list(_DIRECTIVE.finditer(code))
+    return directives, _has_include_guard(code, directives)
+
+
 class _Inliner:
     """Inlines every include, whatever #if surrounds it, and leaves the choice to the compiler."""
+
+    _scan = staticmethod(_directives_and_guard)
+    _read: Callable[[Path], str] = staticmethod(read_source)
+    _identify: Callable[[Path], Path] = staticmethod(Path.resolve)
 
     def __init__(self, folders: list[Path], name_of: Callable[[Path], str] = os.fspath) -> None:
         self.pieces: list[str] = []
@@ -113,12 +124,10 @@ class _Inliner:
 
     def inline(self, text: str, path: Path | None, conditional: bool, once: bool = False) -> None:
         name = "<source>" if path is None else self._name_of(path)
-        identity = path and path.resolve()
+        identity = path and self._identify(path)
         self._grow(len(text) + 1, name)
-        code = blank_comments(text)
-        directives = list(_DIRECTIVE.finditer(code))
+        directives, guarded = self._scan(text)
         once = once or any(map(_is_pragma_once, directives))
-        guarded = _has_include_guard(code, directives)
         wrapped = once and identity is not None and bool(self._open)
         if identity and (once or guarded):
             self._guarded.add(identity)
@@ -175,7 +184,7 @@ class _Inliner:
         elif path is None:
             message = f"cannot find '{wanted}'; add its folder to include_dirs"
             self.pieces.append(f"#error {_quoted(message)}{padding}")
-        elif (identity := path.resolve()) in self._seen or (
+        elif (identity := self._identify(path)) in self._seen or (
             identity in self._open and (identity in self._guarded or directive[1] == "import")
         ):
             self.pieces.append(padding)
@@ -183,7 +192,7 @@ class _Inliner:
             message = f"include cycle: '{wanted}' includes itself; give it #pragma once"
             self.pieces.append(f"#error {_quoted(message)}{padding}")
         else:
-            self.inline(read_source(path), path, conditional, once=directive[1] == "import")
+            self.inline(self._read(path), path, conditional, once=directive[1] == "import")
             return True
         return False
 
@@ -209,6 +218,14 @@ class _Inliner:
         else:
             return
         raise CompileError(f"{name}:1:1: error: {fault}")
+
+
+class _OwnInliner(_Inliner):
+    """For numetal's own files, which do not change. The cache has room for all of them."""
+
+    _scan = staticmethod(functools.lru_cache(maxsize=128)(_directives_and_guard))
+    _read = staticmethod(functools.cache(read_source))
+    _identify = staticmethod(functools.cache(Path.resolve))
 
 
 def _is_pragma_once(directive: re.Match[str]) -> bool:

@@ -39,7 +39,7 @@ _OTHER_ATTRIBUTES = set(
 )
 _MSL_ATTRIBUTES = _STAGES | _COMPUTE_ATTRIBUTES | _OTHER_ATTRIBUTES
 # Keywords of later C++, which are ordinary names in MSL.
-_LATER_KEYWORDS = {"char8_t", "concept", "consteval", "constinit", "requires"}
+LATER_KEYWORDS = {"char8_t", "concept", "consteval", "constinit", "requires"}
 # The standard library defines these suffixes under the only spellings that clang allows it.
 _SUFFIXES = {"H": "h", "bf": "_bf", "BF": "_bf"}
 _NARROW_LITERAL = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(H|bf|BF)")
@@ -78,5 +78,5 @@ def rewrite_keywords(outline: Outline, edits: Edits) -> None:
             edits.replace(token, token)
         elif token.text[-1] in "HfF" and (literal := _NARROW_LITERAL.fullmatch(token.text)):
             edits.replace(token, token, literal[1] + _SUFFIXES[literal[2]])
-        elif token.text in _LATER_KEYWORDS:
+        elif token.text in LATER_KEYWORDS:
             edits.replace(token, token, f"{token.text}_")

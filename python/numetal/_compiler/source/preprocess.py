@@ -13,7 +13,6 @@ from dataclasses import dataclass
 from numetal._compiler import toolchain
 from numetal._compiler.source.predefined import APPLE_MACROS, macro_flags
 from numetal._compiler.source.syntax import ADDRESS_SPACES
-from numetal._compiler.source.tokens import Token, tokenize
 from numetal._compiler.types import Source
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(.*)", re.MULTILINE)
@@ -37,8 +36,6 @@ _UNDEF = re.compile(r"^\s*#\s*(?:undef|define)\s+(\w+)", re.MULTILINE)
 @dataclass
 class Preprocessed:
     text: str
-    tokens: list[Token]
-    directives: list[Token]
     log: str = ""
 
 
@@ -57,7 +54,7 @@ def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
     """With the predefined macros of the target `macros_of`, or else a GPU's."""
     text = source.text
     if not source.defines and not _needs_expanding(text):
-        return Preprocessed(text, *tokenize(text))
+        return Preprocessed(text)
 
     keywords = "".join(f"#undef {keyword}\n" for keyword in sorted(ADDRESS_SPACES))
     definitions = "".join(f"#define {name} {value}\n" for name, value in source.defines)
@@ -67,4 +64,4 @@ def preprocess(source: Source, macros_of: str | None = None) -> Preprocessed:
     # that the user undefined or replaced.
     undefined = sorted(set(_UNDEF.findall(text)) - ADDRESS_SPACES)
     output = "".join(f"#undef {name}\n" for name in undefined if name != "defined") + output
-    return Preprocessed(output, *tokenize(output), log)
+    return Preprocessed(output, log)

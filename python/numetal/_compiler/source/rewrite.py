@@ -29,6 +29,11 @@ _CONTRACT_PRAGMA = re.compile(r"\s*#\s*pragma\s+METAL\s+fp\s+contract\s*\(\s*(on
 # count is dropped, which is safe because it is only a hint.
 _COMPUTED_COUNT = re.compile(r"\s*#\s*pragma\s+(?:unroll\b|clang\s+loop\b.*_count\b).*\b[A-Za-z_]")
 _EARLY_RETURN = "{ if !consteval { __numetal_early_return(); } return; }"
+# A built-in kernel needs debug information only for its signature, which its entry point gives.
+_NO_DEBUG = (
+    '_Pragma("clang attribute push(__attribute__((nodebug)), apply_to = hasType(functionType))")'
+)
+_DEBUG = '_Pragma("clang attribute pop")'
 
 MEMBER_DESCRIBER = "__numetal_members_"
 
@@ -39,6 +44,7 @@ class Translation:
     def __init__(
         self, text: str, tokens: list[Token], directives: list[Token], builtin: bool
     ) -> None:
+        self._builtin = builtin
         self._edits = edits = Edits(text)
         self.outline = outline = Outline(without_coherence(tokens, edits))
         self.constants = constants.find_constants(outline)
@@ -98,6 +104,7 @@ class Translation:
         """C++ with entry points for these kernels. Other instantiations are left out."""
         edits, tokens = self._edits.copy(), self.outline.tokens
         constants.declare(self.constants, edits, values)
+        is_lean = self._builtin and not (checked or self.constants or self.scope_variables)
         if checked:
             # The checker allows a thread to miss a barrier only if it has returned early.
             for i, token in enumerate(tokens):
@@ -108,7 +115,8 @@ class Translation:
             if name in names:
                 # An error in the entry point is an error in the kernel's declaration.
                 place = placed_at(kernel.token.line) if kernel.token.file == last.file else ""
-                edits.after(last, place + kernel.entry_source(bool(self.scope_variables)))
+                entry = kernel.entry_source(bool(self.scope_variables))
+                edits.after(last, place + (f"{_DEBUG}{entry}{_NO_DEBUG}" if is_lean else entry))
             elif kernel.declaration.is_instantiation:
                 edits.replace(first, last)
-        return edits.apply()
+        return f"{_NO_DEBUG}\n#line 1\n{edits.apply()}\n{_DEBUG}" if is_lean else edits.apply()

@@ -1,7 +1,7 @@
 """C++ tokens that know their place in the user's files, and edits that keep those places."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from numetal._errors import CompileError
@@ -24,6 +24,7 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE | re.MULTILINE,
 )
+_DIRECTIVE_OR_REST = re.compile(r"(?P<directive>^[ \t]*#.*)|[^#]*\n|[^#]+", re.MULTILINE)
 LINE_DIRECTIVE = re.compile(r'\s*#\s*(?:line\s+)?(\d{1,10})\b(?:\s+"((?:\\.|[^"\\])*)")?')
 _ESCAPE = re.compile(rb"\\([0-7]{3}|.)")
 _NAMED_ESCAPES = {b"n": b"\n", b"t": b"\t"}
@@ -67,12 +68,24 @@ def unescape(literal: str) -> str:
     return _ESCAPE.sub(character, literal.encode(errors="replace")).decode(errors="replace")
 
 
-def tokenize(text: str) -> tuple[list[Token], list[Token]]:
-    """The tokens, and a second list with one token for each directive other than `#line`."""
+def _scan(text: str, skipped: Iterable[tuple[int, int]]) -> Iterator[re.Match[str]]:
+    position = 0
+    for start, stop in skipped:
+        yield from _TOKEN.finditer(text, position, start)
+        yield from _DIRECTIVE_OR_REST.finditer(text, start, stop)
+        position = stop
+    yield from _TOKEN.finditer(text, position)
+
+
+def tokenize(text: str, skipped: Iterable[tuple[int, int]] = ()) -> tuple[list[Token], list[Token]]:
+    """The tokens, and a second list with one token for each directive other than `#line`.
+
+    Only directives are read in the `skipped` ranges, which must have no comments.
+    """
     tokens: list[Token] = []
     directives: list[Token] = []
     file, line, line_start = "<source>", 1, 0
-    for found in _TOKEN.finditer(text):
+    for found in _scan(text, skipped):
         kind, piece, start = found.lastgroup, found[0], found.start()
         if kind == "token":
             tokens.append(Token._make((piece, start, file, line, start - line_start + 1)))
