@@ -80,4 +80,4 @@ class Bench:
             return library.contender(copy, *operands).median_seconds(self.budget)
 
         # MLX's assignment rebinds the array and moves nothing.
-        return min(seconds(library) for library in self.libraries if not library.start)
+        return min(seconds(library) for library in self.libraries if library.name != "MLX")

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from numetal import _core
 from numetal._algorithms.folds import Fold, arithmetic
+from numetal._algorithms.short_folds import fold_short_axes
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT32, INT64
@@ -74,6 +75,8 @@ def _reducer(fold: Fold, device: Device) -> _core.Reducer:
 
 def reduce(expression: Expression, fold: Fold, axes: Shape, keepdims: bool = False) -> Array:
     """Fold `expression` over `axes`, which are distinct and not negative."""
+    if (result := fold_short_axes(expression, fold, axes, keepdims)) is not None:
+        return result
     device = resolve_device(expression.device)
     reducer = _reducer(replace(fold, correction=0), device)
     call = native_call(expression, device)

@@ -51,7 +51,7 @@ def kind_of(device: nm.Device) -> str:
 
 def numetal_on(device: nm.Device) -> Peer:
     put = partial(nm.asarray, device=device)
-    return Peer(OURS, nm, put, np.array, lambda _: device.synchronize())
+    return Peer(OURS, nm, put, np.array, lambda _: device.synchronize(), nm.evaluate)
 
 
 def _imported(module: str) -> Any:

@@ -9,7 +9,7 @@ from numetal._arrays.dtypes import msl_type
 from numetal._expressions.codegen import Function
 from numetal._expressions.dialects import require_types, slowdown
 from numetal._expressions.formulas import COSTLY
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, native_of
 from numetal._runtime.library import KEPT_KERNELS
 
 # Estimates: an addition's time, and a maths function's. See Operation::cost.
@@ -32,7 +32,7 @@ def operation_of(
     cost = (plain * _STEP_COST + costly * _COSTLY_STEP_COST) * factor
     streams = function.parameter_count - len(accesses)
     return _core.Operation(
-        device._native, function, "formula", streams, accesses, constants, weight, cost
+        native_of(device), function, "formula", streams, accesses, constants, weight, cost
     )
 
 
@@ -42,4 +42,4 @@ def word_operation(device: Device, is_fill: bool, itemsize: int) -> _core.Operat
     streams, constants = (0, [word]) if is_fill else (1, [])
     function = Function((msl_type(word),), streams, len(constants), (), (0,))
     kind = "fill" if is_fill else "copy"
-    return _core.Operation(device._native, function, kind, streams, [], constants, 1, 0)
+    return _core.Operation(native_of(device), function, kind, streams, [], constants, 1, 0)

@@ -37,12 +37,14 @@ class BackgroundCompiler:
         self._waiting: deque[tuple[Deliver, tuple[Any, ...]]] = deque()
         self._changed = threading.Condition()
         self._is_running = self._is_closed = False
+        self._requests = 0
 
     def submit(self, deliver: Deliver, *request: Any) -> None:
         with self._changed:
             if self._is_closed:
                 return
             self._waiting.append((deliver, request))
+            self._requests += 1
             if self._is_running:
                 return
             try:
@@ -51,10 +53,11 @@ class BackgroundCompiler:
                 return
             self._is_running = True
 
-    def wait(self) -> None:
-        """Until every kernel that has been asked for is ready."""
+    def wait(self) -> int:
+        """Until every kernel that has been asked for is ready. Returns how many that is."""
         with self._changed:
             self._changed.wait_for(lambda: not self._is_running)
+            return self._requests
 
     def close(self) -> None:
         """Lets the present compilation end, so that it leaves no process or file behind."""

@@ -81,11 +81,14 @@ class Device:
         native.set_facade(self)
 
     def synchronize(self) -> None:
-        """Wait for all queued work. Raises DeviceError for a failure not yet raised elsewhere."""
+        """Wait for all its work, also that of arrays which are still pending.
+
+        Raises DeviceError for a failure not yet raised elsewhere.
+        """
         self._native.synchronize()
 
     def completion(self) -> Completion:
-        """A Completion for all that is queued so far."""
+        """A Completion for all its work so far. Pending arrays are queued first."""
         return self._native.completion()
 
     def empty_cache(self) -> None:
@@ -122,6 +125,11 @@ DeviceLike = Device | str | None
 def traits_of(device: Device) -> _core.Traits:
     """Its capabilities and tuning parameters. See Traits in src/core/driver.h."""
     return device._traits
+
+
+def native_of(device: Device) -> _core.Device:
+    """What the core's functions take in its place."""
+    return device._native
 
 
 def has_int64(device: Device) -> bool:

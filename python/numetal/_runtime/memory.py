@@ -40,6 +40,11 @@ def zeros(
     return _core.zeros(device._native, shape, dtype, storage)
 
 
+def pending_zeros(device: Device, shape: Sequence[int], dtype: np.dtype) -> "Array":
+    """Zeros that are a constant in the kernels that read them. An item has at most 8 bytes."""
+    return _core.full(device._native, shape, dtype, bytes(dtype.itemsize))
+
+
 def upload(device: Device, data: np.ndarray, storage: str | None = None) -> "Array":
     """A copy of host data."""
     return _core.upload(device._native, np.asarray(data, order="C"), storage)

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from numetal._registry import public
+from numetal._runtime.compiling import wait_for_compiler
 from numetal._runtime.device import opened_devices
 from numetal._runtime.profile import profile
 
@@ -17,6 +18,7 @@ from numetal._runtime.profile import profile
 _BUDGET = 0.4  # Seconds of timed calls.
 _FEWEST_SAMPLES = 5
 _PROFILED_CALLS = 3
+_MOST_WARM_UPS = 4
 
 
 def duration(seconds: float) -> str:
@@ -46,7 +48,12 @@ def sample_seconds(
 
     once()  # This one compiles.
     # Warming up raises a GPU's clock, and lets another library's threads stop spinning.
-    for_at_least(budget / 4, fewest=0)
+    # It also starts the compiling of fused kernels, and using those can call for others.
+    for _ in range(_MOST_WARM_UPS):
+        requested = wait_for_compiler()
+        for_at_least(budget / 4, fewest=1)
+        if wait_for_compiler() == requested:
+            break
     return for_at_least(budget, _FEWEST_SAMPLES)
 
 

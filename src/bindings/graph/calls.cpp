@@ -78,6 +78,24 @@ py::object reduced(const CallTuple& call, const Dims& shape, std::shared_ptr<Red
   return ArrayBox::make({Recording::reduce(call_from(call), shape, reduction), std::move(layout)});
 }
 
+// From an Array, or a nest of tuples, lists and dicts.
+void add_pending(py::handle value, std::vector<ContentsPtr>& wanted) {
+  if (ArrayBox::holds(value)) {
+    const ContentsPtr& contents = ArrayBox::of(value).contents.shared();
+    if (contents->node()) wanted.push_back(contents);
+  } else if (PyDict_Check(value.ptr())) {
+    add_pending(steal(PyDict_Values(value.ptr())), wanted);
+  } else if (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr())) {
+    if (Py_EnterRecursiveCall(" in nm.evaluate") != 0) throw py::error_already_set();
+    struct Nesting {
+      ~Nesting() { Py_LeaveRecursiveCall(); }
+    } nesting;
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value.ptr()); ++i) {
+      add_pending(PySequence_Fast_GET_ITEM(value.ptr(), i), wanted);
+    }
+  }
+}
+
 void bind_switches(py::module_& module) {
   module.def("set_generator", [](py::object write_elementwise, py::object word_operation,
                                  py::object load, py::object load_later) {
@@ -142,9 +160,10 @@ void bind_graph(py::module_& module) {
     Recording::store(fill_with(array.contents->device, bytes_of(item)), array.operand());
   });
 
-  module.def("evaluate", [](const py::list& arrays) {
+  module.def("is_short_reduction", &is_short_reduction);
+  module.def("evaluate", [](py::handle arrays) {
     std::vector<ContentsPtr> wanted;
-    for (py::handle array : arrays) wanted.push_back(ArrayBox::checked(array).contents.shared());
+    add_pending(arrays, wanted);
     evaluate_together(std::move(wanted));
   });
   module.def("evaluate_readers_of_views", &evaluate_readers_of_views);

@@ -11,6 +11,7 @@ constexpr uint32_t kMostRepeatedWeight = 2, kMostRepeatedCost = 4;
 // A node that is broadcast is stored once computing it for every element would cost this much,
 // which takes about as long as a launch. An estimate.
 constexpr py::ssize_t kMostBroadcastCost = 1 << 17;
+constexpr size_t kMostStepsForParts = 48;  // Each part repeats the node's steps in the kernel's text.
 constexpr uint32_t kMostCost = 1 << 20;  // Costs are summed over a graph as if it were a tree.
 
 // Every dtype that a kernel computes with has a size that is a power of two.
@@ -214,6 +215,7 @@ Fusion::Computed Fusion::add_operand(Stream view) {
     return {-1, 0};
   }
   contents->last_walk = walk_;
+  contents->visits = is_joined_already ? contents->visits + 1 : 1;
   const Computed computed = add_call(node->call, node->layout, operands.data());
   joined.push_back({contents->shared_from_this(), contents->generation, std::move(view),
                     computed.value, computed.cost, whole, false, streams.size() + tables.size()});
@@ -221,8 +223,9 @@ Fusion::Computed Fusion::add_operand(Stream view) {
 }
 
 bool Fusion::is_worth_joining(const Node& node, const Stream& view, bool is_joined_already) const {
-  if (is_joined_already &&
-      (node.weight > kMostRepeatedWeight || !node.call.operation->tables.empty() ||
+  // Views that together have no more elements than the node are most likely its separate parts.
+  const bool is_new_part = (node.owner->visits + 1) * size <= node.layout->size && steps.size() < kMostStepsForParts;
+  if (is_joined_already && !is_new_part &&       (node.weight > kMostRepeatedWeight || !node.call.operation->tables.empty() ||
        cost_of(node) > kMostRepeatedCost)) {
     return false;
   }

@@ -14,6 +14,12 @@ struct Reduction {
   Dims result_shape(const Dims& shape) const;
 };
 
+// Whether each output of a large reduction has so few elements that _algorithms/reduce.py may combine
+// them in an elementwise call, which can then be put off. Four covers coordinates and colours.
+inline bool is_short_reduction(py::ssize_t count, py::ssize_t outputs) {
+  return count >= 1 && count <= 4 && outputs >= 1 << 14;
+}
+
 // The call's streams broadcast to `shape`. The result is in C order.
 Handle reduce(Call call, const Dims& shape, const Reduction& reduction);
 

@@ -87,6 +87,11 @@ bool GeneralPlan::find_shape(const Arguments& arguments, Dims& shape) const {
     if (step_->use == Use::reduce && !(own == layout_of(operands_[0]).shape)) return false;
     if (!broadcast_with(shape, own)) return false;
   }
+  if (step_->use == Use::reduce) {
+    py::ssize_t sizes[] = {1, 1};
+    for (size_t axis = 0; axis < shape.size(); ++axis) sizes[step_->reduction.axes >> axis & 1] *= shape[axis];
+    return !is_short_reduction(sizes[1], sizes[0]);
+  }
   if (step_->use != Use::store) return true;
   const Layout& target = layout_of(target_);
   return broadcast_with(shape, target.shape) && shape == target.shape && !target.repeats_elements();

@@ -74,7 +74,7 @@ Handle Recording::allocate(const Allocation& allocation) {
   auto buffer = Buffer::allocate(*allocation.device, allocation.length, allocation.storage);
   if (allocation.zeroed) fill_with_zeros(*buffer);
   for (Recording* recording = innermost_; recording; recording = recording->outer_) {
-    recording->plan_->steps.push_back({allocation});
+    recording->plan_->steps.emplace_back().action = allocation;
   }
   return record_new(Contents::of(std::move(buffer)));
 }
@@ -87,7 +87,7 @@ Completion Recording::launch(const std::shared_ptr<Pipeline>& pipeline,
     for (const Binding& binding : bindings) {
       dispatch.arguments.push_back(recording->describe(binding));
     }
-    recording->plan_->steps.push_back({std::move(dispatch)});
+    recording->plan_->steps.emplace_back().action = std::move(dispatch);
   }
   return completion;
 }
@@ -102,7 +102,7 @@ bool Recording::launch(const driver::LibraryCall& call, std::span<Buffer* const>
     for (const Buffer* buffer : buffers) {
       step.slots.push_back(recording->slot_of(buffer ? Contents::find(*buffer) : nullptr));
     }
-    recording->plan_->steps.push_back({std::move(step)});
+    recording->plan_->steps.emplace_back().action = std::move(step);
   }
   return true;
 }
@@ -154,7 +154,7 @@ void Recording::record(Use use, const Call& call, const Dims& shape, const Opera
         use, call.operation, {}, call.scalars, shape, recording->describe(target), reduction};
     for (const Operand& operand : call.operands)
       step.operands.push_back(recording->describe(operand));
-    recording->plan_->steps.push_back({std::move(step)});
+    recording->plan_->steps.emplace_back().action = std::move(step);
   }
 }
 

@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 
-from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, default_float
 from numetal._arrays.strides import Shape, as_integer, as_shape
@@ -149,7 +148,7 @@ def _can_defer(dtype: np.dtype, storage: str | None) -> bool:
 
 def _zeros(device: Device, shape: Shape, dtype: np.dtype, storage: str | None) -> Array:
     if _can_defer(dtype, storage):
-        return _core.full(device._native, shape, dtype, bytes(dtype.itemsize))
+        return memory.pending_zeros(device, shape, dtype)
     return memory.zeros(device, shape, dtype, storage)
 
 

@@ -31,7 +31,7 @@ def evaluate(*arrays: Any) -> None:
     >>> y.tolist()
     [3.0, 3.0, 3.0]
     """
-    _core.evaluate(_arrays_in(arrays))
+    _core.evaluate(arrays)
 
 
 @public
@@ -84,7 +84,7 @@ class _FusedCall:
         self.results: list[Array] = []
         self._copies: dict[int, Array] = {}
         self._uploads: dict[int, tuple[np.ndarray, Array, int]] = {}
-        self._given = _arrays_in((*args, *kwargs.values()), (Array, np.ndarray))
+        self._given = _arrays_in((*args, *kwargs.values()))
         if all(isinstance(value, Array) for value in self._given):
             return
         device = shared_device(*self._given)
@@ -115,13 +115,13 @@ class _FusedCall:
                 np.copyto(data, memory.snapshot(array))
 
 
-def _arrays_in(values: Any, kinds: type | tuple[type, ...] = Array) -> list[Any]:
+def _arrays_in(values: Any) -> list[Any]:
     found = []
     for value in values:
-        if isinstance(value, kinds):
+        if isinstance(value, Array | np.ndarray):
             found.append(value)
         elif isinstance(value, tuple | list | dict):
-            found += _arrays_in(value.values() if isinstance(value, dict) else value, kinds)
+            found += _arrays_in(value.values() if isinstance(value, dict) else value)
     return found
 
 

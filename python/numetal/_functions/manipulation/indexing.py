@@ -20,7 +20,7 @@ from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis, none_if_0d
 from numetal._functions.digits import keeps_digits
-from numetal._functions.manipulation.keys import device_indices, parse, select_along
+from numetal._functions.manipulation.keys import indices_and_bounds, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
 from numetal._registry import public
 from numetal._runtime import memory
@@ -131,13 +131,14 @@ def take(
     if indices.dtype == BOOL:
         indices = indices.astype(np.int32)
     if mode == "raise" or not extent:
-        places = device_indices(x, indices, extent, axis)
+        places, unchecked = indices_and_bounds(x, indices, extent, axis)
     else:
+        unchecked = []
         given = Load(as_arrays(x, indices)[1])
         if extent > np.iinfo(given.dtype).max:
             given = given.astype(index_dtype(extent) if given.dtype.itemsize < 4 else np.int64)
         places = evaluate(given % extent if mode == "wrap" else given.clip(0, extent - 1))
-    return deliver(gather(x, places, axis), out)
+    return deliver(gather_selection(select_along(x, [Pick(axis, places)], axis, unchecked)), out)
 
 
 def _selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
@@ -151,9 +152,8 @@ def _selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
     except ValueError:
         raise IndexError(f"indices of shape {indices.shape} do not fit shape {x.shape}") from None
     follows = tuple(None if n == axis or x.shape[n] == 1 else n for n in range(x.ndim))
-    return Selection(
-        x, shape, follows, [Pick(axis, device_indices(x, indices, x.shape[axis], axis))]
-    )
+    places, unchecked = indices_and_bounds(x, indices, x.shape[axis], axis)
+    return Selection(x, shape, follows, [Pick(axis, places)], unchecked)
 
 
 @public
