@@ -124,6 +124,9 @@ def assert_same(actual, expected, ulps=0, what="", doubles=False):
 
 
 def dispatches(device, action):
+    """The kernels that the action needs, counting those that it puts off."""
+    device.completion()
     before = device.stats().dispatches
-    action()
+    _result = action()
+    device.completion()
     return device.stats().dispatches - before

@@ -161,6 +161,7 @@ bool ElementwiseLaunch::find(Loop loop, Urgency urgency) {
   Key key;
   key.put(std::array<uint16_t, 4>{uint16_t(loop), wide_, uint16_t(axes), uint16_t(width)});
   buffers.describe(key, fusion_);
+  for (size_t i = fusion_.streams.size(); i < streams_.size(); ++i) key.put(streams_[i].binding);
   for (const int detail : details) key.put(detail);
   const auto describe = [&] {
     static constexpr const char* kNames[] = {"strided", "fixed_steps", "tiled", "dense",
