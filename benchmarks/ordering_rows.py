@@ -80,7 +80,7 @@ def quartiles(bench: Bench) -> Result:
     return _only_numpys(bench, operation, bench.a, tolerance=ROUNDING)
 
 
-def isin(dtype: type) -> Row:
+def isin(dtype: str) -> Row:
     def row(bench: Bench) -> Result:
         elements = bench.random.integers(0, 2**17, bench.size).astype(dtype)
         candidates = bench.random.integers(0, 2**17, 2**14).astype(dtype)
@@ -101,6 +101,6 @@ ROWS: dict[str, Row] = {
     "median": median,
     "median of rows": median_of_rows,
     "quartiles": quartiles,
-    "isin, int32": isin(np.int32),
-    "isin, float32": isin(np.float32),
+    "isin, int32": isin("int32"),
+    "isin, float32": isin("float32"),
 }

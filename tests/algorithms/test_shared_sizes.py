@@ -11,9 +11,9 @@ from numetal._algorithms import (
     matmul_pieces,
     random,
     scan,
-    sort,
     templates,
 )
+from numetal._algorithms.sort import radix
 from numetal._expressions import launches, walks
 
 pytestmark = pytest.mark.portable
@@ -56,8 +56,8 @@ def test_a_template_follows_its_launchers_size(monkeypatch, module, sizes, funct
     [
         (folds.Fold, "state_bytes", 8, lambda xp, x: xp.var(x)),
         (templates, "GROUP_SIZE", 128, lambda xp, x: xp.sort(x.ravel())),
-        (sort, "_DIGITS", 16, lambda xp, x: xp.sort(x.ravel())),
-        (sort, "_ITEMS", 257, lambda xp, x: xp.sort(x.ravel())),
+        (radix, "_DIGITS", 16, lambda xp, x: xp.sort(x.ravel())),
+        (radix, "_ITEMS", 257, lambda xp, x: xp.sort(x.ravel())),
         (matmul_pieces, "_SIDE", 8, lambda xp, x: x @ x.T),
         (random, "_BYTES_PER_THREAD", 8, lambda xp, x: xp.random.default_rng(0).random(9)),
     ],

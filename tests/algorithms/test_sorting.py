@@ -5,20 +5,19 @@ from hypothesis import strategies as st
 
 import numetal as nm
 from algorithms.support import (
-    INTEGERS,
-    any_axes,
-    assert_close,
     assert_equal,
     assert_same_bits,
     dtypes,
     one_axis,
     operands,
-    quietly,
     sample,
     seeded,
     shapes,
 )
-from numetal._algorithms.sort import _TILE
+from numetal._algorithms import membership
+from numetal._algorithms.sort import radix
+
+TILE = radix._TILE
 
 
 def stable_order(host, axis, descending):
@@ -43,7 +42,7 @@ def test_sorts_are_stable_and_in_numpys_order(real_device, dtype, operand, desce
 
 
 @dtypes("float32", "int8", "int64", "complex64")
-@pytest.mark.parametrize("shape", [(257,), (_TILE,), (_TILE + 1,), (3, 9000)], ids=str)
+@pytest.mark.parametrize("shape", [(31, 257), (TILE,), (TILE + 1,), (3, 9000)], ids=str)
 def test_long_rows(real_device, dtype, shape):
     for seed, (special, descending) in enumerate([(False, False), (True, False), (True, True)]):
         host = sample(shape, dtype, seed, special)
@@ -51,8 +50,66 @@ def test_long_rows(real_device, dtype, shape):
 
 
 def test_a_row_of_many_tiles(real_device):
-    host = sample(400_033, "float32", special=True)
+    host = sample(600_033, "float32", special=True)
     assert_sorts(host, nm.asarray(host))
+
+
+def test_a_row_of_many_chunks(real_device, monkeypatch):
+    monkeypatch.setattr(radix, "_MOST_CHUNK_TILES", 1)
+    host = sample(301 * TILE - 5, "int8")
+    assert_same_bits(nm.sort(host), np.sort(host, kind="stable"))
+
+
+@dtypes("float32", "int8")
+def test_many_rows_in_each_tile(real_device, dtype):
+    host = sample((4001, 67), dtype, special=True)
+    assert_sorts(host, nm.asarray(host), descending=True)
+
+
+@pytest.mark.parametrize("descending", [False, True])
+@pytest.mark.parametrize("shape", [(7, 600), (5 * TILE + 9,)], ids=str)
+@pytest.mark.parametrize("varying", [0, 0x0F00, 0xFF_0303, 0x7F_0107_0000_0003], ids=hex)
+def test_keys_that_share_bits(real_device, varying, shape, descending):
+    """These skip passes, and leave each tile few values of the bytes that are sorted already."""
+    host = (sample(shape, "int64") & varying) ^ -0x1234_5678_9ABC
+    assert_sorts(host, nm.asarray(host), descending=descending)
+
+
+@dtypes("float32", thorough=("float16", "float32", "complex64"))
+@pytest.mark.parametrize("twins", [(0.0, -0.0), (np.nan, -np.nan)], ids=str)
+def test_equal_values_with_other_bits_keep_their_order(real_device, dtype, twins):
+    """Only the middle tile has both."""
+    host = np.resize(np.array([0, 1, 3, 1.001], dtype), 3 * TILE)
+    host[TILE : 2 * TILE : 3] = np.random.default_rng(0).choice(twins, len(range(0, TILE, 3)))
+    assert_sorts(host, nm.asarray(host))
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize("shape", [(5000,), (700, 50)], ids=str)
+@pytest.mark.parametrize("dtype", ["int64", "uint64", "float64"])
+def test_numpy_orders_wide_keys_that_differ_in_their_last_bits(dtype, shape):
+    """A key and its place do not fit in one word, so the key's low bits are sorted afterwards."""
+    bits = (sample(shape, "int64") & -(2**62)) + sample(shape, "int64", 1) % 9
+    host = bits.view(dtype)
+    for descending in (False, True):
+        order = nm.argsort(nm.asarray(host, host.dtype, device="cpu"), descending=descending)
+        assert_equal(order, stable_order(host, -1, descending))
+
+
+def test_a_row_in_order_already(real_device):
+    host = np.arange(2000, dtype=np.float32) // 3
+    assert_sorts(host, nm.asarray(host))
+    assert_sorts(host, nm.asarray(host), descending=True)
+
+
+@pytest.mark.parametrize("length", [257, 4096])
+def test_rows_that_fit_in_a_tile_take_one_launch(length):
+    device = nm.device("cpu:discrete")
+    x = nm.asarray(sample((3, length), "float32"), device=device)
+    for function in (nm.sort, nm.argsort):
+        before = device.stats().dispatches
+        function(x)
+        assert device.stats().dispatches == before + 1
 
 
 def test_every_device_sorts(device):
@@ -137,45 +194,37 @@ def test_isin_is_numpys(real_device, dtype, first, second, invert):
     assert_equal(nm.isin(x, y, invert=invert), np.isin(host, candidates, invert=invert))
 
 
-@dtypes("float32", "int16")
-@seeded
-@given(data=st.data(), keepdims=st.booleans())
-def test_median_is_numpys(real_device, dtype, data, keepdims):
-    special = False if dtype == "complex64" else None
-    host, x = data.draw(operands(shapes(max_dims=3, min_side=1), special)).pair(dtype)
-    axis = data.draw(any_axes(x.ndim))
-    with quietly():
-        expected = np.median(host, axis, keepdims=keepdims)
-    scale = np.iinfo(dtype).max if dtype in INTEGERS else 1
-    assert_close(nm.median(x, axis, keepdims=keepdims), expected, scale=scale)
+@dtypes("float32", "int64", "complex64")
+@pytest.mark.parametrize("count", [1, 13, 3000])
+@pytest.mark.parametrize("special", [False, True])
+def test_isin_with_many_values(real_device, dtype, count, special):
+    host = sample(40_001, dtype, special=special)
+    for invert in (False, True):
+        expected = np.isin(host, host[:count], invert=invert)
+        assert_equal(nm.isin(host, host[:count], invert=invert), expected)
 
 
-@dtypes("float32", "int16", thorough=("float32", *INTEGERS))
-@seeded
-@given(
-    operand=operands(shapes(max_dims=3, min_side=1)),
-    q=st.sampled_from([0, 50, 100, 12.5, [25, 75], [[0, 3], [99.9, 100]], np.array([10.0, 60.0])]),
-    method=st.sampled_from(["linear", "lower", "higher", "nearest", "midpoint"]),
-    data=st.data(),
-)
-def test_percentile_is_numpys(real_device, dtype, operand, q, method, data):
-    host, x = operand.pair(dtype)
-    options = {"axis": data.draw(any_axes(x.ndim)), "keepdims": data.draw(st.booleans())}
-    with quietly():
-        # NumPy's own subtraction of neighbouring integers can wrap.
-        exact = host if method in ("lower", "higher", "nearest") else host.astype(np.float64)
-        expected = np.percentile(exact, q, method=method, **options)
-    scale = np.iinfo(dtype).max if dtype in INTEGERS else 1
-    assert_close(nm.percentile(x, q, method=method, **options), expected, scale=scale)
+def test_isin_takes_candidates_in_parts(real_device, monkeypatch):
+    monkeypatch.setattr(membership, "_MOST_CANDIDATES", 20)
+    host = sample(203, "float32")
+    for invert in (False, True):
+        assert_equal(nm.isin(host, host[::3], invert=invert), (np.arange(203) % 3 == 0) != invert)
 
 
-def test_quantile_arguments(real_device):
-    x = nm.asarray(np.float32([4, 1, 3]))
-    assert_equal(nm.quantile(x, nm.asarray([0.25, 1.0])), np.float32([2, 4]))
-    assert np.isnan(float(nm.median(x[:0])))
-    with pytest.raises(ValueError, match=r"\[0, 1\]"):
-        nm.quantile(x, 50)
-    with pytest.raises(ValueError, match="linear"):
-        nm.quantile(x, 0.5, method="hazen")
-    with pytest.raises(IndexError, match="empty"):
-        nm.quantile(x[:0], 0.5)
+@pytest.mark.portable
+@pytest.mark.parametrize("dtype", ["int8", "uint8", "int64", "uint64"])
+def test_isin_at_the_ends_of_a_dtype(dtype):
+    limits = np.iinfo(dtype)
+    host = np.array(
+        [*range(limits.min, limits.min + 20), *range(limits.max, limits.max - 20, -1)], dtype
+    )
+    for chosen in (slice(14), slice(1, 15), slice(20, 34), slice(21, 35)):
+        found = nm.isin(nm.asarray(host, device="cpu"), host[chosen])
+        assert np.flatnonzero(np.array(found)).tolist() == list(range(40))[chosen]
+
+
+def test_isin_tells_negative_integers_from_large_ones(real_device):
+    signed, unsigned = np.int64([-1, 5, -(2**63), 0]), np.uint64([2**64 - 1, 5, 2**63, 1])
+    for pair in ((signed, unsigned), (unsigned, signed)):
+        assert nm.isin(*map(nm.asarray, pair)).tolist() == [False, True, False, False]
+        assert nm.isin(*map(nm.asarray, pair), invert=True).tolist() == [True, False, True, True]

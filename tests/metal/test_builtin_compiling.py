@@ -72,7 +72,7 @@ def test_they_use_no_reflection_and_related_ones_share_a_library():
         assert made(a + 1, a - 1, a * 3, a / 3) == (1, 4)
         assert made(-a, abs(a), nm.sqrt(a), nm.exp(a)) == (1, 4)
         assert made(a < 1, a == 1) == (1, 2)
-        assert made(nm.sort(a[:3000])) == (1, 2)
+        assert made(nm.sort(a[:5000])) == (1, 3)
         assert made(nm.cumsum(a[:3000]), nm.cumsum(a[:30])) == (1, 2)
         """)
 

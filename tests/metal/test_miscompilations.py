@@ -85,6 +85,7 @@ def test_no_kernel_for_bytes_has_them(monkeypatch):
             x.max(), x[:9, ::2].max(), nm.cumsum(line, dtype=nm.uint8), nm.cumsum(x, 0, nm.uint8)
             nm.nonzero(x), x[x > 9]
             nm.argsort(line), nm.sort(x), nm.searchsorted(line, line[:3])
+            nm.sort(x.reshape(64, -1)), nm.quantile(line, 1, method="lower"), nm.isin(x, line[:3])
             nm.histogram(x, 5, (0, 255)), x @ x
             nm.random.default_rng(0).integers(9, size=3, dtype=nm.uint8)
     finally:

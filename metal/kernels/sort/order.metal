@@ -31,14 +31,20 @@ struct RealKey {
   uint low, high;
 };
 
+inline bool is_nan_bits(uint low, uint high) {
+  const uint infinity = WORD_BITS == 16 ? 0x7c00u : (PART_WORDS == 1 ? 0x7f800000u : 0x7ff00000u);
+  return ((high & (SIGN_BIT - 1)) | uint(low != 0)) > infinity;
+}
+
 inline RealKey floating_key(Bits bits, int first) {
   const uint low = PART_WORDS == 2 ? bits.items[first] : 0,
              high = bits.items[first + PART_WORDS - 1];
   const uint magnitude = high & (SIGN_BIT - 1);
-  const uint infinity = WORD_BITS == 16 ? 0x7c00u : (PART_WORDS == 1 ? 0x7f800000u : 0x7ff00000u);
-  if ((magnitude | uint(low != 0)) > infinity) return RealKey{ALL_ONES, ALL_ONES};
-  if (high == magnitude) return RealKey{low, SIGN_BIT + magnitude};
-  return RealKey{0u - low, SIGN_BIT - magnitude - uint(low != 0)};
+  // A negative number's magnitude is subtracted. With masks, since branches cost a sort dearly.
+  const uint sign = 0u - (high >> (WORD_BITS - 1));
+  const uint if_nan = (0u - uint(is_nan_bits(low, high))) & ALL_ONES;
+  return RealKey{((low ^ sign) - sign) | if_nan,
+                 (SIGN_BIT + (magnitude ^ sign) + (sign & uint(low == 0))) | if_nan};
 }
 
 inline void set_part(thread Key& key, int first, RealKey part) {
@@ -60,6 +66,28 @@ inline Key key_of(Bits bits) {
     set_part(key, WORDS / 2, is_between ? RealKey{0, ALL_ONES - 1} : real);
   }
   return key;
+}
+
+// Whether an element is -0.0, a NaN or a true byte above 1, or has such a part. Any two others that
+// have one key have the same bits, so their order cannot be seen.
+inline bool is_alias(Bits bits) {
+  if (KIND == BOOLEAN) return bits.items[0] > 1;
+  if (KIND != FLOATING && KIND != COMPLEX) return false;
+  bool found = false;
+  UNROLL for (int first = 0; first < WORDS; first += PART_WORDS) {
+    const uint low = PART_WORDS == 2 ? bits.items[first] : 0,
+               high = bits.items[first + PART_WORDS - 1];
+    found |= is_nan_bits(low, high) | (high == SIGN_BIT && low == 0);
+  }
+  return found;
+}
+
+// The key's bits from bit `shift` to the end of that word.
+inline uint bits_from(Key key, uint shift) {
+  // Chosen with constant indices, which keeps the key in registers.
+  uint word = key.words[0];
+  UNROLL for (uint i = 1; i < WORDS; ++i) word = shift >= 32 * i ? key.words[i] : word;
+  return word >> (shift % 32);
 }
 
 inline bool precedes(Key a, Key b) {

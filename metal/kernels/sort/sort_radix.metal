@@ -1,135 +1,6 @@
-// One pass of a stable radix sort of each row, by an 8-bit digit of the keys.
-//
-// Each group owns a tile of a row. count_digits writes counts[row][tile][d], how many of the tile's
-// digits are at most d; the host takes their running total over the tiles; and scatter_digits sorts
-// the tile and moves it. The host defines POSITIONS, DIGITS, and ITEMS, which is odd so that
-// threads reading runs of a tile use different banks.
-#include "reduce/folds.metal"
-#include "sort/order.metal"
-
-#define TILE (ITEMS * GROUP_SIZE)
-static_assert(DIGITS == 256, "DIGITS must be 256: a tile is sorted by the two halves of a byte");
-static_assert(DIGITS == GROUP_SIZE, "GROUP_SIZE must give one thread to each digit");
-static_assert(TILE < 65536, "ITEMS must be small enough to count a tile in 16 bits");
-
-typedef Sum<uint, uint> Counters;
-
-struct Radix {
-  Index first;
-  Index length, tiles;  // Of a row.
-  Index shift;          // Of the digit within the key.
-  Index flip;           // DIGITS - 1 to sort in descending order.
-  Index is_first, is_last;
-};
-
-struct Tile {
-  Index number, row_start, begin;  // `number` and `begin` count from the start of the row.
-  uint count;
-};
-
-inline Tile tile_of(uint group, constant Radix& radix) {
-  const Index row = Index(group / uint(radix.tiles)), number = Index(group % uint(radix.tiles));
-  const Index begin = number * TILE;
-  return Tile{number, row * radix.length, begin, uint(min(Index(TILE), radix.length - begin))};
-}
-
-inline uint digit_of(Bits bits, constant Radix& radix) {
-  const Key key = key_of(bits);
-  // Chosen with constant indices, which keeps the key in registers.
-  uint word = key.words[0];
-  UNROLL for (int i = 1; i < WORDS; ++i) word = radix.shift >= 32 * i ? key.words[i] : word;
-  return ((word >> (uint(radix.shift) % 32)) ^ uint(radix.flip)) % DIGITS;
-}
-
-// A thread's share of a tile, in which the last element stands in for those past the end.
-template <typename T>
-inline void load_items(thread T* items, device const T* source, Tile tile, uint member) {
-  const Index start = tile.row_start + tile.begin;
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    items[item] = source[start + Index(min(item * GROUP_SIZE + member, tile.count - 1))];
-  }
-}
-
-WHOLE_GROUP kernel void count_digits(device const Bits* inputs, device uint* counts,
-                                     constant Radix& radix,
-                                     uint position [[threadgroup_position_in_grid]],
-                                     uint member [[thread_index_in_threadgroup]]) {
-  threadgroup atomic_uint tally[DIGITS];
-  threadgroup uint before[PADDED(DIGITS)];
-  threadgroup uint runs[SCAN_RUNS + 1];
-  const uint group = uint(radix.first) + position;
-  const Tile tile = tile_of(group, radix);
-  atomic_store_explicit(&tally[member], 0u, memory_order_relaxed);
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-  Bits items[ITEMS];
-  load_items(items, inputs, tile, member);
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    const uint digit =
-        item * GROUP_SIZE + member < tile.count ? digit_of(items[item], radix) : DIGITS - 1;
-    atomic_fetch_add_explicit(&tally[digit], 1u, memory_order_relaxed);
-  }
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-  const uint count = atomic_load_explicit(&tally[member], memory_order_relaxed);
-  before[PADDED(member)] = count;
-  scan_group<Counters, DIGITS>(before, runs, member);
-  counts[Index(group) * DIGITS + Index(member)] = min(before[PADDED(member)] + count, tile.count);
-}
-
-// A tile is sorted as tags: an element's digit in bits 16 to 23, and its place in the tile below.
-#define DIGIT_SHIFT 16
-#define PLACE_MASK 0xffffu
-// Sixteen counters a thread, two to a word.
-#define COUNTER_WORDS 8
-
-// Sorts the tags, stably, by their four bits at `shift`. Each thread counts its own run of them,
-// and a scan of all the counters, by value and then by thread, tells where each belongs.
-inline void sort_tags(threadgroup uint* tags, threadgroup uint* counters, threadgroup uint* totals,
-                      threadgroup uint* runs, uint shift, uint member) {
-  const uint spacing = PADDED(GROUP_SIZE);
-  threadgroup uint* own_counters = counters + PADDED(member);
-  UNROLL for (uint word = 0; word < COUNTER_WORDS; ++word) own_counters[word * spacing] = 0;
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-  // The top byte of a tag holds, for now, how many of its value came earlier in the run.
-  uint own[ITEMS];
-  UNROLL for (uint item = 0; item < ITEMS; ++item) own[item] = tags[member * ITEMS + item];
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    const uint value = own[item] >> shift, half_shift = (value & 8) * 2;
-    const uint pair = own_counters[(value & 7) * spacing];
-    own_counters[(value & 7) * spacing] = pair + (1u << half_shift);
-    own[item] |= (pair >> half_shift) << 24;
-  }
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-
-  threadgroup uint* share = counters + PADDED(member * COUNTER_WORDS);
-  uint pairs[COUNTER_WORDS];
-  uint before = 0;
-  UNROLL for (uint word = 0; word < COUNTER_WORDS; ++word) {
-    pairs[word] = before;
-    before += share[word];
-  }
-  totals[PADDED(member)] = before;
-  const uint all_pairs = scan_group<Counters, GROUP_SIZE>(totals, runs, member);
-  // Values counted in high halves come after all those counted in low halves.
-  before = totals[PADDED(member)] + (all_pairs << 16);
-  UNROLL for (uint word = 0; word < COUNTER_WORDS; ++word) share[word] = before + pairs[word];
-  threadgroup_barrier(mem_flags::mem_threadgroup);
-
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    const uint value = own[item] >> shift;
-    const uint start = (own_counters[(value & 7) * spacing] >> ((value & 8) * 2)) & 0xffffu;
-    tags[start + (own[item] >> 24)] = own[item] & 0xffffffu;
-  }
-}
-
-// An element's place in the row is this plus its rank in the sorted tile. The rank counts what
-// precedes it in its own tile, so this counts the rest: the digits up to its own in earlier tiles,
-// and the lower digits in later tiles.
-inline uint origin_of(uint digit, Tile tile, device const uint* totals, constant Radix& radix) {
-  device const uint* own = totals + digit;
-  const uint earlier = tile.number == 0 ? 0 : own[-DIGITS];
-  if (digit == 0) return earlier;
-  return earlier + own[(radix.tiles - 1 - tile.number) * DIGITS - 1] - own[-1];
-}
+// One pass of a stable radix sort of each row, by an 8-bit digit of the keys. After the kernels of
+// radix_counts.metal, each group sorts a tile and moves it. The host defines POSITIONS.
+#include "sort/radix_classes.metal"
 
 // Replaces a word of each of a thread's items by that of the element its sorted tag names. Going
 // through threadgroup memory keeps both reads and writes of device memory in runs.
@@ -143,7 +14,30 @@ inline void permute(thread uint* words, thread const uint* sorted_tags, threadgr
       staging[sorted_tags[item] & PLACE_MASK];
 }
 
-WHOLE_GROUP kernel void scatter_digits(device const Bits* inputs, device const uint* count_totals,
+// Stores a thread's share of the sorted tile. Only a row's last tile pays for the test.
+template <typename T>
+inline void store_items(device T* target, thread const T* items, thread const uint* sorted_tags,
+                        threadgroup const uint* origins, Tile tile, uint member) {
+  Index places[ITEMS];
+  UNROLL for (uint item = 0; item < ITEMS; ++item) {
+    const uint place = origins[sorted_tags[item] >> DIGIT_SHIFT] + item * GROUP_SIZE + member;
+    places[item] = tile.row_start + Index(place);
+  }
+  if (tile.borrowed == 0) {
+    UNROLL for (uint item = 0; item < ITEMS; ++item) target[places[item]] = items[item];
+    return;
+  }
+  UNROLL for (uint item = 0; item < ITEMS; ++item) {
+    if (item * GROUP_SIZE + member >= tile.borrowed) target[places[item]] = items[item];
+  }
+}
+
+// What the threads find out about their tile.
+#define HAS_ONE_DIGIT 1u
+#define HAS_ALIASES 2u
+
+WHOLE_GROUP kernel void scatter_digits(device const Bits* inputs, device const uint* counts,
+                                       device const uint* carries,
 #if POSITIONS
                                        device const uint* source_positions,
 #endif
@@ -155,22 +49,60 @@ WHOLE_GROUP kernel void scatter_digits(device const Bits* inputs, device const u
                                        constant Radix& radix,
                                        uint position [[threadgroup_position_in_grid]],
                                        uint member [[thread_index_in_threadgroup]]) {
-  threadgroup uint tags[TILE];
-  threadgroup uint counters[PADDED(COUNTER_WORDS * GROUP_SIZE)];
-  threadgroup uint totals[PADDED(GROUP_SIZE)];
-  threadgroup uint runs[SCAN_RUNS + 1];
+  threadgroup Workspace space;
+  threadgroup uint* tags = space.tags;
   threadgroup uint origins[DIGITS];
+  threadgroup atomic_uint findings;
+  if (member == 0) set_to(findings, 0u);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
   const uint group = uint(radix.first) + position;
-  const Tile tile = tile_of(group, radix);
+  const Index row = Index(group / uint(radix.tiles));
+  const Tile tile = tile_of(row, Index(group % uint(radix.tiles)), radix);
   Bits items[ITEMS];
   load_items(items, inputs, tile, member);
-  origins[member] = origin_of(member, tile, count_totals + Index(group) * DIGITS, radix);
+  const Digit digit = read_digit(member, row, tile, counts, carries, radix);
+  uint found = digit.count == TILE ? HAS_ONE_DIGIT : 0;
+
+#if !POSITIONS
+  threadgroup atomic_uint* cursors = space.counters;
+  const Index start = tile.row_start + tile.begin;
+  const uint lowest = lower_bytes(inputs[start], radix);
+  const uint classes = lower_bytes(inputs[start + (TILE - 1)], radix) - lowest + 1;
+  const bool has_few_classes = (classes <= CLASSES) & (tile.borrowed == 0) & (radix.shift < 32);
+  if (has_few_classes) {
+    NO_UNROLL for (uint cursor = member; cursor < classes * DIGITS; cursor += DIGITS) {
+      set_to(cursors[cursor], cursor == member ? digit.below : 0);
+    }
+    bool has_aliases = false;
+    UNROLL for (uint item = 0; item < ITEMS; ++item) has_aliases |= is_alias(items[item]);
+    if (has_aliases) found |= HAS_ALIASES;
+  }
+#endif
+  origins[member] = digit.origin;
+  if (found != 0) set_bits(findings, found);
+  threadgroup_barrier(mem_flags::mem_threadgroup);
+  found = value_of(findings);
+
+#if !POSITIONS
+  if (has_few_classes && found == 0) {
+    uint ranks[ITEMS];
+    rank_by_class(ranks, items, lowest, classes, cursors, radix, member);
+    exchange(items, ranks, tags, member);
+    UNROLL for (uint item = 0; item < ITEMS; ++item) {
+      const uint place = origins[digit_of(items[item], radix)] + item * GROUP_SIZE + member;
+      outputs[tile.row_start + Index(place)] = items[item];
+    }
+    return;
+  }
+#endif
+
   UNROLL for (uint item = 0; item < ITEMS; ++item) {
     const uint i = item * GROUP_SIZE + member;
-    tags[i] = ((i < tile.count ? digit_of(items[item], radix) : DIGITS - 1) << DIGIT_SHIFT) | i;
+    tags[i] = digit_of(items[item], radix) << DIGIT_SHIFT | i;
   }
-  NO_UNROLL for (uint bit = 0; bit < 8; bit += 4) {
-    sort_tags(tags, counters, totals, runs, DIGIT_SHIFT + bit, member);
+  NO_UNROLL for (uint i = member; i < tile.borrowed; i += GROUP_SIZE) tags[i] = i;
+  NO_UNROLL for (uint bit = (found & HAS_ONE_DIGIT) != 0 ? 8 : 0; bit < 8; bit += 4) {
+    sort_tags(space, DIGIT_SHIFT + bit, member);
   }
   threadgroup_barrier(mem_flags::mem_threadgroup);
 
@@ -182,29 +114,26 @@ WHOLE_GROUP kernel void scatter_digits(device const Bits* inputs, device const u
     permute(words, sorted_tags, tags, member);
     UNROLL for (uint item = 0; item < ITEMS; ++item) items[item].items[word] = Word(words[item]);
   }
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    const uint i = item * GROUP_SIZE + member;
-    const uint place = origins[sorted_tags[item] >> DIGIT_SHIFT] + i;
-    if (i < tile.count) outputs[tile.row_start + Index(place)] = items[item];
+  if (!POSITIONS || radix.is_last == 0) {
+    store_items(outputs, items, sorted_tags, origins, tile, member);
   }
 
 #if POSITIONS
   if (radix.is_first != 0) {
     UNROLL for (uint item = 0; item < ITEMS; ++item) {
-      words[item] = uint(tile.begin) + item * GROUP_SIZE + member;
+      words[item] = uint(tile.begin) + (sorted_tags[item] & PLACE_MASK);
     }
   } else {
     load_items(words, source_positions, tile, member);
+    permute(words, sorted_tags, tags, member);
   }
-  permute(words, sorted_tags, tags, member);
-  const Index width = radix.is_last != 0 ? 2 : 1;
-  UNROLL for (uint item = 0; item < ITEMS; ++item) {
-    const uint i = item * GROUP_SIZE + member;
-    const uint place = origins[sorted_tags[item] >> DIGIT_SHIFT] + i;
-    if (i >= tile.count) continue;
-    device uint* target = target_positions + (tile.row_start + Index(place)) * width;
-    target[0] = words[item];
-    if (width == 2) target[1] = 0;
+  if (radix.is_last != 0) {
+    Position wide[ITEMS];
+    UNROLL for (uint item = 0; item < ITEMS; ++item) wide[item] = to_position(words[item]);
+    store_items(reinterpret_cast<device Position*>(target_positions), wide, sorted_tags, origins,
+                tile, member);
+  } else {
+    store_items(target_positions, words, sorted_tags, origins, tile, member);
   }
 #endif
 }

@@ -19,6 +19,9 @@ kernel void sort_short(device const Bits* inputs, device Bits* sorted, device Po
     const Key other = key_of(inputs[row_start + i]);
     rank += (is_equal(other, key) ? i < own : precedes(other, key) != descending) ? 1 : 0;
   }
-  sorted[rank] = bits;
-  if (rows.wants_positions != 0) positions[rank] = to_position(own);
+  if (rows.wants_positions != 0) {
+    positions[rank] = to_position(own);
+  } else {
+    sorted[rank] = bits;
+  }
 }

@@ -1,6 +1,6 @@
 """Binary searches of a sorted vector. See search.metal."""
 
-from numetal._algorithms.sort import order_settings
+from numetal._algorithms.sort.keys import order_settings
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64

@@ -85,10 +85,13 @@ def ufunc_methods() -> None:
 def sorts() -> None:
     _compare(lambda xp, a: xp.sort(a), _reals(30_001))
     _compare(lambda xp, a: xp.sort(a, axis=1), _integers(9, 33))
+    _compare(lambda xp, a: xp.argsort(a, stable=True), _integers(9, 700))
+    _compare(lambda xp, a: xp.median(a), _reals(30_001))
 
 
 def searches() -> None:
     _compare(lambda xp, a, v: xp.searchsorted(a, v), np.sort(_reals(1000)), _reals(33))
+    _compare(lambda xp, a: xp.isin(a, a[:500]), _reals(1000))
 
 
 def histograms() -> None:

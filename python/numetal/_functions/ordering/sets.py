@@ -4,11 +4,20 @@ import math
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, overload
 
+import numpy as np
+
+from numetal._algorithms.gather import Pick, Selection, scatter
+from numetal._algorithms.membership import are_among
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
+from numetal._core import planned
+from numetal._expressions.assignment import assign
+from numetal._expressions.copies import converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import comparable_arrays, exact_pair
+from numetal._expressions.nodes import Constant, cast
 from numetal._expressions.operands import as_array, lazy
+from numetal._expressions.precision import working_dtype
 from numetal._expressions.promotion import same_number
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.arrays import full
@@ -16,7 +25,7 @@ from numetal._functions.creation.ranges import arange
 from numetal._functions.manipulation.compaction import flatnonzero
 from numetal._functions.manipulation.indexing import gather
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
-from numetal._functions.ordering.sorting import argsort, searchsorted, sort
+from numetal._functions.ordering.sorting import argsort, sort
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
 from numetal._registry import public
@@ -49,6 +58,19 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Array
 
 
+@planned
+def _starts_group(ordered: Array, equal_nan: bool) -> Array:
+    """Whether each element of a sorted vector, or row of a matrix, differs from the one before."""
+    later, earlier = lazy(ordered[1:]), lazy(ordered[:-1])
+    differs = ~same_number(later, earlier)
+    if equal_nan and ordered.dtype.kind in "fc":
+        differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
+    flags = memory.empty(ordered.device, (len(ordered),), BOOL)
+    assign(flags[:1], Constant(np.array(True)))
+    assign(flags[1:], reductions.any(differs, axis=1) if ordered.ndim == 2 else differs)
+    return flags
+
+
 class _Groups:
     """The groups of equal elements of a vector, or of equal rows of a matrix."""
 
@@ -56,13 +78,11 @@ class _Groups:
         self._items = items
         by_order = needs_order or items.ndim == 2
         self._sorted = gather(items, self._order, 0) if by_order else sort(items)
-        later, earlier = lazy(self._sorted[1:]), lazy(self._sorted[:-1])
-        differs = ~same_number(later, earlier)
-        if equal_nan and items.dtype.kind in "fc":
-            differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
-        self._is_first = full(len(items), True, dtype=BOOL, device=items.device)
-        self._is_first[1:] = reductions.any(differs, axis=tuple(range(1, items.ndim)))
-        self._firsts = flatnonzero(self._is_first)
+        self._is_first = _starts_group(self._sorted, bool(equal_nan))
+
+    @cached_property
+    def _firsts(self) -> Array:
+        return flatnonzero(self._is_first)
 
     @cached_property
     def _order(self) -> Array:
@@ -74,14 +94,16 @@ class _Groups:
         return order
 
     def values(self) -> Array:
-        return gather(self._sorted, self._firsts, 0)
+        return self._sorted[self._is_first]
 
     def indices(self) -> Array:
         return gather(self._order, self._firsts, 0)
 
     def inverse(self, shape: tuple[int, ...]) -> Array:
         inverse = memory.empty(self._items.device, self._is_first.shape, INT64)
-        inverse[self._order] = cumulative_sum(self._is_first) - 1
+        # Unlike an assignment by index, this need not check for repeats or for the range.
+        places = Selection(inverse, inverse.shape, (None,), [Pick(0, self._order)])
+        scatter(places, cumulative_sum(self._is_first) - 1, distinct=True)
         return reshape(inverse, shape)
 
     def counts(self) -> Array:
@@ -234,11 +256,12 @@ def unique_values(x: Any, /) -> Array:
 
 
 @public
+@planned
 def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
     """Whether each element of `x1` equals some element of `x2`.
 
     The result is bool, in the shape of `x1`; `invert=True` negates it. NaN is never found.
-    `assume_unique` has no effect. The call sorts `x2`, and does not wait for the device.
+    `assume_unique` has no effect. The call does not wait for the device.
 
     >>> nm.isin(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([3.0, 1.0])).tolist()
     [True, False, True]
@@ -247,12 +270,16 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
     elements, candidates = comparable_arrays(
         left, right if right_rest is None else right[right_rest == 0]
     )
-    if candidates.size == 0:
+    if candidates.size == 0 or elements.size == 0:
         return full(elements.shape, invert, dtype=BOOL, device=elements.device)
-    candidates = sort(candidates, axis=None)
-    # Leaving the last one out of the search keeps every position in range.
-    nearest = gather(candidates, searchsorted(candidates[:-1], elements), 0)
-    found = same_number(lazy(nearest), lazy(elements))
+    dtype, could_match = working_dtype(elements, candidates), None
+    if dtype.kind == "f" and {elements.dtype.kind, candidates.dtype.kind} == {"i", "u"}:
+        # No dtype holds both uint64 and signed integers. As int64, the large ones turn negative.
+        dtype, could_match = INT64, cast(lazy(elements), INT64) >= 0
     if left_rest is not None:
-        found = found & (left_rest == 0)
+        could_match = left_rest == 0 if could_match is None else could_match & (left_rest == 0)
+    operands = converted(elements, dtype), converted(candidates, dtype)
+    if could_match is None:
+        return memory.as_scalar_if_0d(are_among(*operands, bool(invert)))
+    found = lazy(are_among(*operands, invert=False)) & could_match
     return evaluate(~found if invert else found)
