@@ -204,6 +204,14 @@ def test_isin_with_many_values(real_device, dtype, count, special):
         assert_equal(nm.isin(host, host[:count], invert=invert), expected)
 
 
+def test_isin_of_a_number_is_a_writable_array(real_device):
+    found = nm.isin(np.float32(2), np.float32([1, 2]))
+    assert_equal(found, np.array(True))
+    alias = found
+    found ^= True  # A scalar would be replaced, and leave its alias alone.
+    assert not alias
+
+
 def test_isin_takes_candidates_in_parts(real_device, monkeypatch):
     monkeypatch.setattr(membership, "_MOST_CANDIDATES", 20)
     host = sample(203, "float32")

@@ -28,8 +28,10 @@ _FLAGS_PER_ELEMENT = 8  # Bytes that a table of flags may take, for each value a
 
 
 def are_among(values: Array, candidates: Array, invert: bool) -> Array:
-    """They have one dtype, and neither is empty. NaN is never found."""
+    """They have one dtype, and there is at least one candidate. NaN is never found."""
     require_numeric(values.dtype)
+    if values.size == 0:
+        return memory.empty(values.device, values.shape, BOOL)
     flat, wanted = (memory.view(contiguous(each), (each.size,)) for each in (values, candidates))
     return memory.view(_FIND.run(values.device, flat, wanted, invert), values.shape)
 

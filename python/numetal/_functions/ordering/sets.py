@@ -270,7 +270,7 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
     elements, candidates = comparable_arrays(
         left, right if right_rest is None else right[right_rest == 0]
     )
-    if candidates.size == 0 or elements.size == 0:
+    if candidates.size == 0:
         return full(elements.shape, invert, dtype=BOOL, device=elements.device)
     dtype, could_match = working_dtype(elements, candidates), None
     if dtype.kind == "f" and {elements.dtype.kind, candidates.dtype.kind} == {"i", "u"}:
@@ -280,6 +280,6 @@ def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False)
         could_match = left_rest == 0 if could_match is None else could_match & (left_rest == 0)
     operands = converted(elements, dtype), converted(candidates, dtype)
     if could_match is None:
-        return memory.as_scalar_if_0d(are_among(*operands, bool(invert)))
+        return are_among(*operands, bool(invert))
     found = lazy(are_among(*operands, invert=False)) & could_match
     return evaluate(~found if invert else found)
