@@ -186,7 +186,7 @@ kernel void echo(device uint* out, constant uint& which, constant uint& length,
     {"".join(f"if (which == {i}) copy_bytes({p.msl}_in, length, out);" for i, p in enumerate(PARAMETERS))}
     for (uint i = 0; i < 3; ++i) out[32 + i] = grid[i], out[35 + i] = group[i];
 }}
-"""
+"""  # noqa: E501
 OUT = View("uint32", (38,), 512)
 
 
