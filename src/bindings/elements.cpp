@@ -1,6 +1,6 @@
 #include "bindings/elements.h"
 
-#include "bindings/graph/evaluation.h"
+#include "bindings/graph/words.h"
 #include "bindings/plans/recording.h"
 #include "core/memory/transfers.h"
 

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <initializer_list>
 #include <iterator>
 #include <memory>
@@ -15,15 +17,27 @@ class InlineVector {
  public:
   using value_type = T;
 
-  InlineVector() {}
-  explicit InlineVector(size_t count, const T& value = T()) { resize(count, value); }
+  InlineVector() {
+    if constexpr (kIsCopiedWhole) std::memset(local_, 0, sizeof local_);
+  }
+  explicit InlineVector(size_t count, const T& value = T()) : InlineVector() {
+    resize(count, value);
+  }
   template <class Item>
-  InlineVector(const Item* first, const Item* last) {
+  InlineVector(const Item* first, const Item* last) : InlineVector() {
     append(first, last);
   }
-  InlineVector(std::initializer_list<T> items) { append(items.begin(), items.end()); }
-  InlineVector(const InlineVector& other) { append(other.begin(), other.end()); }
-  InlineVector(InlineVector&& other) noexcept { take(other); }
+  InlineVector(std::initializer_list<T> items) : InlineVector() {
+    append(items.begin(), items.end());
+  }
+  InlineVector(const InlineVector& other) : InlineVector() {
+    if (kIsCopiedWhole && other.capacity_ == N) {
+      copy_local(other);
+    } else {
+      append(other.begin(), other.end());
+    }
+  }
+  InlineVector(InlineVector&& other) noexcept : InlineVector() { take(other); }
   ~InlineVector() { release(); }
 
   InlineVector& operator=(InlineVector other) noexcept {
@@ -59,17 +73,17 @@ class InlineVector {
   template <class Item>
   void append(const Item* first, const Item* last) {
     reserve(size_ + (last - first));
-    for (; first != last; ++first) new (data_ + size_++) T(*first);
+    std::uninitialized_copy(first, last, end());
+    size_ += last - first;
   }
   void pop_back() { data_[--size_].~T(); }
   void resize(size_t count, const T& value = T()) {
     reserve(count);
-    while (size_ > count) pop_back();
-    while (size_ < count) new (data_ + size_++) T(value);
+    if (count < size_) std::destroy(data_ + count, end());
+    for (T *item = end(), *stop = data_ + count; item < stop; ++item) new (item) T(value);
+    size_ = count;
   }
-  void clear() {
-    while (size_ > 0) pop_back();
-  }
+  void clear() { std::destroy_n(data_, std::exchange(size_, 0)); }
 
   bool operator==(const InlineVector& other) const {
     if (size_ != other.size_) return false;
@@ -80,10 +94,18 @@ class InlineVector {
   }
 
  private:
+  // Copying a few bytes of a known size takes no loop.
+  static constexpr bool kIsCopiedWhole = std::is_trivially_copyable_v<T> && N * sizeof(T) <= 32;
+
+  void copy_local(const InlineVector& other) {
+    std::memcpy(local_, other.local_, sizeof local_);
+    size_ = other.size_;
+  }
+
   T* local() { return reinterpret_cast<T*>(local_); }
 
   [[gnu::noinline]] void grow(size_t count) {
-    const size_t size = size_, capacity = std::max(count, 2 * capacity_);
+    const size_t size = size_, capacity = std::max<size_t>(count, 2 * capacity_);
     T* moved = std::allocator<T>().allocate(capacity);
     std::uninitialized_move(begin(), end(), moved);
     release();
@@ -106,12 +128,17 @@ class InlineVector {
       capacity_ = std::exchange(other.capacity_, N);
       return;
     }
-    for (T& item : other) new (data_ + size_++) T(std::move(item));
+    if constexpr (kIsCopiedWhole) {
+      copy_local(other);
+    } else {
+      size_ = std::uninitialized_move(other.begin(), other.end(), data_) - data_;
+    }
     other.clear();
   }
 
   T* data_ = local();
-  size_t size_ = 0, capacity_ = N;
+  // Narrower than most items, so that the compiler knows that storing an item cannot change them.
+  uint32_t size_ = 0, capacity_ = N;
   alignas(T) std::byte local_[N * sizeof(T)];
 };
 

@@ -1,6 +1,7 @@
 // A cache that drops the entry which has gone longest without use.
 #pragma once
 
+#include <bit>
 #include <cstring>
 #include <list>
 #include <string>
@@ -35,6 +36,19 @@ class Key {
 
  private:
   InlineVector<uint64_t, 64> words_;
+};
+
+// Quicker than std::hash, since it knows that a key is whole words.
+struct KeyHash {
+  size_t operator()(std::string_view bytes) const {
+    uint64_t hash = 0;
+    for (size_t at = 0; at < bytes.size(); at += sizeof hash) {
+      uint64_t word;
+      std::memcpy(&word, bytes.data() + at, sizeof word);
+      hash = (std::rotl(hash, 23) + word) * 0x9e3779b97f4a7c15;
+    }
+    return hash ^ hash >> 32;
+  }
 };
 
 template <class Value>
@@ -76,7 +90,7 @@ class RecentCache {
 
   size_t capacity_;
   Entries entries_;  // The most recently used comes first.
-  std::unordered_map<std::string_view, typename Entries::iterator> index_;
+  std::unordered_map<std::string_view, typename Entries::iterator, KeyHash> index_;
 };
 
 }  // namespace numetal::bindings

@@ -1,7 +1,8 @@
 // How an elementwise kernel finds its share of several strided operands.
 //
 // The array is cut into blocks, each a number of rows of a number of columns. A block belongs to
-// one thread, or to one threadgroup in a tiled kernel. src/bindings/graph/walk.h chooses the cut.
+// one thread, or to one threadgroup in a tiled kernel. src/bindings/launches/walk.h chooses the
+// cut.
 #ifndef NUMETAL_WALK_METAL
 #define NUMETAL_WALK_METAL
 

@@ -5,7 +5,7 @@
 // `step` is the distance between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from
 // `lane_steps`. `source` is one of BUFFERS, or a Counter. TABLES lists the buffers that element()
 // indexes itself. The host also defines ANY_STEP, LANES and STATE_BYTES.
-// src/bindings/graph/passes.h explains the method.
+// src/bindings/launches/passes.h explains the method.
 #ifndef NUMETAL_REDUCE_LAYOUT_METAL
 #define NUMETAL_REDUCE_LAYOUT_METAL
 

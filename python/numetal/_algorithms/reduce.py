@@ -1,4 +1,4 @@
-"""Reductions. src/bindings/graph/passes.h plans their passes, and this writes their kernels."""
+"""Reductions. src/bindings/launches/passes.h plans their passes, and this writes their kernels."""
 
 import functools
 from collections.abc import Sequence
@@ -19,7 +19,6 @@ from numetal._expressions.loops import ANY_STEP
 from numetal._expressions.nodes import Expression
 from numetal._runtime.builtin import BuiltinKernel
 from numetal._runtime.device import Device, resolve_device, traits_of
-from numetal._runtime.library import KEPT_KERNELS
 
 _FOLD_COST = 8  # An estimate, for one element. See Operation::cost.
 
@@ -60,7 +59,7 @@ def _write_kernel(
     )
 
 
-@functools.lru_cache(maxsize=KEPT_KERNELS)
+@functools.cache
 def _reducer(fold: Fold, device: Device) -> _core.Reducer:
     require_types(fold.msl, device)
     return _core.Reducer(

@@ -1,4 +1,4 @@
-"""Writes the elementwise kernel that src/bindings/graph/elementwise.cpp has chosen."""
+"""Writes the elementwise kernel that src/bindings/launches/elementwise.cpp has chosen."""
 
 import functools
 from collections.abc import Callable, Sequence

@@ -4,7 +4,7 @@ The strided kernel takes any layout: each thread loops over one block of a walk.
 large arrays on a GPU. The dense kernel moves contiguous operands in wide loads and stores, the tiled
 kernel passes transposed ones through threadgroup memory, and the unrolled kernel takes the rest.
 Sizes and strides are arguments, so a new shape seldom needs a new kernel.
-src/bindings/graph/elementwise.cpp chooses among them.
+src/bindings/launches/elementwise.cpp chooses among them.
 """
 
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from typing import NamedTuple
 from numetal._runtime.grids import GROUP_SIZE
 
 ANY_STEP = 2  # In place of a step of 0 or 1: the kernel reads the step from its layout.
-_TILE = 32  # A tile's side, as in src/bindings/graph/walk.h.
+_TILE = 32  # A tile's side, as in src/bindings/launches/walk.h.
 _TILE_LANES = GROUP_SIZE // _TILE
 _UNROLL = '_Pragma("clang loop unroll(full)")'
 _BYTES = ("bool_byte", "char", "uchar")

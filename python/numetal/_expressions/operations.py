@@ -10,18 +10,23 @@ from numetal._expressions.codegen import Function
 from numetal._expressions.dialects import require_types, slowdown
 from numetal._expressions.formulas import COSTLY
 from numetal._runtime.device import Device, native_of
-from numetal._runtime.library import KEPT_KERNELS
 
+_MAX_ARRAYS = 28  # As kMaxBuffers in src/bindings/launches/generated.h.
 # Estimates: an addition's time, and a maths function's. See Operation::cost.
 _STEP_COST, _COSTLY_STEP_COST = 2, 16
 # A maths function of complex numbers, or in software float64, compiles as slowly as so many steps.
 _SLOW_TO_COMPILE_WEIGHT = 16
 
 
-@functools.lru_cache(maxsize=KEPT_KERNELS)
+@functools.cache
 def operation_of(
     device: Device, function: Function, accesses: tuple[str, ...], constants: tuple[np.dtype, ...]
 ) -> _core.Operation:
+    if (arrays := function.parameter_count + 1) > _MAX_ARRAYS:
+        raise ValueError(
+            f"this call needs {arrays} arrays in one kernel, which takes at most {_MAX_ARRAYS}; "
+            "make it in several steps"
+        )
     types = " ".join(function.types)
     require_types(types, device)  # Now, since the kernel may be written only at a later read.
     factor = slowdown(types, device)

@@ -1,7 +1,9 @@
 // How _expressions/ and _algorithms/reduce.py hand their calls to the graph.
 #include "bindings/devices.h"
 #include "bindings/graph/evaluation.h"
+#include "bindings/graph/words.h"
 #include "bindings/kernels.h"
+#include "bindings/launches/repeats.h"
 #include "bindings/plans/recording.h"
 
 namespace numetal::bindings {
@@ -16,12 +18,10 @@ Enum named(const std::string& name, std::initializer_list<std::string_view> name
   return static_cast<Enum>(found - names.begin());
 }
 
-std::shared_ptr<Operation> new_operation(Device& device, py::object function,
-                                         const std::string& kind, size_t streams,
-                                         const std::vector<std::string>& tables,
-                                         const std::vector<py::dtype>& constants, uint32_t weight,
-                                         uint32_t cost) {
-  auto operation = std::make_shared<Operation>(
+Operation* new_operation(Device& device, py::object function, const std::string& kind,
+                         size_t streams, const std::vector<std::string>& tables,
+                         const std::vector<py::dtype>& constants, uint32_t weight, uint32_t cost) {
+  auto operation = std::make_unique<Operation>(
       Operation{device,
                 std::move(function),
                 named<Operation::Kind>(kind, {"formula", "copy", "fill"}),
@@ -40,7 +40,7 @@ std::shared_ptr<Operation> new_operation(Device& device, py::object function,
     offset += dtype.itemsize();
     operation->scalar_alignment = std::max<size_t>(operation->scalar_alignment, dtype.alignment());
   }
-  return operation;
+  return operation.release();
 }
 
 // An Array, or a position's dtype, shape, strides and start.
@@ -54,7 +54,7 @@ Operand operand_from(py::handle value) {
 }
 
 // An Operation, its operands and the bytes of its scalars.
-using CallTuple = std::tuple<std::shared_ptr<Operation>, py::list, py::bytes>;
+using CallTuple = std::tuple<Operation*, py::list, py::bytes>;
 
 Call call_from(const CallTuple& from) {
   const auto& [operation, operands, scalars] = from;
@@ -70,8 +70,8 @@ py::object deferred(Call call, py::dtype dtype, Dims shape) {
   return ArrayBox::make({std::move(contents), std::move(layout)});
 }
 
-py::object reduced(const CallTuple& call, const Dims& shape, std::shared_ptr<Reducer> reducer,
-                   const Dims& axes, bool keepdims, double correction) {
+py::object reduced(const CallTuple& call, const Dims& shape, Reducer* reducer, const Dims& axes,
+                   bool keepdims, double correction) {
   Reduction reduction{reducer, 0, keepdims, correction};
   for (const py::ssize_t axis : axes) reduction.axes |= uint64_t{1} << axis;
   auto layout = Layout::dense(reducer->result, reduction.result_shape(shape));
@@ -79,7 +79,7 @@ py::object reduced(const CallTuple& call, const Dims& shape, std::shared_ptr<Red
 }
 
 // From an Array, or a nest of tuples, lists and dicts.
-void add_pending(py::handle value, std::vector<ContentsPtr>& wanted) {
+void add_pending(py::handle value, Roots& wanted) {
   if (ArrayBox::holds(value)) {
     const ContentsPtr& contents = ArrayBox::of(value).contents.shared();
     if (contents->node()) wanted.push_back(contents);
@@ -104,7 +104,10 @@ void bind_switches(py::module_& module) {
     generator().load = std::move(load);
     generator().load_later = std::move(load_later);
   });
-  module.def("forget_generated_kernels", &forget_generated_kernels);
+  module.def("forget_generated_kernels", [] {
+    Repeat::forget_all();
+    forget_generated_kernels();
+  });
   module.def("set_deferring", [](bool defers) { return std::exchange(defers_calls, defers); });
   module.def("set_compiling_at_once",
              [](bool at_once) { return std::exchange(generator().compiles_at_once, at_once); });
@@ -113,22 +116,20 @@ void bind_switches(py::module_& module) {
   module.def("enter_fuse", [] { fuse_depth += 1; });
   module.def("leave_fuse", [] { fuse_depth -= 1; });
   module.def("in_fuse", [] { return fuse_depth > 0; });
-  module.def("tune", [](py::ssize_t rows, py::ssize_t loads) {
-    generator().unrolled_rows = rows;
-    generator().loads_per_thread = loads;
-  });  // TUNE
+  module.def("tune",
+             [](py::ssize_t, py::ssize_t loads) { generator().loads_per_thread = loads; });  // TUNE
 }
 
 }  // namespace
 
 void bind_graph(py::module_& module) {
-  py::class_<Operation, std::shared_ptr<Operation>>(module, "Operation")
+  py::class_<Operation, std::unique_ptr<Operation, py::nodelete>>(module, "Operation")
       .def(py::init(&new_operation));
-  py::class_<Reducer, std::shared_ptr<Reducer>>(module, "Reducer")
+  py::class_<Reducer, std::unique_ptr<Reducer, py::nodelete>>(module, "Reducer")
       .def(py::init([](py::object write_kernel, py::dtype result, size_t state_bytes,
                        size_t divisor_bytes, uint32_t cost, bool uses_positions) {
-        return std::make_shared<Reducer>(Reducer{std::move(write_kernel), std::move(result),
-                                                 state_bytes, divisor_bytes, cost, uses_positions});
+        return new Reducer(Reducer{std::move(write_kernel), std::move(result), state_bytes,
+                                   divisor_bytes, cost, uses_positions});
       }));
 
   module.def("defer", [](const CallTuple& call, Dims shape, py::dtype dtype) {
@@ -162,9 +163,9 @@ void bind_graph(py::module_& module) {
 
   module.def("is_short_reduction", &is_short_reduction);
   module.def("evaluate", [](py::handle arrays) {
-    std::vector<ContentsPtr> wanted;
+    Roots wanted;
     add_pending(arrays, wanted);
-    evaluate_together(std::move(wanted));
+    evaluate_together(wanted);
   });
   module.def("evaluate_readers_of_views", &evaluate_readers_of_views);
   bind_switches(module);

@@ -100,6 +100,17 @@ void Contents::detach_and_defer(Call call, LayoutPtr layout) {
   const auto old = std::make_shared<Contents>(device, length, storage);
   // The new node is a reader like the others, so nothing after it can throw.
   auto node = std::make_unique<Node>(std::move(call), std::move(layout));
+  hand_down(old);
+  set_node(std::move(node));
+}
+
+void Contents::detach_and_take(Contents& other) {
+  hand_down(std::make_shared<Contents>(device, length, storage));
+  set_buffer(std::move(other.buffer_));
+}
+
+// Gives `old` its value and its readers.
+void Contents::hand_down(const ContentsPtr& old) {
   old->readers_ = std::move(readers_);
   for (const auto& [reader, operand] : old->readers_) reader->call.operands[operand].contents = old;
   if (buffer_) {
@@ -108,7 +119,6 @@ void Contents::detach_and_defer(Call call, LayoutPtr layout) {
     old->set_node(std::move(node_));
   }
   writes += 1;
-  set_node(std::move(node));
 }
 
 void Contents::relist() {

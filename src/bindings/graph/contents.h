@@ -88,6 +88,9 @@ class Contents : public std::enable_shared_from_this<Contents> {
   // Makes `call` its value. Its readers, and the call, go on reading the value that it had.
   void detach_and_defer(Call call, LayoutPtr layout);
 
+  // The same, but its value is the buffer of `other`, which must not be used again.
+  void detach_and_take(Contents& other);
+
   // Pending, and held by an array.
   static inline ContentsList awaited;
   // Stored, and kept alive only by pending readers.
@@ -111,6 +114,7 @@ class Contents : public std::enable_shared_from_this<Contents> {
   friend struct Node;
   friend class Handle;
 
+  void hand_down(const ContentsPtr& old);
   void relist();
   void move_to(ContentsList* list);
 

@@ -1,9 +1,7 @@
 #include "bindings/graph/evaluation.h"
 
-#include <map>
-
-#include "bindings/devices.h"
-#include "bindings/graph/elementwise.h"
+#include "bindings/graph/preparation.h"
+#include "bindings/launches/elementwise.h"
 #include "core/memory/transfers.h"
 
 namespace numetal::bindings {
@@ -13,36 +11,14 @@ using Kind = Operation::Kind;
 
 // A graph is cut at this weight, which bounds the time to compile it.
 constexpr uint32_t kMostWeight = 64, kMostWeightInFuse = 256;
-constexpr size_t kMostStreams = 48, kMostResults = 8;
+constexpr size_t kMostResults = 8;
 // The bytes of dead arrays that pending nodes may keep alive, beyond what those nodes would have
 // taken if they were stored. An estimate.
 constexpr size_t kOrphanBudget = size_t{32} << 20;
-// Past this many readers a write evaluates them all, rather than search them again the next time.
-constexpr size_t kMostSearchedReaders = 32;
-// From this many elements, a fused kernel is compiled the first time that it is wanted.
-constexpr py::ssize_t kLargeSize = 1 << 20;
-// Elements that take as long as a launch, between a CPU's figure and a GPU's. An estimate.
-constexpr double kElementsPerLaunch = 4096;
-// A temporary this large, and this many times the kernel's arrays, is never stored for want of a
-// kernel: the caller waits for the compiler instead.
-constexpr size_t kHugeTemporaryBytes = size_t{64} << 20, kHugeTemporaryRatio = 4;
-// A node that is still wanted is stored once computing it again has cost as much as moving it this
-// many times: to store it, and to load it twice.
-constexpr uint32_t kMovesBeforeStoring = 3;
 // A pending array that shares work with a large kernel is computed with it, from this weight. A
 // lighter one is more likely to be a part of an unfinished expression.
 constexpr uint32_t kLightestSibling = 4;
 
-// How much is evaluated beside what was asked for.
-enum class Scope {
-  alone,
-  usual,      // The arrays that it is cheaper to compute now than later.
-  everything  // Each related array that is still held, so that no work is left to be repeated.
-};
-
-void evaluate_group(std::vector<ContentsPtr> roots, Scope scope);
-
-bool defers() { return defers_calls || fuse_depth > 0; }
 uint32_t most_weight() { return fuse_depth > 0 ? kMostWeightInFuse : kMostWeight; }
 bool moves_words(const Node& node) { return node.call.operation->kind != Kind::formula; }
 
@@ -55,26 +31,13 @@ uint32_t unvisited_weight(const Call& call, uint64_t walk) {
   return weight;
 }
 
-// Evaluates the tables, which no kernel can compute as it reads, and cuts a graph that is too
-// heavy. Returns the call's weight.
-uint32_t prepare_operands(const Call& call) {
-  const Operation& operation = *call.operation;
-  refuse_forked_child();
-  for (size_t i = operation.streams; i < call.operands.size(); ++i) {
-    if (call.operands[i].contents->node()) evaluate(call.operands[i].contents);
-  }
-  uint32_t weight = operation.weight;
-  for (const auto& [input, _] : call.operands) {
-    if (input && input->node()) weight += input->node()->weight;
-  }
-  // That sum counts a shared node each time.
-  if (weight > most_weight()) weight = unvisited_weight(call, ++Contents::walks);
-  if (weight <= most_weight()) return weight;
-  for (const auto& [input, _] : call.operands) {
-    if (input && input->node()) evaluate_group({input}, Scope::everything);
-  }
-  release_orphans();
-  return operation.weight;
+// An element that has yet to be copied out of its array is read from there.
+void read_element_in_place(Operand& operand) {
+  const Node* node = operand.contents ? operand.contents->node() : nullptr;
+  if (!node || !node->layout->shape.empty() || !operand.layout->shape.empty()) return;
+  if (node->call.operation->kind != Kind::copy || !operand.layout->same_type(*node->layout)) return;
+  const Operand& source = node->call.operands[0];
+  if (source.contents->stored() && !node->reads_view) operand = Operand(source);
 }
 
 // Visits the pending arrays that read `contents` and are no larger, and those that read them, for
@@ -92,20 +55,20 @@ void climb(Contents& contents, py::ssize_t size, uint64_t walk, size_t& budget, 
 
 // Evaluates a node by way of the arrays that read it, so that a temporary is not stored.
 void evaluate_through_holders(const ContentsPtr& contents) {
-  std::vector<ContentsPtr> held;
+  ContentsPtr held;
   const auto visit = [&](Contents& above) {
-    if (above.held()) held.push_back(above.shared_from_this());
+    if (above.held() && !held) held = above.shared_from_this();
     return !above.held();
   };
   size_t budget = 2 * kMostWeightInFuse;
   if (!contents->held()) {
     climb(*contents, contents->node()->layout->size, ++Contents::walks, budget, visit);
   }
-  evaluate_group({held.empty() ? contents : held[0]}, Scope::usual);
+  evaluate_group({held ? held : contents}, Scope::usual);
 }
 
 // Adds the pending arrays outside the fusion that share a node with it.
-bool add_siblings(const Fusion& fusion, std::vector<ContentsPtr>& roots, Scope scope) {
+bool add_siblings(const Fusion& fusion, Roots& roots, Scope scope) {
   const size_t before = roots.size();
   const uint64_t walk = ++Contents::walks;
   for (const Fusion::Joined& each : fusion.joined) each.contents->last_walk = walk;
@@ -129,22 +92,6 @@ bool add_siblings(const Fusion& fusion, std::vector<ContentsPtr>& roots, Scope s
   return roots.size() > before;
 }
 
-bool has_earned_storing(const Fusion::Joined& joined) {
-  const Node& node = *joined.contents->node();
-  return joined.outlives && node.spent >= kMovesBeforeStoring * kByteCost * node.layout->itemsize;
-}
-
-size_t buffer_count(const Fusion& fusion) {
-  return fusion.tables.size() + fusion.results.size() +
-         std::count_if(fusion.streams.begin(), fusion.streams.end(),
-                       [](const Stream& stream) { return stream.contents; });
-}
-
-bool fits(const Fusion& fusion, size_t most_streams) {
-  return buffer_count(fusion) <= kMaxBuffers &&
-         fusion.streams.size() + fusion.tables.size() <= most_streams;
-}
-
 bool is_zeros(const Node& node) {
   const auto& scalars = node.call.scalars;
   return node.call.operation->kind == Kind::fill &&
@@ -156,8 +103,7 @@ std::shared_ptr<Buffer> allocate_for(const Contents& contents) {
 }
 
 // Makes results of the nodes that will be wanted again, and returns all that the kernel stores.
-InlineVector<Contents*, 2> choose_outputs(Fusion& fusion, const std::vector<ContentsPtr>& roots,
-                                          Scope scope) {
+InlineVector<Contents*, 2> choose_outputs(Fusion& fusion, const Roots& roots, Scope scope) {
   InlineVector<Contents*, 2> outputs;
   for (const ContentsPtr& root : roots) outputs.push_back(root.get());
   if (moves_words(*roots[0]->node()) && fusion.steps.size() == 1) return outputs;
@@ -192,7 +138,7 @@ void trace_sources(const Fusion& fusion, ElementwiseLaunch& launch) {
 }
 
 // False if the kernel is not at hand.
-bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs) {
+bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs, const Repeat& repeat) {
   Streams results;
   size_t bytes = 0;
   for (const Contents* output : outputs) {
@@ -211,10 +157,21 @@ bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs) {
     if (!fusion.is_current()) throw Outdated();
   };
   launch.run(false, check);
+  if (outputs.size() == 1) launch.remember(repeat);
   check();
   note_computed(fusion);
   for (size_t i = 0; i < outputs.size(); ++i) outputs[i]->set_buffer(std::move(buffers[i]));
   return true;
+}
+
+void evaluate_again(Contents& contents, const Repeat& repeat) {
+  auto buffer = allocate_for(contents);
+  const auto check = [&contents, generation = contents.generation] {
+    if (contents.generation != generation) throw Outdated();
+  };
+  repeat.run(contents.node()->call, {{buffer.get(), {0, contents.length}}}, check);
+  check();
+  contents.set_buffer(std::move(buffer));
 }
 
 void fill_zeros(Contents& contents) {
@@ -225,8 +182,8 @@ void fill_zeros(Contents& contents) {
 }
 
 // One try at the roots, which have one shape. It may only add to them, or prepare for the next.
-void attempt(std::vector<ContentsPtr>& roots, Scope scope, bool& seeks_siblings,
-             Preparation& preparation) {
+void attempt(Roots& roots, Scope scope, bool& seeks_siblings, Preparation& preparation,
+             const Repeat& repeat) {
   Fusion fusion(roots[0]->node()->layout->shape);
   for (const ContentsPtr& root : roots) fusion.add_result(*root);
   fusion.finish();
@@ -242,12 +199,13 @@ void attempt(std::vector<ContentsPtr>& roots, Scope scope, bool& seeks_siblings,
     return;
   }
   const auto outputs = choose_outputs(fusion, roots, scope);
-  if (!launch_outputs(fusion, outputs)) preparation.take_apart(fusion);
+  if (!launch_outputs(fusion, outputs, repeat)) preparation.take_apart(fusion);
 }
 
-// Only the first root is sure to be evaluated. The others are if they fit in its kernel.
-void evaluate_group(std::vector<ContentsPtr> roots, Scope scope) {
-  const ContentsPtr first = roots[0];
+}  // namespace
+
+void evaluate_group(Roots roots, Scope scope) {
+  Contents* const first = roots[0].get();
   bool seeks_siblings = scope != Scope::alone;
   while (const Node* node = first->node()) {
     if (is_zeros(*node)) {
@@ -255,14 +213,20 @@ void evaluate_group(std::vector<ContentsPtr> roots, Scope scope) {
       continue;
     }
     // Another thread may have evaluated one, or assigned to it.
-    std::erase_if(roots, [&](const ContentsPtr& root) {
+    const auto cannot_join = [&](const ContentsPtr& root) {
       const Node* other = root->node();
-      return root != first && (!other || moves_words(*node) || moves_words(*other) ||
-                               !(other->layout->shape == node->layout->shape));
-    });
+      return !other || moves_words(*node) || moves_words(*other) ||
+             !(other->layout->shape == node->layout->shape);
+    };
+    roots.resize(std::remove_if(roots.begin() + 1, roots.end(), cannot_join) - roots.begin());
     Preparation preparation;
     try {
-      attempt(roots, scope, seeks_siblings, preparation);
+      const Repeat repeat(node->call, *node->layout, nullptr);
+      if (repeat.known()) {
+        evaluate_again(*first, repeat);
+        continue;
+      }
+      attempt(roots, scope, seeks_siblings, preparation, repeat);
     } catch (const Outdated&) {
       continue;
     }
@@ -270,230 +234,25 @@ void evaluate_group(std::vector<ContentsPtr> roots, Scope scope) {
   }
 }
 
-// Whether the target can be given the call as its new value, and that saves storing something.
-bool is_worth_detaching(const Call& call, const Operand& target) {
-  const Contents& contents = *target.contents;
-  const Layout& layout = *target.layout;
-  if (!defers() || !layout.contiguous || layout.span_bytes() != contents.length) return false;
-  const auto is_as_large = [&](const Reader& reader) {
-    return reader.node->layout->span_bytes() >= contents.length;
-  };
-  const auto readers = contents.readers();
-  const auto searched = readers.first(std::min(readers.size(), kMostSearchedReaders));
-  return (contents.node() || std::any_of(searched.begin(), searched.end(), is_as_large)) &&
-         std::none_of(call.operands.begin(), call.operands.end(), [](const Operand& operand) {
-           return operand.contents && operand.contents->has_writable_view();
-         });
-}
-
-bool overlap(Contents& a, Range first, Contents& b, Range second) {
-  return numetal::overlap({a.stored(), first.begin, first.size()},
-                          {b.stored(), second.begin, second.size()});
-}
-
-// Whether a kernel that stores to `target` would race with its own loads from `stream`.
-bool conflicts(const Stream& stream, const Stream& target, const Dims& shape) {
-  if (!stream.contents || stream.same_elements(target, shape)) return false;
-  if (stream.contents != target.contents && !stream.contents->stored()->wrapped()) return false;
-  return overlap(*stream.contents, stream.range(shape), *target.contents, target.range(shape));
-}
-
-// Replaces each stored operand that overlaps the written array by a copy. False if there is none.
-bool copy_conflicting_operands(Call& call, const Operand& written, const Stream* walked,
-                               const Dims& shape) {
-  bool has_copied = false;
-  for (size_t i = 0; i < call.operands.size(); ++i) {
-    Operand& operand = call.operands[i];
-    const size_t streams = call.operation->streams;
-    if (!operand.contents || operand.contents->node()) continue;
-    if (i >= streams && call.operation->tables[i - streams] != Operation::Access::read) continue;
-    if (operand.contents != written.contents && !operand.contents->stored()->wrapped()) continue;
-    const Layout& layout = *operand.layout;
-    if (!overlap(*operand.contents, range_of(layout), *written.contents,
-                 range_of(*written.layout)) ||
-        (walked && i < streams &&
-         Stream::of(operand.contents.get(), layout, shape.size()).same_elements(*walked, shape))) {
-      continue;
-    }
-    Operand source = operand;
-    if (layout.itemsize > 8) {  // Moved as pairs of words.
-      Dims extents = layout.shape, strides = layout.strides;
-      extents.push_back(layout.itemsize / 8);
-      strides.push_back(8);
-      source.layout = Layout::make(py::dtype::of<uint64_t>(), extents, strides, layout.offset);
-    }
-    auto dense = Layout::dense(source.layout->dtype, source.layout->shape);
-    const ContentsPtr copy =
-        Contents::pending(std::make_unique<Node>(copy_of(std::move(source)), std::move(dense)));
-    evaluate_group({copy}, Scope::alone);
-    operand = {copy, Layout::dense(layout.dtype, layout.shape)};
-    has_copied = true;
+uint32_t prepare_operands(Call& call) {
+  const Operation& operation = *call.operation;
+  refuse_forked_child();
+  for (size_t i = operation.streams; i < call.operands.size(); ++i) {
+    if (call.operands[i].contents->node()) evaluate(call.operands[i].contents);
   }
-  return has_copied;
-}
-
-// In `a[k] = e`, where `e` reads `a[k]`, the write must not change `e`. Rather than store `e`
-// first, the kernel can compute it in place, after which `e` is a copy of `a[k]`, and most likely
-// dies. That is sound if `e` is all that is left of the target's readers.
-bool can_hand_over(const Call& call, const Fusion& fusion, const Stream& target, Range range) {
-  if (call.operation->kind != Kind::copy || fusion.joined.empty()) return false;
-  const Fusion::Joined& source = fusion.joined.back();
-  const Contents& contents = *target.contents;
-  if (!source.whole || source.contents->node()->reads_view || contents.stored()->views > 0 ||
-      contents.readers().size() > kMostSearchedReaders || generator().launches_through_python) {
-    return false;
+  for (Operand& operand : call.operands) read_element_in_place(operand);
+  uint32_t weight = operation.weight;
+  for (const auto& [input, _] : call.operands) {
+    if (input && input->node()) weight += input->node()->weight;
   }
-  uint64_t reading = 0;
-  for (size_t i = 0; i < fusion.streams.size(); ++i) {
-    if (conflicts(fusion.streams[i], target, fusion.shape)) return false;
-    reading |= uint64_t{fusion.streams[i].contents == &contents} << i;
+  // That sum counts a shared node each time.
+  if (weight > most_weight()) weight = unvisited_weight(call, ++Contents::walks);
+  if (weight <= most_weight()) return weight;
+  for (const auto& [input, _] : call.operands) {
+    if (input && input->node()) evaluate_group({input}, Scope::everything);
   }
-  for (const Fusion::Table& table : fusion.tables) {
-    if (table.array.contents.get() == &contents) return false;
-  }
-  for (const Fusion::Joined& each : fusion.joined) {
-    if (&each != &source && each.outlives && fusion.sources_of(each.value) & reading) return false;
-  }
-  return std::all_of(contents.readers().begin(), contents.readers().end(),
-                     [&](const Reader& reader) {
-                       return !contents.is_read(reader, range) ||
-                              std::any_of(fusion.joined.begin(), fusion.joined.end(),
-                                          [&](const Fusion::Joined& each) {
-                                            return each.contents->node() == reader.node;
-                                          });
-                     });
-}
-
-enum class Outcome { done, again, has_readers };
-
-Outcome attempt_store(const Call& call, const Operand& target, const Stream& walked,
-                      Preparation& preparation) {
-  Contents& contents = *target.contents;
-  const Range range = range_of(*target.layout);
-  Fusion fusion(target.layout->shape);
-  fusion.add_result(call);
-  fusion.finish();
-  const bool hands_over = contents.has_readers(range);
-  if (hands_over && !(fusion.obstacles.empty() && fits(fusion, kMostStreams) &&
-                      can_hand_over(call, fusion, walked, range))) {
-    return Outcome::has_readers;
-  }
-  if (!preparation.accepts(fusion, kMostStreams, true)) return Outcome::again;
-
-  const uint64_t readers_added = contents.readers_added;
-  ElementwiseLaunch launch(fusion, {walked});
-  if (!launch.find(urgency_of(fusion, target.layout->size * target.layout->itemsize))) {
-    preparation.take_apart(fusion);
-    return Outcome::again;
-  }
-  launch.run(true, [&] {
-    const bool has_new_readers =
-        hands_over ? contents.readers_added != readers_added : contents.has_readers(range);
-    if (has_new_readers || !fusion.is_current()) throw Outdated();
-  });
-  contents.writes += 1;
-  if (fusion.is_current()) note_computed(fusion);
-  if (hands_over) {
-    fusion.joined.back().contents->set_node(std::make_unique<Node>(
-        Call{call.operation, {target}, {}}, Layout::dense(target.layout->dtype, fusion.shape)));
-  }
-  return Outcome::done;
-}
-
-}  // namespace
-
-bool Preparation::accepts(Fusion& fusion, size_t most_streams, bool stores_no_nodes) {
-  for (const ContentsPtr& obstacle : fusion.obstacles) needed_.push_back(obstacle);
-  if (!needed_.empty()) return false;
-  if (!fits(fusion, most_streams) && !fusion.joined.empty()) {
-    // The largest part that fits, or else the first.
-    const Fusion::Joined* part = &fusion.joined[0];
-    for (const Fusion::Joined& each : fusion.joined) {
-      const bool is_result = !stores_no_nodes && &each == &fusion.joined.back();
-      if (each.streams_then < std::min(most_streams, kMaxBuffers) && !is_result) part = &each;
-    }
-    needed_.push_back(part->contents);
-    return false;
-  }
-  for (size_t i = fusion.joined.size(); i-- > 0 && needed_.empty();) {
-    const Fusion::Joined& each = fusion.joined[i];
-    if (has_earned_storing(each) && (stores_no_nodes || !each.whole))
-      needed_.push_back(each.contents);
-  }
-  return needed_.empty();
-}
-
-void Preparation::take_apart(const Fusion& fusion) {
-  for (const Fusion::Joined& each : fusion.joined) {
-    // A copy of stored elements is no step of a kernel, so its reader has one at hand without it.
-    if (each.value >= 0) needed_.push_back(each.contents);
-  }
-  one_by_one_ = true;
-}
-
-void Preparation::store_operands(const Call& call) {
-  for (const auto& [contents, _] : call.operands) needed_.push_back(contents);
-}
-
-void Preparation::run() {
-  for (const std::weak_ptr<Contents>& each : needed_) {
-    ContentsPtr contents = each.lock();
-    if (!contents || !contents->node()) continue;
-    evaluate_group({std::move(contents)}, one_by_one_ ? Scope::alone : Scope::usual);
-  }
-}
-
-Urgency urgency_of(const Fusion& fusion, size_t stored_bytes) {
-  if (fusion.steps.size() == 1 || fuse_depth > 0 || generator().compiles_at_once) return {true};
-  const double saving = (fusion.steps.size() - 1) * (1 + fusion.size / kElementsPerLaunch);
-  size_t bytes = stored_bytes, largest_temporary = 0;
-  for (const Fusion::Joined& each : fusion.joined) {
-    largest_temporary = std::max(largest_temporary, each.contents->length);
-  }
-  if (largest_temporary >= kHugeTemporaryBytes) {
-    for (const Stream& stream : fusion.streams) {
-      if (stream.contents) bytes += stream.contents->length;
-    }
-    if (largest_temporary > kHugeTemporaryRatio * bytes) return {true};
-  }
-  if (fusion.size < kLargeSize) return {false, saving};
-  // If the steps need two compilations of their own, one for them all is quicker.
-  const Operation* missing = nullptr;
-  for (const Fusion::Step& step : fusion.steps) {
-    const Operation* operation = step.operation.get();
-    if (operation->has_run_alone || operation->kind != Kind::formula) continue;
-    if (missing && missing != operation) return {true};
-    missing = operation;
-  }
-  return {false, std::numeric_limits<double>::infinity()};
-}
-
-void note_computed(const Fusion& fusion) {
-  for (const Fusion::Joined& each : fusion.joined) {
-    Node& node = *each.contents->node();
-    const uint32_t load = kByteCost * node.layout->itemsize;
-    if (each.outlives && each.cost > 0) node.spent += std::max(each.cost, load + 1) - load;
-  }
-}
-
-static OperationPtr word_operation(const Device& device, Kind kind, size_t size) {
-  static auto* operations = new std::map<std::tuple<const Device*, Kind, size_t>, OperationPtr>;
-  const std::tuple key(&device, kind, size);
-  if (const auto found = operations->find(key); found != operations->end()) return found->second;
-  const py::object made = generator().word_operation(facade_of(device), kind == Kind::fill, size);
-  return operations->emplace(key, made.cast<std::shared_ptr<Operation>>()).first->second;
-}
-
-Call copy_of(Operand source) {
-  Call call{word_operation(source.contents->device, Kind::copy, source.layout->itemsize), {}, {}};
-  call.operands.push_back(std::move(source));
-  return call;
-}
-
-Call fill_with(Device& device, Bytes item) {
-  return {word_operation(device, Kind::fill, item.size()),
-          {},
-          {item.data(), item.data() + item.size()}};
+  release_orphans();
+  return operation.weight;
 }
 
 Handle defer(Call call, LayoutPtr layout) {
@@ -510,76 +269,16 @@ Handle defer(Call call, LayoutPtr layout) {
   return result;
 }
 
-void store(Call call, const Operand& target) {
-  Contents& contents = *target.contents;
-  const Dims& shape = target.layout->shape;
-  if (target.layout->size == 0) return;
-  prepare_operands(call);
-  if (is_worth_detaching(call, target) && contents.can_detach()) {
-    return contents.detach_and_defer(std::move(call), Layout::dense(target.layout->dtype, shape));
-  }
-  const std::shared_ptr<Buffer> buffer = contents.buffer();
-  if (buffer->wrapped()) evaluate_readers_of_views();
-  const Stream walked = Stream::of(&contents, *target.layout, shape.size());
-  for (Outcome outcome = Outcome::again; outcome != Outcome::done;) {
-    if (outcome == Outcome::has_readers) evaluate_readers(contents, range_of(*target.layout));
-    while (copy_conflicting_operands(call, target, &walked, shape)) continue;
-    Preparation preparation;
-    try {
-      outcome = attempt_store(call, target, walked, preparation);
-    } catch (const Outdated&) {
-      outcome = Outcome::again;
-    }
-    preparation.run();
-  }
-  if (contents.readers().size() > kMostSearchedReaders)
-    evaluate_readers(contents, {0, contents.length});
-}
-
-void perform(Call call, const Dims& shape) {
-  if (std::count(shape.begin(), shape.end(), 0)) return;
-  prepare_operands(call);
-  InlineVector<Operand, 2> written;
-  for (size_t i = 0; i < call.operation->tables.size(); ++i) {
-    if (call.operation->tables[i] == Operation::Access::read) continue;
-    written.push_back(call.operands[call.operation->streams + i]);
-  }
-  // Its kernel may be compiled with nothing joined to it, as these calls are rare.
-  InlineVector<std::shared_ptr<Buffer>, 4> kept;
-  for (const auto& [contents, _] : call.operands) {
-    if (contents) kept.push_back(contents->buffer());
-  }
-  for (const Operand& table : written) copy_conflicting_operands(call, table, nullptr, shape);
-  const auto check = [&] {
-    for (const auto& [contents, layout] : written) {
-      if (contents->has_readers(range_of(*layout))) throw Outdated();
-    }
-  };
-  for (;;) {
-    for (const auto& [contents, layout] : written) evaluate_readers(*contents, range_of(*layout));
-    Fusion fusion(shape);
-    fusion.add_result(call);
-    fusion.finish();
-    ElementwiseLaunch launch(fusion, {});
-    launch.find({true});
-    try {
-      return launch.run(true, check);
-    } catch (const Outdated&) {
-      continue;
-    }
-  }
-}
-
 void evaluate(const ContentsPtr& contents) {
   evaluate_group({contents}, Scope::usual);
   release_orphans();
 }
 
-void evaluate_together(std::vector<ContentsPtr> wanted) {
+void evaluate_together(const Roots& wanted) {
   for (size_t first = 0; first < wanted.size(); ++first) {
     const Node* node = wanted[first]->node();
     if (!node) continue;
-    std::vector<ContentsPtr> roots{wanted[first]};
+    Roots roots{wanted[first]};
     const size_t end = std::min(wanted.size(), first + 4 * kMostResults);
     for (size_t i = first + 1; i < end && roots.size() < kMostResults; ++i) {
       const Node* other = wanted[i]->node();

@@ -11,7 +11,8 @@ constexpr uint32_t kMostRepeatedWeight = 2, kMostRepeatedCost = 4;
 // A node that is broadcast is stored once computing it for every element would cost this much,
 // which takes about as long as a launch. An estimate.
 constexpr py::ssize_t kMostBroadcastCost = 1 << 17;
-constexpr size_t kMostStepsForParts = 48;  // Each part repeats the node's steps in the kernel's text.
+constexpr size_t kMostStepsForParts =
+    48;                                  // Each part repeats the node's steps in the kernel's text.
 constexpr uint32_t kMostCost = 1 << 20;  // Costs are summed over a graph as if it were a tree.
 
 // Every dtype that a kernel computes with has a size that is a power of two.
@@ -178,7 +179,7 @@ Fusion::Computed Fusion::add_call(const Call& call, const LayoutPtr& result, con
     if (array.contents->node()) {
       add_obstacle(*array.contents);
     } else {
-      kept_.push_back({array.contents, array.contents->buffer()});
+      kept_.push_back(array.contents->buffer());
     }
     inputs.push_back(~static_cast<Value>(tables.size()));
     tables.push_back({array, operation.tables[i]});
@@ -195,7 +196,7 @@ Fusion::Computed Fusion::add_operand(Stream view) {
   Contents* contents = view.contents;
   const Node* node = contents ? contents->node() : nullptr;
   if (!node) {
-    if (contents) kept_.push_back({contents->shared_from_this(), contents->buffer()});
+    if (contents) kept_.push_back(contents->buffer());
     const uint32_t cost = contents && !is_broadcast(view, shape) ? kByteCost * view.itemsize : 0;
     streams.push_back(std::move(view));
     return {~static_cast<Value>(streams.size() - 1), cost};
@@ -224,8 +225,10 @@ Fusion::Computed Fusion::add_operand(Stream view) {
 
 bool Fusion::is_worth_joining(const Node& node, const Stream& view, bool is_joined_already) const {
   // Views that together have no more elements than the node are most likely its separate parts.
-  const bool is_new_part = (node.owner->visits + 1) * size <= node.layout->size && steps.size() < kMostStepsForParts;
-  if (is_joined_already && !is_new_part &&       (node.weight > kMostRepeatedWeight || !node.call.operation->tables.empty() ||
+  const bool is_new_part =
+      (node.owner->visits + 1) * size <= node.layout->size && steps.size() < kMostStepsForParts;
+  if (is_joined_already && !is_new_part &&
+      (node.weight > kMostRepeatedWeight || !node.call.operation->tables.empty() ||
        cost_of(node) > kMostRepeatedCost)) {
     return false;
   }

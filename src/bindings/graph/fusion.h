@@ -103,7 +103,7 @@ class Fusion {
   const uint64_t walk_ = ++Contents::walks;
   size_t scalar_alignment_ = 1;
   // Keeps the streams' buffers where they are while the launch waits.
-  InlineVector<std::pair<ContentsPtr, std::shared_ptr<Buffer>>, 6> kept_;
+  InlineVector<std::shared_ptr<Buffer>, 6> kept_;
 };
 
 }  // namespace numetal::bindings

@@ -38,7 +38,8 @@ struct Operation {
   static inline uint64_t count = 0;
 };
 
-using OperationPtr = std::shared_ptr<const Operation>;
+// Operations and Reducers are never destroyed: there are only so many functions and dtypes.
+using OperationPtr = const Operation*;
 
 // A fold (_algorithms/folds.py) on one device.
 struct Reducer {

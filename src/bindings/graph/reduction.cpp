@@ -1,7 +1,9 @@
 #include "bindings/graph/reduction.h"
 
 #include "bindings/graph/evaluation.h"
-#include "bindings/graph/passes.h"
+#include "bindings/graph/preparation.h"
+#include "bindings/launches/passes.h"
+#include "bindings/launches/repeats.h"
 
 namespace numetal::bindings {
 namespace {
@@ -10,7 +12,7 @@ using py::ssize_t;
 
 constexpr ssize_t kAxesMultiple = 4;  // The layout's axes are padded, so most ranks share a kernel.
 // A GPU thread holds several packs of each stream in registers. An estimate.
-constexpr size_t kMostStreams = 16;
+constexpr size_t kMostReducedStreams = 16;
 // A CPU's vector loop gains nothing on less. Above it, each so many elements save about a launch.
 constexpr ssize_t kFewestVectorElements = 128;
 constexpr double kElementsPerLaunch = 1024;
@@ -45,11 +47,12 @@ class ReductionLaunch {
     if (fusion_.size >= kFewestVectorElements) {
       if (!urgency.now) return find(plan.steps, urgency);
       if (find(plan.steps, {false, fusion_.size / kElementsPerLaunch})) return true;
+      awaits_better_kernel_ = true;
     }
     return find(Dims(plan.steps.size(), kAnyStep), urgency);
   }
 
-  std::shared_ptr<Buffer> run() {
+  std::shared_ptr<Buffer> run(const Repeat& repeat) {
     const auto allocate = [&](Buffers::Parameter& parameter) {
       auto buffer = Buffer::allocate(device_, parameter.range.end, device_.traits().buffer_storage);
       parameter.buffer = buffer.get();
@@ -72,6 +75,9 @@ class ReductionLaunch {
                        [&] {
                          if (!merging && !fusion_.is_current()) throw Outdated();
                        });
+      if (repeat.is_due() && plan.passes.size() == 1 && !awaits_better_kernel_) {
+        repeat.remember({kernel_, buffers_, layout_of(pass, false), size, fusion_.scalars.size()});
+      }
     }
     if (fusion_.steps.size() == 1 && fusion_.size >= kTunedSize) {
       fusion_.steps[0].operation->has_run_alone = true;
@@ -147,9 +153,19 @@ class ReductionLaunch {
  private:
   ssize_t count_, rank_;
   double divisor_;
-  bool wide_;
+  bool wide_, awaits_better_kernel_ = false;
   std::shared_ptr<GeneratedKernel> kernel_;
 };
+
+Handle reduce_again(const Call& call, const Repeat& repeat) {
+  Device& device = call.operation->device;
+  const auto* outputs = repeat.known()->buffers.parameters.end() - 2;
+  const auto partials =
+      Buffer::allocate(device, outputs[0].range.end, device.traits().buffer_storage);
+  auto result = Buffer::allocate(device, outputs[1].range.end, device.traits().buffer_storage);
+  repeat.run(call, {{partials.get(), outputs[0].range}, {result.get(), outputs[1].range}}, [] {});
+  return Contents::of(std::move(result));
+}
 
 // An empty array cannot be bound, so each becomes one element, repeated. Nothing reads it.
 void replace_empty_operands(Call& call) {
@@ -181,6 +197,11 @@ Handle reduce(Call call, const Dims& shape, const Reduction& reduction) {
     return Contents::of(Buffer::allocate(device, 0, device.traits().buffer_storage));
   if (std::count(shape.begin(), shape.end(), 0)) replace_empty_operands(call);
 
+  uint64_t details[] = {reduction.reducer->id, reduction.axes, 0};
+  std::memcpy(&details[2], &reduction.correction, sizeof reduction.correction);
+  const Repeat repeat(call, shape, details);
+  if (repeat.known()) return reduce_again(call, repeat);
+
   Streams operands;
   for (size_t i = 0; i < call.operation->streams; ++i) {
     operands.push_back(Stream::of(nullptr, *call.operands[i].layout, shape.size()));
@@ -190,7 +211,7 @@ Handle reduce(Call call, const Dims& shape, const Reduction& reduction) {
     Fusion fusion(shape);
     fusion.add_result(call);
     fusion.finish();
-    if (!preparation.accepts(fusion, kMostStreams, true)) return nullptr;
+    if (!preparation.accepts(fusion, kMostReducedStreams, true)) return nullptr;
     // The passes locate partial states through the first stream's slot.
     if (fusion.streams.empty()) {
       preparation.store_operands(call);
@@ -202,7 +223,7 @@ Handle reduce(Call call, const Dims& shape, const Reduction& reduction) {
     } else if (!launch.find(urgency_of(fusion, outputs * reduction.reducer->result.itemsize()))) {
       preparation.take_apart(fusion);
     } else {
-      return launch.run();
+      return launch.run(repeat);
     }
     return nullptr;
   };

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <limits>
 
-#include "bindings/graph/generated.h"
+#include "bindings/launches/generated.h"
 
 namespace numetal::bindings {
 namespace {

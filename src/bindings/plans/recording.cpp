@@ -1,6 +1,7 @@
 #include "bindings/plans/recording.h"
 
 #include "bindings/graph/evaluation.h"
+#include "bindings/graph/stores.h"
 #include "core/memory/transfers.h"
 
 namespace numetal::bindings {

@@ -1,4 +1,4 @@
-#include "bindings/graph/passes.h"
+#include "bindings/launches/passes.h"
 
 #include <bit>
 

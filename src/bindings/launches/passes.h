@@ -11,7 +11,7 @@
 // every run.
 #pragma once
 
-#include "bindings/graph/generated.h"
+#include "bindings/launches/generated.h"
 
 namespace numetal::bindings {
 

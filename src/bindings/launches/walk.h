@@ -6,7 +6,7 @@
 // transposed, the blocks are tiles instead, so that both it and the result are accessed in runs.
 #pragma once
 
-#include "bindings/graph/generated.h"
+#include "bindings/launches/generated.h"
 
 namespace numetal::bindings {
 

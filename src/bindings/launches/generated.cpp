@@ -1,4 +1,4 @@
-#include "bindings/graph/generated.h"
+#include "bindings/launches/generated.h"
 
 #include "bindings/array.h"
 #include "bindings/devices.h"

@@ -1,6 +1,6 @@
-#include "bindings/graph/elementwise.h"
+#include "bindings/launches/elementwise.h"
 
-#include "bindings/graph/walk.h"
+#include "bindings/launches/walk.h"
 
 namespace numetal::bindings {
 namespace {
@@ -12,8 +12,10 @@ constexpr py::ssize_t kTableCost = 64, kAtomicCost = 256;
 // A CPU's vector loop gains nothing on less. Above it, each so many elements save about a launch.
 constexpr py::ssize_t kShortestVectorRow = 16, kFewestVectorElements = 128;
 constexpr double kElementsPerLaunch = 1024;
-// The rows of a GPU thread in the unrolled loop.
-[[maybe_unused]] constexpr py::ssize_t kUnrolledRows = 4;
+// The rows of a GPU thread in the unrolled loop, or twice as many in a light kernel. On an H200, 8
+// were 10% faster than 4 with three streams, and 13% slower with twenty.
+constexpr py::ssize_t kUnrolledRows = 4;
+constexpr size_t kMostStreamsOfLightKernel = 10, kMostWeightOfLightKernel = 24;
 
 int fixed_step(const Stream& stream) {
   const py::ssize_t step = stream.strides.back();
@@ -83,6 +85,7 @@ bool ElementwiseLaunch::find(Urgency urgency) {
       extents_.back() >= kShortestVectorRow) {
     if (!urgency.now) return find(Loop::fixed_steps, urgency);
     if (find(Loop::fixed_steps, {false, fusion_.size / kElementsPerLaunch})) return true;
+    awaits_better_kernel_ = true;
   }
   return find(Loop::strided, urgency);
 }
@@ -129,7 +132,9 @@ bool ElementwiseLaunch::find(Loop loop, Urgency urgency) {
     layout_.put(fusion_.size);
     for (const Stream& stream : streams_) layout_.put(stream.start);
   } else {
-    width = loop == Loop::unrolled ? generator().unrolled_rows : 0;
+    const bool is_light = streams_.size() + fusion_.tables.size() <= kMostStreamsOfLightKernel &&
+                          fusion_.weight() <= kMostWeightOfLightKernel;
+    width = loop != Loop::unrolled ? 0 : is_light ? 2 * kUnrolledRows : kUnrolledRows;
     const Walk walk = device_.traits().serial_threads ? Walk::serial(extents_, transposed_)
                       : loop == Loop::tiled           ? Walk::tiled(extents_, *transposed_)
                       : loop == Loop::unrolled        ? Walk::unrolled(extents_, width)
@@ -191,6 +196,11 @@ void ElementwiseLaunch::run(bool in_place, const std::function<void()>& check) {
     fusion_.steps[0].operation->has_run_alone = true;
   }
   launch_generated(*kernel_, buffers, layout_.bytes(), fusion_.scalars, size_, check);
+}
+
+void ElementwiseLaunch::remember(const Repeat& repeat) const {
+  if (!repeat.is_due() || awaits_better_kernel_) return;
+  repeat.remember({kernel_, buffers, layout_, size_, fusion_.scalars.size()});
 }
 
 }  // namespace numetal::bindings

@@ -1,7 +1,7 @@
 // Chooses the loop and the grid that suit a Fusion's layout, and launches its kernel.
 #pragma once
 
-#include "bindings/graph/generated.h"
+#include "bindings/launches/repeats.h"
 
 namespace numetal::bindings {
 
@@ -14,6 +14,9 @@ class ElementwiseLaunch {
   bool find(Urgency urgency);
   // `in_place` says that it writes to arrays that exist already.
   void run(bool in_place, const std::function<void()>& check);
+
+  // Call after `run`.
+  void remember(const Repeat& repeat) const;
 
   Buffers::Parameter& result(size_t number) {
     return buffers.parameters[streams_[fusion_.streams.size() + number].binding];
@@ -34,7 +37,7 @@ class ElementwiseLaunch {
   Device& device_;
   Streams streams_;  // The operands, then the results, over `extents_`.
   Dims extents_;
-  bool wide_;
+  bool wide_, awaits_better_kernel_ = false;
   std::optional<size_t> transposed_;
   std::shared_ptr<GeneratedKernel> kernel_;
   Indices layout_{false};

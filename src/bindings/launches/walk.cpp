@@ -1,4 +1,4 @@
-#include "bindings/graph/walk.h"
+#include "bindings/launches/walk.h"
 
 namespace numetal::bindings {
 namespace {
