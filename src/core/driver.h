@@ -183,6 +183,8 @@ struct Dispatch {
   std::span<const Argument> resident;   // What the argument buffers refer to.
   Size3 grid, group_size;
   bool whole_groups = false;  // `grid` counts groups. Otherwise threads, and edge groups shrink.
+  // A built-in kernel's time, as in Work::cost. Zero if it is unknown, as for any user's kernel.
+  uint64_t cost = 0;
 };
 
 // Row-major matrices as they are stored, before any transposing.
@@ -236,7 +238,10 @@ class CommandBuffer {
   // Only what the device supports().
   virtual void encode(const LibraryCall&) { throw DeviceError("no platform library"); }
 
-  // Neither blocks nor throws: a failure shows in error().
+  // A hint, just before commit(): the caller has nothing to do until this has finished.
+  virtual void expect_wait() {}
+  // Never throws: a failure shows in error(). It does not block either, though a driver may run
+  // commands of small known cost before it returns.
   virtual void commit() = 0;
   // Whether it has finished, with or without an error. Zero polls. Several threads may wait at
   // once.

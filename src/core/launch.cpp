@@ -206,6 +206,7 @@ std::optional<Completion> queue(const Launch& launch, Substitutes& substitutes) 
       dispatch.grid.x = std::min<uint64_t>(step, size.grid.x - first);
       work.threads = dispatch.grid.volume() * (size.whole_groups ? size.group_size->volume() : 1);
       if (size.cost_each) work.cost = size.cost_each * dispatch.grid.x;
+      if (size.cost_each && pipeline.builtin) dispatch.cost = work.cost;
       if (launch.before_encoding) (*launch.before_encoding)();
       encode(command, pipeline, dispatch);
       first += dispatch.grid.x;

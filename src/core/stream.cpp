@@ -150,7 +150,11 @@ void Stream::commit() noexcept {
 }
 
 void Stream::wait(Lock& lock, Serial serial) {
-  if (open_ && serial == latest_) commit();
+  if (open_ && serial == latest_) {
+    latest_batch_->commands->expect_wait();
+    commit();
+    retire();  // If the driver has run it already, neither the lock nor the host's is given up.
+  }
   while (completed_ < serial) {
     const auto commands = in_flight_.front()->commands;
     lock.unlock();

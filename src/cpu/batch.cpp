@@ -9,9 +9,11 @@ namespace {
 
 // One core's share of a fill or copy at a time: long enough to repay waking it. Untuned.
 constexpr size_t kBlitPieceBytes = 2 << 20;
+constexpr uint64_t kUnknownCost = uint64_t{1} << 62;  // Leaves room to add without overflow.
 
 template <class Blit>
-void in_pieces(size_t length, Blit blit) {
+void in_pieces(size_t length, bool alone, Blit blit) {
+  if (alone) return blit(0, length);
   const auto piece = [&](size_t index) {
     const size_t offset = index * kBlitPieceBytes;
     blit(offset, std::min(kBlitPieceBytes, length - offset));
@@ -41,7 +43,12 @@ Word Batch::word_for(const driver::Argument& argument) {
   }
 }
 
+void Batch::add_cost(uint64_t cost) {
+  cost_ = std::min(cost_ + std::min(cost, kUnknownCost), kUnknownCost);
+}
+
 void Batch::dispatch(const driver::Dispatch& dispatch) {
+  add_cost(dispatch.cost ? dispatch.cost : kUnknownCost);
   const size_t first_word = words_.size();
   for (const auto& argument : dispatch.arguments) words_.push_back(word_for(argument));
   commands_.emplace_back(Kernel{static_cast<Program*>(dispatch.pipeline),
@@ -50,43 +57,49 @@ void Batch::dispatch(const driver::Dispatch& dispatch) {
 }
 
 void Batch::fill(std::byte* to, size_t length, uint8_t value) {
+  add_cost(length);
   commands_.emplace_back(Fill{to, length, value});
 }
 
 void Batch::copy(const std::byte* from, std::byte* to, size_t length) {
-  if (from != to) commands_.emplace_back(Copy{from, to, length});
+  if (from == to) return;
+  add_cost(2 * length);
+  commands_.emplace_back(Copy{from, to, length});
 }
 
-void Batch::execute() {
+void Batch::execute(Memory* alone) {
   for (size_t index : inline_words_) {
     uint64_t& value = words_[index].value;
     value = reinterpret_cast<uint64_t>(inline_bytes_.data() + value);
   }
   for (const auto& command : commands_) {
-    std::visit([this](const auto& which) { run(which); }, command);
+    std::visit([&](const auto& which) { run(which, alone); }, command);
   }
 }
 
 void Batch::clear() {
   commands_.clear();
+  cost_ = 0;
   words_.clear();
   inline_bytes_.clear();
   inline_words_.clear();
 }
 
-void Batch::run(const Kernel& kernel) const {
+void Batch::run(const Kernel& kernel, Memory* alone) const {
   const size_t count = kernel.program->signature.size();
-  run_grid(*kernel.program, kernel.grid, std::span(words_).subspan(kernel.first_word, count));
+  const auto arguments = std::span(words_).subspan(kernel.first_word, count);
+  if (alone) return run_grid_alone(*kernel.program, kernel.grid, arguments, *alone);
+  run_grid(*kernel.program, kernel.grid, arguments);
 }
 
-void Batch::run(const Fill& fill) const {
-  in_pieces(fill.length, [&](size_t offset, size_t length) {
+void Batch::run(const Fill& fill, Memory* alone) const {
+  in_pieces(fill.length, alone, [&](size_t offset, size_t length) {
     std::memset(fill.to + offset, fill.value, length);
   });
 }
 
-void Batch::run(const Copy& copy) const {
-  in_pieces(copy.length, [&](size_t offset, size_t length) {
+void Batch::run(const Copy& copy, Memory* alone) const {
+  in_pieces(copy.length, alone, [&](size_t offset, size_t length) {
     std::memcpy(copy.to + offset, copy.from + offset, length);
   });
 }

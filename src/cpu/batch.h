@@ -15,7 +15,10 @@ class Batch {
   void fill(std::byte* to, size_t length, uint8_t value);
   void copy(const std::byte* from, std::byte* to, size_t length);
 
-  void execute();
+  // As in driver::Dispatch, but vast if any command's is unknown.
+  uint64_t cost() const { return cost_; }
+  // Given a workspace in which to run `alone`, it stays off the pool.
+  void execute(Memory* alone);
   void clear();
 
  private:
@@ -40,11 +43,13 @@ class Batch {
   };
 
   Word word_for(const driver::Argument& argument);
-  void run(const Kernel& kernel) const;
-  void run(const Fill& fill) const;
-  void run(const Copy& copy) const;
+  void add_cost(uint64_t cost);
+  void run(const Kernel& kernel, Memory* alone) const;
+  void run(const Fill& fill, Memory* alone) const;
+  void run(const Copy& copy, Memory* alone) const;
 
   std::vector<std::variant<Kernel, Fill, Copy>> commands_;
+  uint64_t cost_ = 0;
   std::vector<Word> words_;
   std::vector<AlignedBytes> inline_bytes_;
   // The words that hold an index into inline_bytes_, which may still move.

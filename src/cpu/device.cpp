@@ -45,6 +45,7 @@ class CommandBuffer final : public driver::CommandBuffer {
     batch().copy(copies(texture).device, copies(texture).host, length_of(texture));
   }
 
+  void expect_wait() override { submission_->awaited = true; }
   void commit() override { queue_->submit(submission_); }
   bool wait(std::chrono::microseconds timeout) override {
     return queue_->wait(*submission_, timeout);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "cpu/memory.h"
 #include "cpu/spin.h"
 #include "cpu/workers.h"
 
@@ -43,18 +42,17 @@ const void* zeros() {
   return bytes;
 }
 
-// This thread's memory for running groups, at least `length` long.
-std::byte* workspace(size_t length) {
+// For running groups.
+Memory& this_threads_workspace() {
   thread_local Memory memory;
-  if (memory.size() < length) memory = Memory(length);
-  return memory.data();
+  return memory;
 }
 
 // Runs ranges of a dispatch on one thread. A unit is a thread if `flat`, and otherwise a group.
 class Runner {
  public:
   Runner(const Program& program, const Grid& grid, std::span<const Word> arguments,
-         GroupObserver* observer)
+         GroupObserver* observer, Memory& workspace = this_threads_workspace())
       : entry_(program.entry), observer_(observer), flat_(program.flat && !observer) {
     const uint32_t size[] = {grid.size.x, grid.size.y, grid.size.z};
     const uint32_t group[] = {grid.group_size.x, grid.group_size.y, grid.group_size.z};
@@ -66,7 +64,7 @@ class Runner {
     launch_.simd_width = program.simd_width;
     launch_.deliver = deliver;
     launch_.zeros = zeros();
-    bind(arguments, program.context_bytes);
+    bind(arguments, program.context_bytes, workspace);
   }
 
   uint64_t threads() const { return volume(launch_.threads); }
@@ -82,12 +80,14 @@ class Runner {
   }
 
  private:
-  void bind(std::span<const Word> arguments, size_t context_bytes) {
+  void bind(std::span<const Word> arguments, size_t context_bytes, Memory& workspace) {
     size_t shared_bytes = 0;
     for (const Word& word : arguments) {
       shared_bytes += round_up(word.threadgroup_bytes, kThreadgroupAlignment);
     }
-    std::byte* next = workspace(sizeof(abi::Scratch) + shared_bytes + context_bytes);
+    const size_t length = sizeof(abi::Scratch) + shared_bytes + context_bytes;
+    if (workspace.size() < length) workspace = Memory(length);
+    std::byte* next = workspace.data();
     group_.scratch = reinterpret_cast<abi::Scratch*>(next);
     next += sizeof(abi::Scratch);
     void** slot = launch_.arguments;
@@ -147,6 +147,12 @@ class Runner {
 };
 
 }  // namespace
+
+void run_grid_alone(const Program& program, const Grid& grid, std::span<const Word> arguments,
+                    Memory& workspace) {
+  Runner runner(program, grid, arguments, nullptr, workspace);
+  runner.run(0, runner.units());
+}
 
 void run_grid(Program& program, const Grid& grid, std::span<const Word> arguments,
               GroupObserver* observer) {

@@ -5,6 +5,7 @@
 
 #include "core/memory/formats.h"
 #include "cpu/abi.h"
+#include "cpu/memory.h"
 #include "cpu/program.h"
 
 namespace numetal::cpu {
@@ -31,5 +32,9 @@ class GroupObserver {
 // Returns when every thread has finished. `arguments` follow the program's signature.
 void run_grid(Program& program, const Grid& grid, std::span<const Word> arguments,
               GroupObserver* observer = nullptr);
+// The same on this thread only, so it never waits for another caller's turn at the pool. It grows
+// `workspace` as it needs, so that a thread of the user's is left with no memory of ours.
+void run_grid_alone(const Program& program, const Grid& grid, std::span<const Word> arguments,
+                    Memory& workspace);
 
 }  // namespace numetal::cpu

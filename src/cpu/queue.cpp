@@ -4,6 +4,14 @@
 #include "cpu/spin.h"
 
 namespace numetal::cpu {
+namespace {
+
+// The costliest batches that their submitter runs. If it would otherwise wait, that is about what
+// one core does in kWakeTime. If not, it is about what it does in the time that it takes to wake
+// the queue's thread. Both are estimates.
+constexpr uint64_t kAwaitedCost = 256 << 10, kUnawaitedCost = 64 << 10;
+
+}  // namespace
 
 std::shared_ptr<Submission> Queue::new_submission() {
   auto submission = std::make_shared<Submission>();
@@ -23,6 +31,9 @@ std::shared_ptr<Submission> Queue::new_submission() {
 }
 
 void Queue::submit(std::shared_ptr<Submission> submission) {
+  const uint64_t limit = submission->awaited ? kAwaitedCost : kUnawaitedCost;
+  if (unfinished_++ == 0 && submission->batch->cost() <= limit)
+    return execute(*submission, &workspace_);
   {
     std::lock_guard lock(mutex_);
     pending_.push_back(std::move(submission));
@@ -56,23 +67,26 @@ std::shared_ptr<Submission> Queue::next_submission() {
   return submission;
 }
 
-void Queue::serve() {
-  while (const auto submission = next_submission()) {
-    const auto start = Clock::now();
-    try {
-      submission->batch->execute();
-    } catch (const std::exception&) {
-      submission->failure = std::current_exception();
-    }
-    submission->seconds = std::chrono::duration<double>(Clock::now() - start).count();
-    submission->batch->clear();
-    {
-      std::lock_guard lock(mutex_);
-      spare_batches_.push_back(std::move(submission->batch));
-      submission->finished = true;
-    }
-    finished_.notify_all();
+void Queue::execute(Submission& submission, Memory* alone) {
+  const auto start = Clock::now();
+  try {
+    submission.batch->execute(alone);
+  } catch (const std::exception&) {
+    submission.failure = std::current_exception();
   }
+  submission.seconds = std::chrono::duration<double>(Clock::now() - start).count();
+  submission.batch->clear();
+  {
+    std::lock_guard lock(mutex_);
+    spare_batches_.push_back(std::move(submission.batch));
+    unfinished_ -= 1;
+    submission.finished = true;
+  }
+  finished_.notify_all();
+}
+
+void Queue::serve() {
+  while (const auto submission = next_submission()) execute(*submission, nullptr);
 }
 
 }  // namespace numetal::cpu
