@@ -5,7 +5,6 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from numetal._expressions.launches import TUNED_SIZE
 
 import numetal as nm
 from numetal import _compiler
@@ -17,6 +16,7 @@ from numetal._selftest.special_values import functions_of
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
+TUNED_SIZE = 1 << 14  # From which contiguous arrays get a loop of their own.
 # Functions for each kernel: few enough that LLVM still vectorises it.
 TOGETHER = 16
 # These round nothing.
