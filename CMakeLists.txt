@@ -37,13 +37,14 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/bindings/*.cpp)
 pybind11_add_module(_core NO_EXTRAS ${sources})
-target_precompile_headers(_core PRIVATE <pybind11/numpy.h> <pybind11/stl.h>)
+# Each file would instantiate pybind11's internals again, so they are compiled in a few large units.
+set_target_properties(_core PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 15)
 target_link_libraries(_core PRIVATE numetal_core numetal_cpu numetal_cuda)
 
 if(APPLE OR NUMETAL_STANDIN)
   include(cmake/metal.cmake)
   target_link_libraries(_core PRIVATE numetal_metal)
-  set_source_files_properties(src/bindings/devices.cpp PROPERTIES COMPILE_DEFINITIONS NUMETAL_METAL)
+  target_compile_definitions(_core PRIVATE NUMETAL_METAL)
 endif()
 
 install(TARGETS _core DESTINATION numetal COMPONENT extension)

@@ -125,6 +125,7 @@ void bind_devices(py::module_& module) {
              evaluate_awaited(self);
              return Box<Completion>::make(self.completion());
            })
+      .def("queued_work", [](Device& self) { return Box<Completion>::make(self.completion()); })
       .def("synchronize",
            [](Device& self) {
              Recording::abandon();

@@ -105,7 +105,7 @@ Binding binding_from(py::handle argument, KeptBuffers& kept) {
 
 using Triple = std::array<uint32_t, 3>;
 
-Size3 size_from(const Triple& size) { return {size[0], size[1], size[2]}; }
+Size3 size_from_triple(const Triple& size) { return {size[0], size[1], size[2]}; }
 
 py::object launch_pipeline(const std::shared_ptr<Pipeline>& pipeline, const py::list& arguments,
                            const Triple& grid, const std::optional<Triple>& group_size,
@@ -117,9 +117,9 @@ py::object launch_pipeline(const std::shared_ptr<Pipeline>& pipeline, const py::
   KeptBuffers kept;
   std::vector<Binding> bindings;
   for (py::handle argument : arguments) bindings.push_back(binding_from(argument, kept));
-  LaunchSize size{size_from(grid), std::nullopt, whole_groups, cost_each,
+  LaunchSize size{size_from_triple(grid), std::nullopt, whole_groups, cost_each,
                   first_at,        in_place,     fills};
-  if (group_size) size.group_size = size_from(*group_size);
+  if (group_size) size.group_size = size_from_triple(*group_size);
   return Box<Completion>::make(Recording::launch(pipeline, bindings, size));
 }
 

@@ -61,13 +61,13 @@ class CallBuilder {
   KeptBuffers kept_;
 };
 
-uint64_t bytes_of(const driver::Matrices& matrices) { return matrices.rows * matrices.row_bytes; }
+uint64_t matrix_bytes_of(const driver::Matrices& matrices) { return matrices.rows * matrices.row_bytes; }
 
 Work describe_matmul(CallBuilder& builder, const py::list& inputs, py::handle output) {
   const size_t batch = builder.call.batch = ArrayBox::of(output).layout->shape[0];
   const driver::Matrices left = builder.add(inputs[0]), right = builder.add(inputs[1]),
                          result = builder.add(output);
-  const uint64_t bytes = batch * (bytes_of(left) + bytes_of(right) + bytes_of(result));
+  const uint64_t bytes = batch * (matrix_bytes_of(left) + matrix_bytes_of(right) + matrix_bytes_of(result));
   const uint64_t multiplications = batch * left.rows * left.columns * result.columns;
   return {"kernel", "matmul (platform library)", bytes, result.rows * result.columns,
           bytes + multiplications / kMultiplicationsPerByte};
@@ -79,7 +79,7 @@ Work describe_matrix_sum(CallBuilder& builder, const py::list& inputs, py::handl
   const size_t terms = inputs.size() - 2;
   for (size_t i = 0; i < terms; ++i) builder.add(inputs[2 + i]);
   const driver::Matrices result = builder.add(output);
-  const Work work{"kernel", "matrix_sum (platform library)", (terms + 1) * bytes_of(result),
+  const Work work{"kernel", "matrix_sum (platform library)", (terms + 1) * matrix_bytes_of(result),
                   result.rows * result.columns};
   // A sum that is too long for one batch is left to the built-in kernels, which run in pieces.
   builder.usable &=

@@ -10,11 +10,12 @@ from numetal._algorithms import (
     folds,
     matmul_pieces,
     random,
+    reduce,
     scan,
     templates,
 )
 from numetal._algorithms.sort import radix
-from numetal._expressions import launches, walks
+from numetal._runtime.builtin import BuiltinKernel
 
 pytestmark = pytest.mark.portable
 
@@ -24,11 +25,13 @@ VALUES = np.random.default_rng(0).integers(0, 9, (130, 140), np.int32)
 @pytest.fixture(autouse=True)
 def no_cached_launches():
     """A cached launch would not see a changed size, or would carry it into another test."""
-    launches.plan_launch.cache_clear()
+    _core.forget_generated_kernels()
+    reduce._reducer.cache_clear()
     _core.suspend_plans(True)
     yield
     _core.suspend_plans(False)
-    launches.plan_launch.cache_clear()
+    reduce._reducer.cache_clear()
+    _core.forget_generated_kernels()
 
 
 def on_a_gpus_kernels(function):
@@ -76,18 +79,11 @@ def test_a_size_that_a_template_cannot_take_does_not_compile(
 @pytest.mark.parametrize("change", [-4, 4], ids=["short", "long"])
 @pytest.mark.parametrize("device_id", ["cpu", "cpu:discrete"])
 def test_a_struct_of_the_wrong_size_is_refused(monkeypatch, device_id, change):
-    def resized(data):
-        return data.ljust(len(data) + change, b"\0")[: len(data) + change]
+    def load(kernel, device, inputs, outputs, sizes, *others):
+        return true_load(kernel, device, inputs, outputs, [sizes[0] + change, *sizes[1:]], *others)
 
-    x = nm.asarray(VALUES, device=device_id)
-    pack, pack_walk = templates.Templates.pack, walks.Walk.pack
-    monkeypatch.setattr(
-        templates.Templates,
-        "pack",
-        lambda *args, **kwargs: _core.Packed(resized(pack(*args, **kwargs).bytes)),
-    )
-    monkeypatch.setattr(walks.Walk, "pack", lambda *args: resized(pack_walk(*args)))
-    with pytest.raises(nm.ArgumentError, match=r"'pass' has \d+ bytes, but the launcher packed"):
-        nm.sum(x)
-    with pytest.raises(nm.ArgumentError, match=r"'layout' has \d+ bytes, but the launcher packed"):
-        nm.negative(x[:, ::3])
+    x, true_load = nm.asarray(VALUES, device=device_id), BuiltinKernel.load
+    monkeypatch.setattr(BuiltinKernel, "load", load)
+    for call in (nm.sum, nm.cumsum, lambda x: nm.evaluate(-x[:, ::3])):
+        with pytest.raises(nm.ArgumentError, match=r"' has \d+ bytes, but the launcher packed"):
+            call(x)

@@ -15,9 +15,24 @@ REALS = RNG.random(70_001, np.float32)
 BYTES = RNG.integers(0, 256, 70_001, np.uint8)
 MATRIX = RNG.random((259, 263), np.float32)
 
+
+def stencil(a, xp):
+    return a[1:] + xp.roll(a, 1, 1)[:-1] * a[0]
+
+
+def spread(a, xp):
+    return ((a + a[:, :1]) * xp.arange(263, dtype="f4")).sum(axis=1)
+
+
+def fused(function):
+    return lambda xp: (nm.fuse(function) if xp is nm else function)(MATRIX, xp)
+
+
 # `cpu` has kernels of its own, and `cpu:discrete` takes those of a GPU.
 ON_BOTH = {
     "elementwise": lambda xp: xp.sqrt(xp.asarray(REALS)[1:] * 2),
+    "fused stencil": fused(stencil),
+    "fused sum": fused(spread),
     "transpose": lambda xp: xp.ascontiguousarray(xp.asarray(MATRIX).T),
     "sum": lambda xp: xp.sum(xp.asarray(REALS)),
     "column argmax": lambda xp: xp.argmax(xp.asarray(MATRIX), axis=0),
@@ -70,10 +85,10 @@ def test_no_builtin_kernel_has_a_fault(launched):
     for device, work in (("cpu", ON_BOTH), ("cpu:discrete", ON_BOTH | ON_DISCRETE)):
         for name, compute in work.items():
             with nm.device(device), checking(builtins=True):
-                result = compute(nm)
+                nm.evaluate(result := compute(nm))
             np.testing.assert_allclose(result, compute(np), rtol=1e-5, err_msg=f"{name}, {device}")
     with checking(builtins=True):
-        checked = draws()
+        nm.evaluate(checked := draws())
     for result, expected in zip(checked, draws(), strict=True):
         np.testing.assert_allclose(result, expected, rtol=1e-5, atol=1e-6)
 
@@ -84,7 +99,7 @@ def test_no_builtin_kernel_has_a_fault(launched):
 
 def test_only_the_private_switch_checks_builtin_kernels(launched):
     with nm.check():
-        nm.empty(8, nm.float32) + 1
+        nm.evaluate(nm.empty(8, nm.float32) + 1)
     assert not launched
     with checking(builtins=True), pytest.raises(nm.KernelFault, match="uninitialized"):
-        nm.empty(8, nm.float32) + 1
+        nm.evaluate(nm.empty(8, nm.float32) + 1)

@@ -14,7 +14,6 @@ from arrays.support import DTYPES, assert_same, random_values
 from expressions.test_elementwise import check_all, edge_values
 from machine import is_a_macs_gpu
 from metal.support import gpu
-from numetal._expressions.launches import TUNED_SIZE, plan_launch
 
 DEMO = Path(__file__).parents[2] / "examples" / "equalise_photo.py"
 
@@ -27,9 +26,9 @@ def lacking(monkeypatch):
     """A Mac's GPU pretends, so that Apple's compiler sees soft_int64.metal too."""
     if is_a_macs_gpu(nm.device()):
         monkeypatch.setattr(nm.device(), "_has_int64", False)
-        plan_launch.cache_clear()
+        nm._core.forget_generated_kernels()
         yield nm.device()
-        plan_launch.cache_clear()
+        nm._core.forget_generated_kernels()
     else:
         with gpu("integrated") as device:
             assert not device._has_int64
@@ -134,7 +133,7 @@ def test_everyday_calls(name):
 
 
 def test_the_kernels_for_large_arrays():
-    host = random_values("i8", (128, TUNED_SIZE // 128))
+    host = random_values("i8", (128, 128))
     a = nm.asarray(host)
     assert_same([a * 3, a + a.T, a.sum()], [host * 3, host + host.T, host.sum()])
 

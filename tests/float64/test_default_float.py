@@ -9,12 +9,12 @@ import threading
 import numpy as np
 import pytest
 
+import interception
 import numetal as nm
 from arrays.support import DOUBLES, DTYPES
 from float64.calls import DATA_DEPENDENT, SHAPED, WITHOUT_ARRAYS, numpys, operands, results
 from machine import needs
 from numetal._expressions.formulas import FORMULAS
-from numetal._runtime.builtin import BuiltinKernel
 
 pytestmark = [pytest.mark.portable, pytest.mark.filterwarnings("ignore::RuntimeWarning")]
 
@@ -24,10 +24,8 @@ SINGLE = dict(zip(DOUBLES, map(np.dtype, ["f4", "c8"]), strict=True))
 @pytest.fixture
 def without_kernels(monkeypatch):
     """Dtypes are settled before any kernel runs, and compiling one for each would take minutes."""
-    monkeypatch.setattr(BuiltinKernel, "launch", lambda *args, **kwargs: None)
-    nm._core.suspend_plans(True)
-    yield
-    nm._core.suspend_plans(False)
+    with interception.without_kernels(monkeypatch):
+        yield
 
 
 def wrong_dtypes(calls, dtypes, wanted=lambda dtype: dtype):

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
+from interception import without_kernels
 from machine import has, needs
 from numetal._runtime import builtin
 
@@ -201,14 +202,11 @@ def test_uniform_stays_above_an_integer_limit_that_float32_rounds_down():
 
 def test_where_float32_serves_no_kernel_has_float64(monkeypatch):
     texts, compile_text = [], builtin.kernel_of_text
-    monkeypatch.setattr(builtin.BuiltinKernel, "launch", lambda *args, **kwargs: None)
     monkeypatch.setattr(
         "numetal._expressions.dialects.kernel_of_text",
         lambda text, name: texts.append(text) or compile_text(text, name),
     )
-    nm._core.suspend_plans(True)
-    try:
-        # A shape that no other test has, since the kernel for a layout is remembered.
+    with without_kernels(monkeypatch):
         pixels, n, x = (nm.empty((41, 3), dtype) for dtype in ("u1", "i8", "f4"))
         _ = pixels / 255, pixels * 0.299, pixels - 127.5, pixels * [0.299, 0.587, 0.114]
         _ = (
@@ -222,5 +220,3 @@ def test_where_float32_serves_no_kernel_has_float64(monkeypatch):
         assert len(texts) > 15 and not any("float64" in text for text in texts)
         _ = n / 3
         assert "float64" in texts[-1]
-    finally:
-        nm._core.suspend_plans(False)

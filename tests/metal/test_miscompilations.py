@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal import _core
+from interception import through_python
 from numetal._compiler import toolchain
 from numetal._compiler.compiler import Compiler
 from numetal._compiler.types import Source
@@ -75,21 +75,18 @@ def test_no_kernel_for_bytes_has_them(monkeypatch):
         return launch.run()
 
     monkeypatch.setattr(_kernel, "default_interceptor", note)
-    _core.suspend_plans(True)
-    try:
-        with nm.device("cpu:discrete"):
-            x = nm.asarray(np.arange(2**16).astype(np.uint8).reshape(256, 256))
-            line, index = x.ravel(), nm.asarray(np.int32([3, 1, 2]))
-            x + x, x[:, ::2] + 1, x.T.copy(), x[index], x.astype(nm.float32) > 0
-            x[index] = 1
-            x.max(), x[:9, ::2].max(), nm.cumsum(line, dtype=nm.uint8), nm.cumsum(x, 0, nm.uint8)
-            nm.nonzero(x), x[x > 9]
-            nm.argsort(line), nm.sort(x), nm.searchsorted(line, line[:3])
-            nm.sort(x.reshape(64, -1)), nm.quantile(line, 1, method="lower"), nm.isin(x, line[:3])
-            nm.histogram(x, 5, (0, 255)), x @ x
-            nm.random.default_rng(0).integers(9, size=3, dtype=nm.uint8)
-    finally:
-        _core.suspend_plans(False)
+    with through_python(), nm.device("cpu:discrete"):
+        x = nm.asarray(np.arange(2**16).astype(np.uint8).reshape(256, 256))
+        line, index = x.ravel(), nm.asarray(np.int32([3, 1, 2]))
+        x + x, x[:, ::2] + 1, x.T.copy(), x[index], x.astype(nm.float32) > 0
+        x[index] = 1
+        x - x[0], nm.roll(x, 1, 1)
+        x.max(), x[:9, ::2].max(), nm.cumsum(line, dtype=nm.uint8), nm.cumsum(x, 0, nm.uint8)
+        nm.nonzero(x), x[x > 9]
+        nm.argsort(line), nm.sort(x), nm.searchsorted(line, line[:3])
+        nm.sort(x.reshape(64, -1)), nm.quantile(line, 1, method="lower"), nm.isin(x, line[:3])
+        nm.histogram(x, 5, (0, 255)), x @ x
+        nm.random.default_rng(0).integers(9, size=3, dtype=nm.uint8)
     found = {
         kernel.name: fault
         for kernel in kernels

@@ -78,11 +78,11 @@ def test_an_unknown_storage_is_refused():
 def test_the_pool_reuses_and_frees_memory(device):
     empty_pool(device)
     before = device.stats()
-    array = nm.zeros(1 << 18, nm.float32)
+    array = nm.empty(1 << 18, nm.float32)
     assert device.stats().bytes_in_use - before.bytes_in_use == 1 << 20
     for _ in range(5):
         del array
-        array = nm.zeros(1 << 18, nm.float32)
+        array = nm.empty(1 << 18, nm.float32)
     del array
     assert device.stats().bytes_cached == 1 << 20
     device.empty_cache()

@@ -78,10 +78,10 @@ def test_cached_memory_is_given_up_when_the_device_is_full(device):
     control = standin_control(device)
     empty_pool(device)
     with control.memory_limit(10 << 20):
-        nm.zeros(8 << 20, nm.uint8)
-        smaller = nm.zeros(4 << 20, nm.uint8)
+        nm.empty(8 << 20, nm.uint8)
+        nm.evaluate(smaller := nm.zeros(4 << 20, nm.uint8))
         with pytest.raises(nm.OutOfMemoryError):
-            nm.zeros(8 << 20, nm.uint8)
+            nm.empty(8 << 20, nm.uint8)
         assert smaller[-1].item() == 0
 
 

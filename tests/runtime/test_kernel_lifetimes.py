@@ -13,7 +13,6 @@ import numetal as nm
 from numetal._compiler import cache
 from numetal._compiler import library as portable_library
 from numetal._expressions.dialects import builtin_kernel
-from numetal._expressions.launches import plan_launch
 from numetal._runtime import builtin
 from numetal._runtime import library as _library
 
@@ -71,7 +70,7 @@ def test_built_in_kernels_make_way_and_their_work_and_plans_go_on(sample_device)
     for number in range(1, _library.KEPT_KERNELS + 1):  # None of these is compiled.
         builtin_kernel(sample_device, text(number), "k")
     assert kernel() is None and library() is None
-    plan_launch.cache_clear()
+    nm._core.forget_generated_kernels()
     builtin._background_library.cache_clear()
     gc.collect()
     for result in (*queued, work()):

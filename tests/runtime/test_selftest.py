@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 import numetal as nm
+from interception import through_python
 from machine import apple_family, is_a_macs_gpu
-from numetal import _core, _selftest
+from numetal import _selftest
 from numetal.__main__ import main
 from numetal._expressions.formulas import FORMULAS
 from numetal._runtime import kernel as _kernel
@@ -72,9 +73,8 @@ def test_the_checks_reach_every_template():
 def launches():
     seen = []
     token = _kernel.interceptor.set(lambda launch: seen.append(launch) or launch.run())
-    _core.suspend_plans(True)
-    yield seen
-    _core.suspend_plans(False)
+    with through_python():
+        yield seen
     _kernel.interceptor.reset(token)
 
 

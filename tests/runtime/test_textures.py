@@ -79,6 +79,7 @@ def test_textures_stay_coherent(device, storage):
 
 def test_an_array_never_passes_through_the_host(device):
     pixels = nm.asarray(np.arange(31, dtype=np.uint32)) + 0
+    nm.evaluate(pixels)
     before = transfers(device)
     texture = nm.Texture.from_array(pixels[1:].reshape(5, 6).T, "r32uint")
     library(SOURCE).bump(texture, threads=texture.extent)

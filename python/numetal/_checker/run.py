@@ -14,6 +14,7 @@ from numetal._errors import DeviceError, KernelFault
 from numetal._runtime import memory
 from numetal._runtime.arguments import bools
 from numetal._runtime.completion import Completion
+from numetal._runtime.device import native_of
 from numetal._runtime.kernel import Kernel, Launch, interceptor
 
 
@@ -70,7 +71,7 @@ def run_checked(launch: Launch) -> Completion:
         raise KernelFault(
             findings_of(faults, sites, mirror.regions, launch.kernel.name, source.text)
         )
-    return launch.device.completion()
+    return native_of(launch.device).queued_work()
 
 
 def _normalize_unchecked(array: Any, type: Type, in_place: bool) -> Any:

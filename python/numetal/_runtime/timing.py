@@ -46,13 +46,13 @@ def sample_seconds(
             times.append(once())
         return times
 
+    requested = wait_for_compiler()
     once()  # This one compiles.
     # Warming up raises a GPU's clock, and lets another library's threads stop spinning.
     # It also starts the compiling of fused kernels, and using those can call for others.
-    for _ in range(_MOST_WARM_UPS):
-        requested = wait_for_compiler()
-        for_at_least(budget / 4, fewest=1)
-        if wait_for_compiler() == requested:
+    for repeats in range(_MOST_WARM_UPS):
+        for_at_least(budget / 4, fewest=min(repeats, 1))
+        if requested == (requested := wait_for_compiler()):
             break
     return for_at_least(budget, _FEWEST_SAMPLES)
 

@@ -13,9 +13,6 @@ using py::ssize_t;
 constexpr ssize_t kAxesMultiple = 4;  // The layout's axes are padded, so most ranks share a kernel.
 // A GPU thread holds several packs of each stream in registers. An estimate.
 constexpr size_t kMostReducedStreams = 16;
-// A CPU's vector loop gains nothing on less. Above it, each so many elements save about a launch.
-constexpr ssize_t kFewestVectorElements = 128;
-constexpr double kElementsPerLaunch = 1024;
 
 class ReductionLaunch {
  public:
@@ -46,7 +43,7 @@ class ReductionLaunch {
     if (!order_.serial || fusion_.size >= kTunedSize) return find(plan.steps, urgency);
     if (fusion_.size >= kFewestVectorElements) {
       if (!urgency.now) return find(plan.steps, urgency);
-      if (find(plan.steps, {false, fusion_.size / kElementsPerLaunch})) return true;
+      if (find(plan.steps, {false, fusion_.size / kVectorElementsPerLaunch})) return true;
       awaits_better_kernel_ = true;
     }
     return find(Dims(plan.steps.size(), kAnyStep), urgency);

@@ -9,9 +9,7 @@ namespace {
 constexpr py::ssize_t kMaxStagedBytes = 24;
 // Estimates for a launch's cost. A table's element takes a whole cache line, and atomics wait.
 constexpr py::ssize_t kTableCost = 64, kAtomicCost = 256;
-// A CPU's vector loop gains nothing on less. Above it, each so many elements save about a launch.
-constexpr py::ssize_t kShortestVectorRow = 16, kFewestVectorElements = 128;
-constexpr double kElementsPerLaunch = 1024;
+constexpr py::ssize_t kShortestVectorRow = 16;  // One vector of float32 with AVX-512.
 // The rows of a GPU thread in the unrolled loop, or twice as many in a light kernel. On an H200, 8
 // were 10% faster than 4 with three streams, and 13% slower with twenty.
 constexpr py::ssize_t kUnrolledRows = 4;
@@ -84,7 +82,7 @@ bool ElementwiseLaunch::find(Urgency urgency) {
   if (device_.traits().serial_threads && fusion_.size >= kFewestVectorElements &&
       extents_.back() >= kShortestVectorRow) {
     if (!urgency.now) return find(Loop::fixed_steps, urgency);
-    if (find(Loop::fixed_steps, {false, fusion_.size / kElementsPerLaunch})) return true;
+    if (find(Loop::fixed_steps, {false, fusion_.size / kVectorElementsPerLaunch})) return true;
     awaits_better_kernel_ = true;
   }
   return find(Loop::strided, urgency);

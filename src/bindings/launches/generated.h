@@ -13,6 +13,10 @@ inline constexpr py::ssize_t kGroupSize = 256;
 // Below this many elements a kernel for the layout would not repay its compilation, unless it is
 // used often. An estimate.
 inline constexpr py::ssize_t kTunedSize = 1 << 14;
+// A CPU's vector loop gains nothing on fewer elements than the first of these. Above that, it saves
+// about the time of a launch for each of the second. Estimates.
+inline constexpr py::ssize_t kFewestVectorElements = 128;
+inline constexpr double kVectorElementsPerLaunch = 1024;
 inline constexpr py::ssize_t kWideLoadBytes = 16;  // Four words, the widest vector of them.
 
 // In place of a step of 0 or 1, which a kernel's text can hold: it reads the step from its layout.
