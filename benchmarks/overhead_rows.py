@@ -1,5 +1,6 @@
 """What the library itself costs: transfers, launches and starting up."""
 
+import itertools
 import operator
 import os
 import statistics
@@ -7,7 +8,9 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable, Iterator
 from importlib.util import find_spec
+from typing import Any
 
 import numpy as np
 
@@ -17,6 +20,8 @@ from numetal._benchmark.libraries import OURS
 from .bench import Bench, Row
 from .harness import Result
 from .runners import cuda_kernels, msl_kernels
+
+_NEW_VALUES = 4096  # More than any cache of plans or launches holds.
 
 
 def round_trip(bench: Bench) -> Result:
@@ -85,6 +90,32 @@ def small_add(bench: Bench) -> Result:
     small = bench.a[:256]
     contenders = [lib.contender(operator.add, *[lib.put(small)] * 2) for lib in bench.libraries]
     return bench.compare(contenders, small + small, calls=bench.small_calls)
+
+
+def new_arguments(call: Callable[[Any, int], Any]) -> Row:
+    """`call` takes a matrix and a number that is new each time, or else always the same."""
+
+    def row(bench: Bench) -> Result:
+        host = bench.random.random((_NEW_VALUES, 256), np.float32)
+        matrix, expected = bench.ours.put(host), call(host.copy(), _NEW_VALUES // 2)
+
+        def contender(name: str, numbers: Iterator[int]) -> Contender:
+            return bench.ours.contender(lambda: call(matrix, next(numbers)), name=name)
+
+        # Each starts in the middle, which is the call that is checked.
+        changing = itertools.islice(itertools.cycle(range(_NEW_VALUES)), _NEW_VALUES // 2, None)
+        contenders = [
+            contender(OURS, changing),
+            contender("the same again", itertools.repeat(_NEW_VALUES // 2)),
+        ]
+        return bench.compare(contenders, expected, tolerance=1e-5, calls=bench.small_calls)
+
+    return row
+
+
+def _set_element(matrix: Any, number: int) -> Any:
+    matrix[number, 1] = number
+    return matrix[number]
 
 
 def _python(bench: Bench, program: str, cache: str) -> str:
@@ -165,6 +196,10 @@ ROWS: dict[str, Row] = {
     "view, kernel, view": round_trip,
     "raw launch": raw_launch,
     "a + a on 256": small_add,
+    "new offset: m[k] * 2": new_arguments(lambda m, k: m[k] * 2),
+    "new length: a[:k].sum()": new_arguments(lambda m, k: m[: k + 1, 0].sum()),
+    "new scalar: x >= s": new_arguments(lambda m, k: m[0] >= k / 4099),
+    "new place and value: m[k, 1] = k": new_arguments(_set_element),
     "first call, cold cache": cold_start,
     "import and first result": warm_start,
 }

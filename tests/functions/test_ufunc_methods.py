@@ -286,9 +286,8 @@ def test_at_inside_a_fused_function():
     fused = nm.fuse(lambda x: (nm.add.at(a, slice(None), x), x * 2)[1])
     fused(x), fused(x)
     assert a.tolist() == [2, 4, 6]
-    for function in (lambda x: nm.multiply.at(x, [0], 2), lambda x: nm.add.at(a, [0, 0, 1], x)):
-        with pytest.raises(TypeError, match="fuse cannot trace"):
-            nm.fuse(function)(x)
+    nm.fuse(lambda x: nm.multiply.at(x, [0, 0], 2))(x)
+    assert x.tolist() == [4, 2, 3]
 
 
 def test_a_result_with_no_axes_is_a_scalar():

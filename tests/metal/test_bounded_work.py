@@ -152,7 +152,7 @@ def test_an_update_that_metal_stops_half_way_cannot_be_read():
 def test_no_other_thread_comes_between_the_pieces_of_a_store():
     """Its write to the rest of a managed buffer would be lost."""
     with gpu("discrete") as device, cost_limit(device, 2**14), ThreadPoolExecutor(1) as pool:
-        ones = nm.ones(SIZE // 4)
+        nm.evaluate(ones := nm.ones(SIZE // 4))
         for _ in range(5):
             out, before = nm.empty(ones.size + 4), device.stats().dispatches
             storing = pool.submit(nm.add, ones, 1, out=out[:-4])

@@ -34,9 +34,10 @@ def test_calls_go_on_while_their_kernels_compile_side_by_side(model):
         """
         backwards = nm.asarray(host[::-1].copy(), storage="private")
         with control.compiles_held():
-            doubled = a + a
+            nm.evaluate(doubled := a + a)
             total, positive = doubled.max(), a > 0
             later = backwards + doubled
+            nm.evaluate(positive), nm.evaluate(later)
             while control.compiles_waiting() < 3:
                 time.sleep(0.001)
         assert float(total) == 39_998
@@ -87,12 +88,14 @@ def test_a_kernel_that_does_not_compile_fails_only_its_own_result(monkeypatch, m
         FORMULAS["rint"].code["f"] = "no_such_function({0})"
         with control.compiles_held():
             earlier, broken, later = a + a, nm.rint(a), a * a
+            for each in (earlier, broken, later):
+                nm.evaluate(each)
         with pytest.raises(nm.DeviceError, match="no_such_function"):
             np.array(broken)
         assert (np.array(earlier) == host + host).all()
         assert (np.array(later) == host * host).all()
         with pytest.raises(nm.CompileError, match="no_such_function"):
-            nm.rint(a)
+            nm.evaluate(nm.rint(a))
         assert (np.array(a) == host).all()
         """,
         model,
@@ -116,6 +119,17 @@ def test_an_array_is_not_lost_to_an_update_that_does_not_compile():
         with control.compiler_down(100), pytest.raises(nm.CompileError):
             a *= 3
         assert (np.array(a) == host).all()
+
+        # These updates go to a new buffer, since something still wants the old values.
+        large = nm.asarray(np.tile(host, 20))
+        readers = a + 1, large + 1
+        with control.compiler_down(100):
+            a *= 3
+            with pytest.raises(nm.CompileError):
+                np.array(a)
+            with pytest.raises(nm.CompileError):
+                large[1:] //= 2
+        assert (np.array(a) == 3 * host).all() and (np.array(large) == np.tile(host, 20)).all()
         """)
 
 
@@ -127,7 +141,7 @@ def test_no_pipeline_is_destroyed_while_another_is_in_the_making():
         library.clear(a, threads=1)
         np.array(a + 1)
         with control.compiles_held():
-            later = a - 1  # Of the same library, so only its pipeline is to be made.
+            nm.evaluate(later := a - 1)  # Of the same library, so only its pipeline is to be made.
             while not control.compiles_waiting():
                 time.sleep(0.001)
             pipeline = library.clear._loaded_on(nm.device()).pipeline
@@ -147,7 +161,7 @@ def test_a_users_launch_is_refused_at_the_call_while_others_compile(monkeypatch)
         copy = nm.Library("kernel void copy(device float* to, constant float* from) {"
                           " *to = *from; }").copy
         copy(a, host[:1], threads=1)
-        doubled = a + a
+        nm.evaluate(doubled := a + a)
         with pytest.raises(nm.DeviceError, match="None or empty"):
             copy(doubled, None, threads=1)
         assert (np.array(doubled) == host + host).all()

@@ -100,6 +100,7 @@ void Contents::detach_and_defer(Call call, LayoutPtr layout) {
   const auto old = std::make_shared<Contents>(device, length, storage);
   // The new node is a reader like the others, so nothing after it can throw.
   auto node = std::make_unique<Node>(std::move(call), std::move(layout));
+  node->is_update = true;
   hand_down(old);
   set_node(std::move(node));
 }

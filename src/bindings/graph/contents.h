@@ -40,6 +40,8 @@ struct Node {
   uint32_t spent = 0;
   // It depends on memory that the host may write unseen. Only `fuse` leaves such a node pending.
   bool reads_view = false;
+  // It is an array's new value, and has taken the place of its buffer.
+  bool is_update = false;
 
  private:
   friend class Contents;

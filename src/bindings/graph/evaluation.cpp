@@ -156,6 +156,11 @@ bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs, const Re
   const auto check = [&] {
     if (!fusion.is_current()) throw Outdated();
   };
+  // Once it is queued an update cannot be made again, so a compiler's error must come first.
+  const auto is_update = [](const Fusion::Joined& each) {
+    return each.contents->node() && each.contents->node()->is_update;
+  };
+  if (std::any_of(fusion.joined.begin(), fusion.joined.end(), is_update)) launch.wait_for_compiler();
   launch.run(false, check);
   if (outputs.size() == 1) launch.remember(repeat);
   check();

@@ -204,7 +204,10 @@ Fusion::Computed Fusion::add_operand(Stream view) {
 
   const bool is_joined_already = contents->last_walk == walk_;
   for (size_t i = 0; is_joined_already && i < joined.size(); ++i) {
-    if (joined[i].view.same_elements(view, shape)) return {joined[i].value, joined[i].cost};
+    if (!joined[i].view.same_elements(view, shape)) continue;
+    if (joined[i].value >= 0) return {joined[i].value, joined[i].cost};
+    // A copy of stored elements. A call that is alone in its kernel needs a stream for each operand.
+    return add_operand(streams[~joined[i].value]);
   }
   const bool whole = node->layout->size == size && is_in_c_order(view, shape);
   const bool is_same_type =

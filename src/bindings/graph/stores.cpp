@@ -198,6 +198,7 @@ bool store_in_new_buffer(const Call& call, const Operand& target) {
   const uint64_t writes = contents.writes;
   const Handle fresh =
       Contents::of(Buffer::allocate(contents.device, contents.length, contents.storage));
+  fresh->stored()->mark_written();  // So that each store waits for its kernel, and can raise.
   store(call, {fresh.shared(), target.layout});
   for (const LayoutPtr& gap : rim) store(copy_of({target.contents, gap}), {fresh.shared(), gap});
   // Another thread may have written to the old buffer meanwhile, or taken a view of it.

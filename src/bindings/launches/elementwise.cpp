@@ -1,6 +1,7 @@
 #include "bindings/launches/elementwise.h"
 
 #include "bindings/launches/walk.h"
+#include "core/host.h"
 
 namespace numetal::bindings {
 namespace {
@@ -183,6 +184,10 @@ bool ElementwiseLaunch::find(Loop loop, Urgency urgency) {
   return kernel_ != nullptr;
 }
 
+void ElementwiseLaunch::wait_for_compiler() const {
+  if (!kernel_->is_compiled()) host.block([&] { kernel_->pipeline->background->compiled(); });
+}
+
 void ElementwiseLaunch::run(bool in_place, const std::function<void()>& check) {
   size_.in_place = in_place;
   size_.fills = in_place && fusion_.tables.empty() && streams_.size() > fusion_.streams.size();
@@ -197,7 +202,7 @@ void ElementwiseLaunch::run(bool in_place, const std::function<void()>& check) {
 }
 
 void ElementwiseLaunch::remember(const Repeat& repeat) const {
-  if (!repeat.is_due() || awaits_better_kernel_) return;
+  if (!repeat.is_due() || awaits_better_kernel_ || !kernel_->is_compiled()) return;
   repeat.remember({kernel_, buffers, layout_, size_, fusion_.scalars.size()});
 }
 

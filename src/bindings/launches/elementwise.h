@@ -12,6 +12,8 @@ class ElementwiseLaunch {
 
   // False if the kernel is not at hand, and is not wanted `now`.
   bool find(Urgency urgency);
+  // On Metal a kernel that was found may still be compiling. This raises if that fails.
+  void wait_for_compiler() const;
   // `in_place` says that it writes to arrays that exist already.
   void run(bool in_place, const std::function<void()>& check);
 

@@ -25,6 +25,11 @@ inline constexpr int kAnyStep = 2;
 inline py::ssize_t ceil_div(py::ssize_t a, py::ssize_t b) { return (a + b - 1) / b; }
 
 struct GeneratedKernel {
+  bool is_compiled() const {
+    const BackgroundPipeline* background = pipeline ? pipeline->background : nullptr;
+    return !background || background->state() == BackgroundPipeline::State::ready;
+  }
+
   enum class State { absent, compiling, ready, failed } state = State::absent;
   py::object kernel;
   std::shared_ptr<Pipeline> pipeline;
