@@ -13,8 +13,9 @@ from concurrent.futures.process import BrokenProcessPool
 os.environ.setdefault("NUMETAL_STANDIN_GPUS", "all")
 os.environ.setdefault("PYTHONFAULTHANDLER", "1")
 
-from differential.programs import in_new_process, run_seeds
-from differential.themes import QUICK, SEEDS_PER_THEME, theme_of
+from deferred.modes import MODES
+from differential.programs import in_new_process, run_seeds, steps_in
+from differential.themes import QUICK, QUICK_CHAINS, SEEDS_PER_THEME, theme_of
 
 
 def seed_range(text):
@@ -29,6 +30,9 @@ def main():
     parser.add_argument("--processes", type=int, default=1)
     parser.add_argument("--quick", action="store_true", help="use the quick form's theme")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no program later")
+    parser.add_argument(
+        "--mode", choices=MODES, help="write chains of calls, which must have eager calls' bits"
+    )
     options = parser.parse_args()
     deadline = time.time() + options.seconds
 
@@ -36,8 +40,11 @@ def main():
         if time.time() > deadline:
             return None
         theme = QUICK if options.quick else theme_of(seeds[0])
+        if options.mode:
+            theme = QUICK_CHAINS if options.quick else theme._replace(chains=True)
+        arguments = seeds, theme, 3, deadline, options.mode
         try:
-            return in_new_process(options.device, run_seeds, seeds, theme, 3, deadline)
+            return in_new_process(options.device, run_seeds, *arguments)
         except BrokenProcessPool:
             return {}, [f"# One of seeds {seeds[0]}:{seeds[-1] + 1} killed its process.\n"]
 
@@ -51,8 +58,7 @@ def main():
             tally, scripts = done.result()
             total.update(tally)
             failures += len(scripts)
-            steps = total.total() - total["programs"] - total["skipped"] - total["refused"]
-            progress = f"{total['programs']} programs, {steps} steps, {failures} failures"
+            progress = f"{total['programs']} programs, {steps_in(total)} steps, {failures} failures"
             print(*scripts, f"# Done from {running[done]}. So far {progress}", sep="\n", flush=True)
     print("#", dict(total.most_common()))
     return 1 if failures else 0

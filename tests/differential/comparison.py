@@ -2,8 +2,13 @@
 
 Only the host's values are compared, after every line. So an Array is read when the program reads
 it, and otherwise only when a result has leeway: the model then takes numetal's bits.
+
+That read would end a result's wait. So given a mode, each line also runs on an eager twin, and the
+model takes the twin's bits. The pending result must turn out to have the same.
 """
 
+import collections
+import contextlib
 import copy
 import re
 import types
@@ -13,9 +18,11 @@ import ml_dtypes
 import numpy as np
 
 import numetal as nm
-from differential.differences import Unspecified, real_parts
+from deferred.modes import running
+from differential.differences import Leeway, Unspecified, real_parts
 from differential.model import Model, ModelArray, plain
-from machine import flushes
+from machine import flushes, lost
+from numetal._runtime import memory
 
 PRELUDE = "import copy, pickle\nimport ml_dtypes, numpy as np, numetal as nm\n"
 # Arrays are a1, a2, ..., and the host's values h1, h2, ...
@@ -37,15 +44,18 @@ def quietly():
 
 
 class Comparison:
-    def __init__(self):
-        self._model = Model()
+    def __init__(self, mode=None):
+        self._model, self._mode = Model(), mode
         self.actual = {}
         exec(PRELUDE, self.actual)
         # A pickle is a copy.
         pickle = types.SimpleNamespace(dumps=copy.copy, loads=lambda value: value)
         self.expected = self.actual | {"nm": self._model, "pickle": pickle}
         self.lines, self._script = [], []
+        self._twin = dict(self.actual) if mode not in (None, "eager") else None
         self.refusals = 0
+        # For each Array, the number of lines that have left it pending.
+        self.waits = collections.Counter()
 
     @property
     def names(self):
@@ -53,7 +63,7 @@ class Comparison:
 
     def run(self, line):
         """False if the line has no certain answer, and so did not run."""
-        with quietly():
+        with quietly(), running(self._mode) if self._mode else contextlib.nullcontext():
             self._model.leeway = None
             code = compile(line, "<step>", "exec")
             try:
@@ -65,6 +75,9 @@ class Comparison:
                 refusal = f"{type(error).__name__}: {error}".splitlines()[0]
             self.lines.append(line)
             self._run_on_numetal(line, code, refusal)
+            if self._twin:
+                with running("eager"), contextlib.suppress(*_REFUSALS if refusal else ()):
+                    exec(code, self._twin)
             if self._model.leeway and not refusal:
                 self._settle(_destination(line), self._model.leeway)
             for name in self.names:
@@ -106,9 +119,12 @@ class Comparison:
             return
         self._compare_types(name)
         if isinstance(want, ModelArray):
+            self.waits[name] += memory.is_pending(got)
             return
         if got.flags.writeable != want.flags.writeable:
             self._fail("wrong type", f"assert {name}.flags.writeable == {want.flags.writeable}")
+        if self._twin and got.tobytes() == want.tobytes() != self._twin[name].tobytes():
+            self._fail("eager calls differ", f"print({name})  # Another with NUMETAL_DEFER=0.")
         if got.tobytes() != want.tobytes():
             place = _first(_bits(got) != _bits(want))
             self._fail(
@@ -122,20 +138,37 @@ class Comparison:
         self._compare_types(name)
         value = self.expected[name]
         want = np.asarray(plain(value))
-        got = np.array(self.actual[name])
-        self._script.append(f"seen = np.array({name})")
-        if (wrong := ~_within(leeway, got, want)).any():
-            place = _first(wrong)
-            self._fail(
-                "wrong value",
-                f"# At {place} NumPy has {want[place]}, and numetal {got[place]}.",
-                f"assert seen[{place} + (...,)].tobytes().hex() != "
-                f"{_bits(got)[place].tobytes().hex()!r}",
-            )
+        got = np.array((self._twin or self.actual)[name])
+        self._require_within(name, leeway, got, want, "NumPy")
+        if self._twin and _may_vary(got):
+            eager, got = got, np.array(self.actual[name])
+            self._require_within(name, Leeway(), got, eager, "an eager call")
+            if got.tobytes() != eager.tobytes():
+                self._twin = None  # A view as integers would show that they have parted.
+        if not self._twin or _may_vary(got):
+            self._script.append(f"np.array({name})")
         if isinstance(value, ModelArray) and np.isscalar(value.data):
             value.data = got[()]
         else:
             _bits(want)[...] = _bits(got)
+
+    def _require_within(self, name, leeway, got, want, peer):
+        if (wrong := ~_within(leeway, got, want)).any():
+            place = _first(wrong)
+            self._fail(
+                "wrong value",
+                f"seen = np.array({name})",
+                f"# At {place} {peer} has {want[place]}, and numetal {got[place]}.",
+                f"assert seen[{place} + (...,)].tobytes().hex() != "
+                f"{_bits(got)[place].tobytes().hex()!r}",
+            )
+
+
+def _may_vary(values):
+    """Whether fusing may change their bits: a NaN's, or those of a subnormal that is flushed."""
+    is_bfloat = values.dtype == ml_dtypes.bfloat16
+    parts = real_parts(values.astype(np.float32) if is_bfloat else values)
+    return bool(parts.size) and (np.isnan(parts) | lost(parts)).any()
 
 
 def _destination(line):

@@ -141,6 +141,9 @@ class Model:
     def zeros(self, shape, dtype, *, storage=None):
         return ModelArray(self, np.zeros(shape, dtype), storage == "private")
 
+    def evaluate(self, *arrays):
+        pass
+
     def fuse(self, function):
         return lambda *args: self.call("fuse", function, args, {})
 

@@ -1,7 +1,7 @@
 """The kinds of step. Each takes a Writer, and gives one line of Python.
 
-A line makes at most one call that computes. It names first the value that it writes, unless that
-is its `out=`.
+A line makes at most one call that may differ from NumPy's. It names first the value that it writes,
+unless that is its `out=`.
 """
 
 import numpy as np
@@ -377,6 +377,36 @@ def repeat(w):
         return w.array(same, host=match[0][0] == "h", scalars=True)
 
     return start + NAME.sub(lookalike, rest if start else line)
+
+
+def _difference(w, a):
+    """An expression in the shape of `a`, through a temporary."""
+    x = w.value(a)
+    if x.dtype.kind not in "iuf":
+        raise NoStep
+    first = w.choice([f"({a} - {w.operand(x)})", f"({a} - {w.operand(x)})", f"{a}.copy()"])
+    if x.ndim and w.chance(0.4):
+        first = w.choice([f"nm.flip({first})", f"{first}.T.reshape({x.shape})", f"{first}[:1]"])
+    return first if w.chance(0.5) else f"({first} - {w.operand(x)})"
+
+
+def chain(w):
+    return f"{w.new()} = {_difference(w, w.number_array())}"
+
+
+def feed_back(w):
+    """A target takes an expression of itself."""
+    a = w.array(w.is_computed)
+    target = f"{a}[{w.choice(['...', w.basic_key(w.value(a))])}]"
+    return f"{target} {w.choice(['=', '=', '-='])} {_difference(w, target)}"
+
+
+def evaluate(w):
+    return f"nm.evaluate({', '.join(w.array() for _ in range(w.randint(1, 3)))})"
+
+
+# The weights that a theme with `chains` has in place of the usual ones.
+CHAINS = {chain: 14, feed_back: 8, evaluate: 1, binary: 10, view: 8, index: 8, copy: 4, drop: 5}
 
 
 def ending(w):

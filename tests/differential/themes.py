@@ -44,6 +44,7 @@ class Theme(NamedTuple):
     axes: int
     extents: list
     varied: bool = True  # Whether to mix dtypes in a call, and to give rarer options.
+    chains: bool = False  # Whether to build on the newest results, which are likely to be pending.
 
 
 QUICK = Theme(
@@ -62,6 +63,12 @@ QUICK = Theme(
     axes=2,
     extents=[1, 2, 3, 4, 4, 6, 8],
     varied=False,
+)
+# With one function, few graphs differ, though the views and writes between their calls do.
+QUICK_CHAINS = QUICK._replace(
+    dtypes=[np.dtype("f4"), np.dtype("u1"), np.dtype("i8")],
+    functions={"binary": ["subtract"], "reduction": ["sum"], "rearrangement": ["roll"]},
+    chains=True,
 )
 
 

@@ -83,7 +83,8 @@ class Writer(random.Random):
         return found
 
     def array(self, where=None, **options):
-        return self.one_of(self.names(where, **options))
+        names = self.names(where, **options)
+        return self.one_of(names[-2:] if self.theme.chains and self.chance(0.5) else names)
 
     def is_computed(self, x):
         return x.dtype in self.theme.computed and (self.theme.varied or x.flags.aligned)
