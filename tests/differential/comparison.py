@@ -150,7 +150,9 @@ class Comparison:
         if isinstance(value, ModelArray) and np.isscalar(value.data):
             value.data = got[()]
         else:
-            _bits(want)[...] = _bits(got)
+            bits = _bits(want)
+            bits.flags.writeable = True  # A line can write a part of a broadcast view.
+            bits[...] = _bits(got)
 
     def _require_within(self, name, leeway, got, want, peer):
         if (wrong := ~_within(leeway, got, want)).any():

@@ -396,7 +396,7 @@ def chain(w):
 
 def feed_back(w):
     """A target takes an expression of itself."""
-    a = w.array(w.is_computed)
+    a = w.array(lambda x: w.is_computed(x) and x.flags.writeable)
     target = f"{a}[{w.choice(['...', w.basic_key(w.value(a))])}]"
     return f"{target} {w.choice(['=', '=', '-='])} {_difference(w, target)}"
 
@@ -419,4 +419,4 @@ def ending(w):
     w.shuffle(writable)
     values = [(name, w.value(name)) for name in writable]
     writes = [f"{name}[...] = {w.data(x.shape, x.dtype)}" for name, x in values]
-    return reads + writes + reads
+    return [*reads, *writes, *reads, "nm.device().synchronize()"]

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import numetal as nm
+from deferred.modes import MODES, running
 from runtime.support import (
     basics,
     empty_pool,
@@ -17,6 +18,14 @@ from runtime.support import (
 
 SIZE = 1024
 BYTES = 4 * SIZE
+
+
+@pytest.fixture(autouse=True, params=MODES)
+def mode(request, device):
+    if request.param != "deferred" and device.id != "cpu:discrete":
+        pytest.skip("one device with memory of its own is enough for the other modes")
+    with running(request.param):
+        yield
 
 
 def managed(values=None):
@@ -33,6 +42,15 @@ def test_ten_chained_kernels_upload_once_and_download_once(device):
         basics().increment(values, threads=SIZE)
     np.testing.assert_array_equal(np.asarray(values), np.arange(SIZE) + 10)
     np.testing.assert_array_equal(np.array(values), np.arange(SIZE) + 10)
+    assert moved_since(device, before) == (BYTES, BYTES)
+
+
+def test_chained_calls_upload_once_and_download_once(device):
+    before = transfers(device)
+    values = managed()
+    values[...] = values ^ 5
+    values ^= 9
+    np.testing.assert_array_equal(np.asarray(values), np.arange(SIZE) ^ 12)
     assert moved_since(device, before) == (BYTES, BYTES)
 
 

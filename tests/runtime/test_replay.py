@@ -493,7 +493,9 @@ def test_a_varying_scalar_agrees(name):
 
     check()
     tally = Counter()
-    check_plan(function, calls(View("float32", (7,)), [2.5, 3.5, -7, 1e30]), tally)
+    # Numbers share a plan if they have one type, and the same dtypes hold them.
+    scalars = [2.5, 3.5, -7, -9, 1e30, 2e30]
+    check_plan(function, calls(View("float32", (7,)), scalars), tally)
     assert tally[True] >= 3
 
 

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 import numetal as nm
+from deferred.modes import running
 from runtime.support import STORAGES, basics, timer_stopped
+
+pytestmark = pytest.mark.filterwarnings("ignore:a live NumPy view")
 
 SIZE = 96
 SLOTS = 3
@@ -23,6 +26,8 @@ class Coherence(RuleBasedStateMachine):
         self.arrays, self.models = [None] * SLOTS, [None] * SLOTS
         # Pairs of host memory and the part of a model that it must always equal.
         self.views = []
+        # Pairs of a result, which may be pending, and the values that it must turn out to have.
+        self.results = []
         for slot, storage in enumerate(STORAGES):
             self.replace(slot, storage, slot)
 
@@ -93,23 +98,49 @@ class Coherence(RuleBasedStateMachine):
         array, model = self.pick(slot, start, length)
         assert np.array(array).tolist() == model.tolist()
 
+    @rule(slot=slots, start=starts, length=lengths, value=values)
+    def compute(self, slot, start, length, value):
+        array, model = self.pick(slot, start, length)
+        self.results.append((nm.bitwise_xor(array, value), model ^ value))
+
+    @rule(source=slots, to=slots)
+    def replace_with_a_copy(self, source, to):
+        self.arrays[to], self.models[to] = nm.array(self.arrays[source]), self.models[source].copy()
+
+    @rule(slot=slots, value=values)
+    def update_whole(self, slot, value):
+        self.arrays[slot][...] = nm.bitwise_xor(self.arrays[slot], value)
+        self.models[slot] ^= value
+
+    @rule(which=values, slot=slots, start=starts)
+    def store_result(self, which, slot, start):
+        if self.results:
+            result, expected = self.results[which % len(self.results)]
+            array, model = self.pick(slot, start, len(result))
+            array[...], model[...] = result, expected
+
+    @rule(which=values)
+    def read_result(self, which):
+        if self.results:
+            result, expected = self.results.pop(which % len(self.results))
+            assert result.tolist() == expected.tolist()
+
     @invariant()
     def live_views_are_true(self):
         for view, model in self.views:
             assert view.tolist() == model.tolist()
 
     def teardown(self):
-        for array, model in zip(self.arrays, self.models, strict=True):
+        for array, model in [*zip(self.arrays, self.models, strict=True), *self.results]:
             assert np.array(array).tolist() == model.tolist()
 
 
-@pytest.mark.filterwarnings("ignore:a live NumPy view")
-def test_random_programs_match_numpy(device):
-    with timer_stopped(device):
+def check_programs(device, mode, count):
+    with running(mode), timer_stopped(device):
         run_state_machine_as_test(
             Coherence,
             settings=settings(
-                max_examples=40,
+                max_examples=count,
                 stateful_step_count=40,
                 derandomize=True,
                 database=None,
@@ -117,3 +148,12 @@ def test_random_programs_match_numpy(device):
                 suppress_health_check=list(HealthCheck),
             ),
         )
+
+
+def test_random_programs_match_numpy(device):
+    check_programs(device, "deferred", 40)
+
+
+@pytest.mark.parametrize("mode", ["eager", "fused"])
+def test_they_do_in_the_other_modes(real_device, mode):
+    check_programs(real_device, mode, 15)
