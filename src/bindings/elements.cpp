@@ -10,7 +10,12 @@ namespace {
 bool is_plain_integer(PyObject* value) {
   static auto* const numpy_integer = reinterpret_cast<PyTypeObject*>(
       py::object(py::module_::import("numpy").attr("integer")).release().ptr());
-  return PyLong_CheckExact(value) || PyObject_TypeCheck(value, numpy_integer);
+  if (PyLong_CheckExact(value)) return true;
+  if (Py_TYPE(value) != ArrayBox::concrete) {
+    return PyObject_TypeCheck(value, numpy_integer) && PyIndex_Check(value);
+  }
+  const Layout& layout = *ArrayBox::of(value).layout;
+  return layout.scalar && (layout.kind == 'i' || layout.kind == 'u');
 }
 
 bool is_plain_slice(PyObject* value) {
@@ -124,18 +129,13 @@ Selected select_view(const Layout& layout, PyObject* key) {
     const py::ssize_t extent = layout.shape[axis], stride = layout.strides[axis++];
     if (!PySlice_Check(item)) {
       const py::ssize_t index = PyNumber_AsSsize_t(item, nullptr);
-      if ((index == -1 && PyErr_Occurred()) || index < -extent || index >= extent) {
-        PyErr_Clear();
-        return {};
-      }
+      if (index == -1 && PyErr_Occurred()) throw py::error_already_set();
+      if (index < -extent || index >= extent) return {};
       offset += (index < 0 ? index + extent : index) * stride;
       continue;
     }
     py::ssize_t start, stop, step;
-    if (PySlice_Unpack(item, &start, &stop, &step) != 0) {
-      PyErr_Clear();
-      return {};
-    }
+    if (PySlice_Unpack(item, &start, &stop, &step) != 0) throw py::error_already_set();
     const py::ssize_t count = shape.push_back(PySlice_AdjustIndices(extent, &start, &stop, step));
     strides.push_back(count > 1 ? stride * step : stride);
     offset += count > 0 ? start * stride : 0;

@@ -23,6 +23,8 @@ _LONG_STACK = 1024
 # From this many multiplications, the host's BLAS beats float64 in software. An estimate: at an M4
 # Pro's published rate they take 0.4 ms, which is about what waiting for the GPU costs.
 _MOST_SOFT_MULTIPLICATIONS = 2**22
+# So few take less time in a kernel, which a plan can replay, than it takes to reach the host's BLAS.
+_MOST_TINY_MULTIPLICATIONS = 4096
 
 
 def sum_of_products(left: Array | Expression, right: Array, axis: int) -> Array:
@@ -79,7 +81,7 @@ def _by_platform(left: Array, right: Array) -> Array | None:
 
 
 def _by_host(left: Array, right: Array) -> Array | None:
-    if not _suits_blas(left, right):
+    if not _suits_blas(left, right) or left.size * right.shape[2] <= _MOST_TINY_MULTIPLICATIONS:
         return None
     if (wide := info_of(left.dtype).register) != left.dtype:  # BLAS has no float16.
         return converted(multiply(converted(left, wide), converted(right, wide)), left.dtype)

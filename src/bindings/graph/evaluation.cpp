@@ -160,7 +160,8 @@ bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs, const Re
   const auto is_update = [](const Fusion::Joined& each) {
     return each.contents->node() && each.contents->node()->is_update;
   };
-  if (std::any_of(fusion.joined.begin(), fusion.joined.end(), is_update)) launch.wait_for_compiler();
+  if (std::any_of(fusion.joined.begin(), fusion.joined.end(), is_update))
+    launch.wait_for_compiler();
   launch.run(false, check);
   if (outputs.size() == 1) launch.remember(repeat);
   check();
@@ -227,7 +228,7 @@ void evaluate_group(Roots roots, Scope scope) {
     Preparation preparation;
     try {
       const Repeat repeat(node->call, *node->layout, nullptr);
-      if (repeat.known()) {
+      if (repeat.known() && roots.size() == 1) {
         evaluate_again(*first, repeat);
         continue;
       }

@@ -14,7 +14,10 @@ using State = GeneratedKernel::State;
 constexpr size_t kKeptKernels = 2048;
 // A kernel is compiled in the background once it would have saved this many launches, or about a
 // millisecond. That is far less than a compilation, but what has recurred so often will again.
-constexpr double kLaunchesWorthCompiling = 500;
+// Each such kernel raises the bar for the next, up to what a compilation really takes. So a program
+// whose branches make ever new graphs does not keep a core busy with them.
+constexpr double kLaunchesWorthCompiling = 500, kRaisedBy = 1.03, kLaunchesPerCompilation = 50'000;
+double launches_worth_compiling = kLaunchesWorthCompiling;
 
 RecentCache<GeneratedKernel>& cache() {
   static auto* kernels = new RecentCache<GeneratedKernel>(kKeptKernels);
@@ -55,7 +58,10 @@ Generator& generator() {
   return *only;
 }
 
-void forget_generated_kernels() { cache().clear(); }
+void forget_generated_kernels() {
+  cache().clear();
+  launches_worth_compiling = kLaunchesWorthCompiling;
+}
 
 Buffers::Buffers(Fusion& fusion, Streams& results) {
   const Dims& shape = fusion.shape;
@@ -143,7 +149,7 @@ std::shared_ptr<GeneratedKernel> find_kernel(Device& device, const Key& key, Urg
 
   generated->missed += urgency.saving;
   const bool is_due =
-      generated->state == State::absent && generated->missed >= kLaunchesWorthCompiling;
+      generated->state == State::absent && generated->missed >= launches_worth_compiling;
   if (!urgency.now && !is_due) return nullptr;
   const size_t inputs = buffers.input_count(), outputs = buffers.parameters.size() - inputs;
   const py::tuple request = py::make_tuple(write, facade_of(device), describe(), inputs, outputs,
@@ -153,6 +159,10 @@ std::shared_ptr<GeneratedKernel> find_kernel(Device& device, const Key& key, Urg
     return generated;
   }
   generated->state = State::compiling;
+  if (urgency.saving < kLaunchesWorthCompiling) {
+    launches_worth_compiling =
+        std::min(launches_worth_compiling * kRaisedBy, kLaunchesPerCompilation);
+  }
   const auto deliver = [generated](const py::object& loaded) { fill(*generated, loaded); };
   generator().load_later(py::cpp_function(deliver), *request);
   return nullptr;

@@ -46,7 +46,8 @@ std::optional<uint64_t> class_of(double value) {
   }
   uint32_t bits;
   std::memcpy(&bits, &single, sizeof bits);
-  const bool fits_half = (bits & 0x1fff) == 0 && std::fabs(single) >= 0x1p-14f;
+  const double in_least_halves = single * 0x1p24;
+  const bool fits_half = (bits & 0x1fff) == 0 && in_least_halves == std::trunc(in_least_halves);
   return range << 3 | (value == std::trunc(value)) << 2 | (single == value) << 1 | fits_half;
 }
 

@@ -1,5 +1,6 @@
 """`evaluate` and `fuse`, which say when deferred work runs."""
 
+import copy
 import functools
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
@@ -110,9 +111,25 @@ class _FusedCall:
         return value
 
     def write_back(self) -> None:
-        for data, array, writes in self._uploads.values():
-            if memory.write_count(array) != writes:
-                np.copyto(data, memory.snapshot(array))
+        changed = [
+            (data, values)
+            for data, array, writes in self._uploads.values()
+            if memory.write_count(array) != writes
+            and (values := memory.snapshot(array)).tobytes() != _as_uploaded(data, array)
+        ]
+        for data, _ in changed:
+            others = (other for other, *_ in self._uploads.values() if other is not data)
+            if any(np.shares_memory(data, other) for other in others):
+                raise ValueError(
+                    "the fused function wrote to an ndarray that overlaps another argument, but "
+                    "each was copied to the device by itself; pass views of one Array instead"
+                )
+        for data, values in changed:
+            np.copyto(data, values)
+
+
+def _as_uploaded(data: np.ndarray, array: Array) -> bytes:
+    return np.asarray(data, array.dtype).tobytes()
 
 
 def _arrays_in(values: Any) -> list[Any]:
@@ -135,5 +152,7 @@ def _mapped(value: Any, change: Callable[[Any], Any]) -> Any:
     if all(a is b for a, b in zip(old, new, strict=True)):
         return value
     if isinstance(value, dict):
-        return dict(zip(value, new, strict=True))
+        changed = copy.copy(value)  # It keeps a subclass, and a defaultdict's factory.
+        dict.update(changed, zip(value, new, strict=True))
+        return changed
     return getattr(type(value), "_make", type(value))(new)

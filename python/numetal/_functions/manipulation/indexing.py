@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal import _core
 from numetal._algorithms.gather import Pick, Selection, gather_selection, scatter
+from numetal._algorithms.host_gather import gather_few_on_host
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, as_dtype
 from numetal._arrays.strides import common_shape
@@ -33,6 +34,8 @@ def along(x: Array, axis: int, start: int | None, stop: int | None) -> Array:
 
 
 def read(x: Array, key: Any) -> Array:
+    if isinstance(key, Array) and (few := gather_few_on_host(x, key)) is not None:
+        return few
     parsed = parse(x, key)
     if parsed.selection is not None:
         return gather_selection(parsed.selection)
