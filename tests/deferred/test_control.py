@@ -1,7 +1,6 @@
 """What starts pending work, and the thread that compiles its kernels."""
 
 import os
-import subprocess
 import threading
 
 import pytest
@@ -11,9 +10,10 @@ from arrays.support import dispatches
 from deferred.modes import running
 from deferred.support import affine, assert_bits, pending, ramp
 from numetal import _core
+from numetal._expressions import evaluation
 from numetal._runtime import compiling
 from numetal._runtime.memory import is_pending
-from runtime.support import python_command, run_python
+from runtime.support import run_python
 
 
 def test_evaluate_takes_nests_and_leaves_the_rest():
@@ -62,13 +62,15 @@ def test_eager_calls_leave_nothing_pending():
     assert not any(map(is_pending, results))
 
 
-@pytest.mark.parametrize(("setting", "output"), [("0", "False"), ("", "True"), ("no", "")])
-def test_the_environment_turns_it_off(setting, output):
-    command = python_command("print(nm.ones(2)._pending)", nm.device())
-    command["env"]["NUMETAL_DEFER"] = setting
-    result = subprocess.run(**command, capture_output=True)
-    assert result.stdout.strip() == output
-    assert ("NUMETAL_DEFER must be 0 or 1" in result.stderr) == (not output)
+def test_the_environment_turns_it_off(monkeypatch):
+    monkeypatch.setenv("NUMETAL_DEFER", "0")
+    assert run_python("print(nm.zeros(2)._pending)", nm.device()).stdout == "False\n"
+    for setting in ("", "1"):
+        monkeypatch.setenv("NUMETAL_DEFER", setting)
+        assert evaluation._defers_by_default()
+    monkeypatch.setenv("NUMETAL_DEFER", "no")
+    with pytest.raises(ValueError, match="NUMETAL_DEFER must be 0 or 1"):
+        evaluation._defers_by_default()
 
 
 @pytest.fixture

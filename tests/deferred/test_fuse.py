@@ -19,9 +19,9 @@ def formula(a, b):
     return np.sqrt(a * a + b * b) * 1.5 + 3 * a * b - b / (a + 2)
 
 
-def test_one_kernel_no_temporaries_and_the_same_bits(real_device):
+def test_one_kernel_no_temporaries_and_the_same_bits():
     a, b = (nm.asarray(abs(random_values("f4", (200, 300), seed)) + 1) for seed in range(2))
-    assert dispatches(real_device, lambda: nm.fuse(formula)(a, b)) == 1
+    assert dispatches(a.device, lambda: nm.fuse(formula)(a, b)) == 1
     peak, result = peak_bytes(lambda: nm.fuse(formula)(a, b))
     assert peak < 2 * a.nbytes
     assert_bits(result, eagerly(formula, a, b))

@@ -82,7 +82,7 @@ def layer_norm(x):
 
 
 @pytest.mark.parametrize("function", [softmax, layer_norm])
-def test_a_normalisation_stores_only_its_result(real_device, function, fused):
+def test_a_normalisation_stores_only_its_result(function, fused):
     host = random_values("f4", (256, 1024))
     x = nm.asarray(host)
     peak, result = peak_bytes(lambda: function(x))
@@ -92,7 +92,7 @@ def test_a_normalisation_stores_only_its_result(real_device, function, fused):
 
 
 @pytest.mark.parametrize("width", [3, 40])
-def test_pairwise_distances_store_no_differences(real_device, width, fused):
+def test_pairwise_distances_store_no_differences(width, fused):
     def distances(x):
         return ((x[:, None] - x[None]) ** 2).sum(axis=-1)
 

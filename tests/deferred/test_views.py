@@ -7,6 +7,7 @@ import pytest
 import numetal as nm
 from arrays.support import RECORD, dispatches
 from deferred.support import affine, assert_bits, pending, ramp
+from machine import needs
 
 # Of an array with the shape (4, 6, 6).
 VIEWS = [
@@ -132,3 +133,11 @@ def test_a_pending_array_takes_a_value_of_another_dtype(mode):
     a = nm.zeros(4, bool)
     a.view(nm.uint8)[...] = 2
     assert (a + nm.asarray(ramp(4))).tolist() == [2, 3, 4, 5]
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "f2", "i8", "c8"])
+def test_a_fill_is_a_constant_among_the_kernels_others(dtype, fused):
+    if dtype == "i8":
+        needs("64-bit integers")
+    result = (nm.asarray(ramp(4)) * 3 + nm.full(4, 7, dtype)) * 3
+    assert result.tolist() == ((ramp(4) * 3 + np.full(4, 7, dtype)) * 3).tolist()

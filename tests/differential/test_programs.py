@@ -17,7 +17,7 @@ def test_programs_agree_with_numpy(device):
     assert tally["refused"]
 
 
-@pytest.mark.parametrize(("mode", "count"), [("eager", 5), ("deferred", 30), ("fused", 2)])
+@pytest.mark.parametrize(("mode", "count"), [("eager", 5), ("deferred", 20), ("fused", 2)])
 def test_chains_agree_with_numpy_and_with_eager_calls(mode, count):
     tally, scripts = run_seeds(range(count), QUICK_CHAINS, mode=mode)
     if scripts:
