@@ -8,6 +8,7 @@ import numetal as nm
 from arrays.support import RECORD, dispatches
 from deferred.support import affine, assert_bits, pending, ramp
 from machine import needs
+from runtime.support import run_python
 
 # Of an array with the shape (4, 6, 6).
 VIEWS = [
@@ -141,3 +142,15 @@ def test_a_fill_is_a_constant_among_the_kernels_others(dtype, fused):
         needs("64-bit integers")
     result = (nm.asarray(ramp(4)) * 3 + nm.full(4, 7, dtype)) * 3
     assert result.tolist() == ((ramp(4) * 3 + np.full(4, 7, dtype)) * 3).tolist()
+
+
+def test_a_copy_of_what_cannot_join_is_read_twice():
+    """In a process of its own, since a fault here is a crash."""
+    program = """
+    host = np.float32([[7, 8, -3, 3], [2, 8, 7, 5]])
+    for a in (nm.asarray(host), host):
+        a[...] = a.copy().T.reshape(2, 4)
+        print((a - (a - 1 - a[::-1])).tolist())
+    """
+    actual, expected = run_python(program, nm.device()).stdout.splitlines()
+    assert actual == expected
