@@ -220,15 +220,16 @@ def test_an_argument_is_updated(statement, kind):
         assert_bits(given, expected)
 
 
-def test_ndarray_arguments_that_overlap_see_each_others_updates():
+def test_ndarray_arguments_that_overlap_may_be_read_but_not_written():
     def update(x, y):
         x += 5
         y += 5
 
-    actual, expected = ramp(4), ramp(4)
-    nm.fuse(update)(actual[:3], actual[1:])
-    update(expected[:3], expected[1:])
-    assert_bits(actual, expected)
+    host = ramp(4)
+    assert nm.fuse(nm.add)(host[:3], host[1:]).tolist() == [3, 5, 7]
+    with pytest.raises(ValueError, match="overlaps another argument"):
+        nm.fuse(update)(host[:3], host[1:])
+    assert_bits(host, ramp(4))
 
 
 def test_an_ndarray_that_is_only_read_may_be_read_only():
