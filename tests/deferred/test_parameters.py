@@ -66,6 +66,10 @@ def filled(a, number):
     return target
 
 
+def clipped(a, number):
+    return nm.clip(a, number, 100)
+
+
 def outcome(function, *args):
     try:
         result = np.array(function(*args))
@@ -97,9 +101,10 @@ def test_a_stored_number_gives_what_a_first_call_gives(dtype):
 
 # Each takes a kernel for each dtype that a number may promote it to.
 OPERATIONS = [(operator.ge, "u1"), (operator.ge, "f2"), (operator.add, "f2"), (operator.add, "i4")]
+OPERATIONS += [(clipped, "u1")]
 if THOROUGH:
     OPERATIONS = list(
-        itertools.product([operator.ge, operator.add, operator.pow], DTYPES + DOUBLES)
+        itertools.product([operator.ge, operator.add, operator.pow, clipped], DTYPES + DOUBLES)
     )
 
 
