@@ -233,7 +233,7 @@ class ModelArray:
 
     def __array__(self, dtype=None, copy=None):
         if copy or np.isscalar(self.data):
-            return np.array(self.data, dtype, order="C")
+            return np.array(self.data, dtype, order="C").copy()  # A record's would be a view.
         return np.asarray(self.numpy(), dtype)
 
     def __copy__(self):
