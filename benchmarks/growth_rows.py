@@ -28,7 +28,7 @@ def tenfold(
 
         def ten_calls() -> None:
             for _ in range(10):
-                operation(nm, usual)
+                nm.evaluate(operation(nm, usual))
 
         finish = bench.ours.finish
         contenders = [
@@ -52,7 +52,7 @@ def steady_loop(bench: Bench) -> Result:
     a, b = bench.ours.put(bench.a), bench.ours.put(bench.b)
     held = []
     for _ in range(50):
-        c = a + b
+        nm.evaluate(c := a + b)
         held.append(bench.held_bytes())
     claims = {
         "gives the right answer": np.array_equal(np.array(c), bench.a + bench.b),

@@ -46,9 +46,12 @@ def _argsort(bench: Bench, data: np.ndarray) -> Result:
 
 
 def _distinct(bench: Bench) -> np.ndarray:
-    """Consecutive float32 values up to 1, shuffled."""
-    bits = np.float32(1).view(np.int32) - bench.random.permutation(bench.size).astype(np.int32)
-    return bits.view(np.float32)
+    """Different float32 values of both signs, spread over every exponent, and shuffled."""
+    least, most = np.float32([np.finfo("f4").tiny, np.finfo("f4").max]).view(np.int32)
+    bits = least + bench.random.permutation(bench.size) * ((most - least) // bench.size)
+    return bits.astype(np.int32).view(np.float32) * bench.random.choice(
+        np.float32([-1, 1]), bench.size
+    )
 
 
 def argsort(bench: Bench) -> Result:

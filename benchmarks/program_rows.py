@@ -38,13 +38,15 @@ class Program:
     def contender(self, library: Peer) -> Contender:
         step = partial(self.step, library.xp)
         if library.name == JAX:
-            step = installed("jax").jit(partial(self.in_jax or self.step, library.xp))
-        copies = self.in_place and library.name != JAX
+            # Giving up its state lets JAX update that in place, as the others do.
+            donated = range(len(self.state) if self.in_place else 0)
+            jit = partial(installed("jax").jit, donate_argnums=tuple(donated))
+            step = jit(partial(self.in_jax or self.step, library.xp))
         start = [library.put(x) if isinstance(x, np.ndarray) else x for x in self.state]
         fixed = [library.put(x) for x in self.fixed]
 
         def run() -> State:
-            state = tuple(x.copy() if copies and hasattr(x, "copy") else x for x in start)
+            state = tuple(x.copy() if self.in_place and hasattr(x, "copy") else x for x in start)
             for _ in range(self.steps):
                 state = step(*state, *fixed)
             return state

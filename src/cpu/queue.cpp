@@ -1,5 +1,11 @@
 #include "cpu/queue.h"
 
+#include <pthread.h>
+
+#include <bit>
+#include <cfenv>
+#include <limits>
+
 #include "core/threads.h"
 #include "cpu/spin.h"
 
@@ -10,6 +16,31 @@ namespace {
 // one core does in kWakeTime. If not, it is about what it does in the time that it takes to wake
 // the queue's thread. Both are estimates.
 constexpr uint64_t kAwaitedCost = 256 << 10, kUnawaitedCost = 64 << 10;
+
+// A program may make its own thread flush subnormal numbers or round another way, as PyTorch can.
+// A kernel's bits must not depend on which thread runs it.
+bool has_default_arithmetic() {
+  const volatile float subnormal = std::numeric_limits<float>::denorm_min();
+  const volatile float twice = subnormal + subnormal;
+  return std::bit_cast<uint32_t>(float{twice}) == 2 && std::fegetround() == FE_TONEAREST;
+}
+
+// A reduction keeps up to 128 KiB of lanes on the stack, and a program can ask for tiny ones.
+bool has_large_stack() {
+  static thread_local const bool is_large = [] {
+    size_t size = 0;
+#ifdef __APPLE__
+    size = pthread_get_stacksize_np(pthread_self());
+#else
+    if (pthread_attr_t attributes; pthread_getattr_np(pthread_self(), &attributes) == 0) {
+      pthread_attr_getstacksize(&attributes, &size);
+      pthread_attr_destroy(&attributes);
+    }
+#endif
+    return size >= size_t{1} << 20;
+  }();
+  return is_large;
+}
 
 }  // namespace
 
@@ -32,8 +63,10 @@ std::shared_ptr<Submission> Queue::new_submission() {
 
 void Queue::submit(std::shared_ptr<Submission> submission) {
   const uint64_t limit = submission->awaited ? kAwaitedCost : kUnawaitedCost;
-  if (unfinished_++ == 0 && submission->batch->cost() <= limit)
+  if (unfinished_++ == 0 && submission->batch->cost() <= limit && has_default_arithmetic() &&
+      has_large_stack()) {
     return execute(*submission, &workspace_);
+  }
   {
     std::lock_guard lock(mutex_);
     pending_.push_back(std::move(submission));

@@ -73,8 +73,8 @@ def test_a_lost_context_asks_for_a_new_process_and_spares_the_other_gpus(standin
             earlier = nm.zeros(1 << 19, device=gpu)
             assert earlier.item(0) == 0
             put("fault", code)
-            unusable = nm.zeros(4, device=gpu)
-            for use in (unusable.tolist, earlier.tolist, lambda: nm.zeros(99, device=gpu)):
+            nm.evaluate(unusable := nm.zeros(4, device=gpu))
+            for use in (unusable.tolist, earlier.tolist, nm.zeros(99, device=gpu).tolist):
                 with pytest.raises(nm.DeviceError, match=f"{code}.*context is lost") as caught:
                     use()
                 assert "new process" in str(caught.value) and "again" not in str(caught.value)
@@ -88,7 +88,7 @@ def test_other_failures_leave_the_gpu_usable(standin):
     standin.run("""
         put("fail cuDevicePrimaryCtxRetain", 46)
         with pytest.raises(nm.DeviceError, match="start the GPU: error 46"):
-            nm.zeros(4)
+            nm.empty(4)
         put("fail cuDevicePrimaryCtxRetain", 0)
 
         put("fail cuEventQuery", 999)

@@ -36,7 +36,7 @@ def test_a_program_that_uses_only_the_cpu_does_not_start_cuda(standin):
 def test_a_device_that_is_opened_while_being_measured_is_measured(standin):
     standin.run("""
         with nm.profile() as profile:
-            nm.zeros(4, device="cuda:1")
+            zeros = nm.zeros(4, device="cuda:1")
         assert [(event.device, event.name) for event in profile.events] == [("cuda:1", "fill")]
     """)
 

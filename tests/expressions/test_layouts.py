@@ -9,7 +9,8 @@ from hypothesis import strategies as st
 
 import numetal as nm
 from arrays.support import RECORD, THOROUGH, assert_same, examples, random_values, strided
-from numetal._expressions.launches import TUNED_SIZE
+
+TUNED_SIZE = 1 << 14  # From this many elements, a kernel is chosen for the layout.
 
 LAYOUTS = {
     "dense": lambda a, b: (a, b),

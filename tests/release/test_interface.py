@@ -32,6 +32,8 @@ def breaks(released, current):
     old, new = parameters(released), parameters(current)
     if tuple(each.kind for each in old[-2:]) == VARIADIC:
         return []  # It passed everything on, to a function that has a record of its own.
+    if new and old and old[0].name == new[0].name == "self":
+        old, new = old[1:], new[1:]  # Python passes it, by position.
     positional = [each for each in new if each.kind in BY_POSITION]
     named = {each.name: each for each in new if each.kind in BY_NAME}
     kinds, broken, matched = {each.kind for each in new}, [], set()

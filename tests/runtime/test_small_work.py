@@ -1,6 +1,10 @@
 """On the CPU, a batch of small built-in kernels runs on the thread that commits it."""
 
 import ctypes
+import ctypes.util
+import platform
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -78,3 +82,29 @@ def test_it_does_not_wait_for_the_pool(values, flag):
     assert not held.done()
     memory.value = 1
     held.wait()
+
+
+def test_a_thread_with_a_tiny_stack_leaves_its_kernels_to_the_queue():
+    program = """if True:
+        import threading, numpy as np, numetal as nm
+        x = nm.asarray(np.arange(1200, dtype="f4").reshape(30, 40), device="cpu")
+        work = lambda: print(x.argmax(0)[0].item())
+        work()
+        threading.stack_size(32 << 10)
+        threading.Thread(target=work).start()
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "29\n29\n"
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="it names x86's rounding mode")
+def test_a_threads_rounding_mode_does_not_reach_a_kernel():
+    libm, upward = ctypes.CDLL(ctypes.util.find_library("m")), 0x800
+    x = nm.asarray(np.float32([1]), device="cpu")
+    tiny = nm.asarray(np.float32([2**-30]), device="cpu")
+    assert (x + tiny).item() == 1
+    assert libm.fesetround(upward) == 0
+    try:
+        total = (x + tiny).item()
+    finally:
+        libm.fesetround(0)
+    assert total == 1

@@ -2,7 +2,7 @@
 //
 // The host defines FOLD, Value, Divisor, element() and its Scalars, the counts of AXES and
 // OPERANDS, and EACH_OPERAND(F), which applies F(number, type, step, source) to each operand.
-// `step` is the distance between neighbouring lanes: 0, 1, or ANY_STEP if it must be read from
+// `step` is the distance between neighbouring lanes, or ANY_STEP if it must be read from
 // `lane_steps`. `source` is one of BUFFERS, or a Counter. TABLES lists the buffers that element()
 // indexes itself. The host also defines ANY_STEP, LANES and STATE_BYTES.
 // src/bindings/launches/passes.h explains the method.

@@ -2,9 +2,12 @@
 // into an array of lanes, which the compiler vectorises.
 #include "reduce/reduce_layout.metal"
 
+#define SHORT_ROW 128  // An estimate.
 #define RUN_START(k, T, step, source) const auto run##k = source + at.of[k];
 #define RUN_STEP(k, T, step, source) \
   const Index gap##k = step == ANY_STEP ? pass.lane_steps[k] : step;
+#define IS_SCATTERED(k, T, step, source) || step == ANY_STEP
+#define ROW_ITEM(k, T, step, source) run##k[lane * gap##k + i * pass.reduced.strides[0][k]],
 #define RUN_LANE(k, T, step, source) run##k[lane * gap##k],
 
 kernel void reduce_serial(BUFFERS device State* partials, device Result* results,
@@ -23,6 +26,24 @@ kernel void reduce_serial(BUFFERS device State* partials, device Result* results
   }
   const Offsets origin = advance(start_of(pass), pass.kept, output);
   EACH_OPERAND(RUN_STEP)
+
+  // Gathering a vector of lanes from short rows is slower than taking each row in turn, and the
+  // order of folding is the same.
+  if ((false EACH_OPERAND(IS_SCATTERED)) && columnwise && pass.merging == 0 &&
+      pass.reduced.rank == 1 && pass.reduced.size <= SHORT_ROW) {
+    const Offsets at = origin;
+    EACH_OPERAND(RUN_START)
+    NO_UNROLL for (Index lane = 0; lane < outputs; ++lane) {
+      State state = Fold::identity();
+      _Pragma("clang loop vectorize(disable)") for (Index i = begin; i < end; ++i) {
+        const Value value = convert<Value>(element(EACH_OPERAND(ROW_ITEM) TABLES scalars));
+        state = Fold::combine(state, Fold::start(value, i));
+      }
+      deliver(state, origin.of[TARGET] + lane * pass.lane_steps[TARGET], part, partials, results,
+              pass);
+    }
+    return;
+  }
 
   State lanes[LANES];
   for (Index lane = 0; lane < width; ++lane) lanes[lane] = Fold::identity();

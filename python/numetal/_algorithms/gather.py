@@ -52,6 +52,8 @@ _SERIAL_RUN, _SCATTERED_COST = 16384, 64
 
 Follows = tuple[int | None, ...]
 
+_MOST_PICKS = 27  # Metal has 31 buffer slots, and the kernel needs four more.
+
 
 class Pick(NamedTuple):
     """Indices along one axis. They may count from the end."""
@@ -224,6 +226,11 @@ def _move(
 ) -> None:
     """Copies a selection of `source` to the contiguous `packed`, or on a CPU perhaps back."""
     device, shape = source.device, packed.shape
+    if len(picks) > _MOST_PICKS:
+        raise ValueError(
+            f"a key has at most {_MOST_PICKS} arrays of indices, not {len(picks)}; "
+            "flatten some of the axes, and index them with one"
+        )
     indices = [each if is_aligned(each) else each.copy() for _, each in picks]
     shared_device(source, packed, *indices)
     if not packed.nbytes:

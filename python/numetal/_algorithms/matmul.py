@@ -23,7 +23,7 @@ _LONG_STACK = 1024
 # From this many multiplications, the host's BLAS beats float64 in software. An estimate: at an M4
 # Pro's published rate they take 0.4 ms, which is about what waiting for the GPU costs.
 _MOST_SOFT_MULTIPLICATIONS = 2**22
-# So few take less time in a kernel, which a plan can replay, than it takes to reach the host's BLAS.
+# So few take less time in a kernel, which a plan can replay, than reaching the host's BLAS does.
 _MOST_TINY_MULTIPLICATIONS = 4096
 
 

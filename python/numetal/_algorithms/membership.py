@@ -1,7 +1,7 @@
 """Whether values are among some candidates.
 
 Kernels put the candidates in a hash table: see membership.metal. In the host's memory, NumPy is
-faster with very few candidates, and with integers that lie close together.
+faster with very few candidates or values, and with integers that lie close together.
 """
 
 from collections.abc import Iterator
@@ -23,6 +23,7 @@ _MOST_CANDIDATES = 2**27  # In one hash table, which then takes 1 GiB.
 _CACHED_SLOT_BITS, _SPARSE_BITS = 18, 5
 _PROBE_COST = 128  # An estimate for Grid.cost: a slot and a candidate, each in a cache line.
 _MOST_COMPARED = 12  # Measured against the hash table, on two cores.
+_FEW_VALUES = 16  # With so many candidates for each value, sorting beats hashing. An estimate.
 _BLOCK = 2**15  # Values that NumPy takes at a time, so that several passes stay in the cache.
 _FLAGS_PER_ELEMENT = 8  # Bytes that a table of flags may take, for each value and candidate.
 
@@ -39,6 +40,8 @@ def are_among(values: Array, candidates: Array, invert: bool) -> Array:
 def _find_by_host(values: Array, candidates: Array, invert: bool) -> Array | None:
     if candidates.size <= _MOST_COMPARED and values.dtype != FLOAT16:
         return _compare_with_each(values, host_values(candidates), invert)
+    if values.size * _FEW_VALUES < candidates.size and values.dtype.kind in "iuf":
+        return _search_sorted(values, host_values(candidates), invert)
     if values.dtype.kind not in "iu":
         return None
     wanted = host_values(candidates)
@@ -64,6 +67,13 @@ def _compare_with_each(values: Array, candidates: np.ndarray, invert: bool) -> A
             for candidate in others:
                 combine(target, compare(source, candidate), out=target)
     return answers
+
+
+def _search_sorted(values: Array, candidates: np.ndarray, invert: bool) -> Array:
+    source, ordered = host_values(values), np.sort(candidates)
+    with np.errstate(invalid="ignore"):
+        found = ordered.take(ordered.searchsorted(source), mode="clip") == source
+    return memory.upload(values.device, found != invert)
 
 
 def _look_up_flags(values: Array, candidates: np.ndarray, span: int, invert: bool) -> Array:

@@ -1,9 +1,9 @@
 """Writes the MSL of the kernels that apply an element function to whole arrays.
 
 The strided kernel takes any layout: each thread loops over one block of a walk. The others are for
-large arrays on a GPU. The dense kernel moves contiguous operands in wide loads and stores, the tiled
-kernel passes transposed ones through threadgroup memory, and the unrolled kernel takes the rest.
-Sizes and strides are arguments, so a new shape seldom needs a new kernel.
+large arrays on a GPU. The dense kernel moves contiguous operands in wide loads and stores, the
+tiled kernel passes transposed ones through threadgroup memory, and the unrolled kernel takes the
+rest. Sizes and strides are arguments, so a new shape seldom needs a new kernel.
 src/bindings/launches/elementwise.cpp chooses among them.
 """
 
@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from numetal._runtime.grids import GROUP_SIZE
 
-ANY_STEP = 2  # In place of a step of 0 or 1: the kernel reads the step from its layout.
+ANY_STEP = 99  # As kAnyStep: the kernel reads the step from its layout.
 _TILE = 32  # A tile's side, as in src/bindings/launches/walk.h.
 _TILE_LANES = GROUP_SIZE // _TILE
 _UNROLL = '_Pragma("clang loop unroll(full)")'
@@ -99,7 +99,11 @@ def _walk_parts(
 
 
 def strided_kernel(loop: Loop, axes: int, fix_steps: bool) -> str:
-    """With `fix_steps`, steps of 0 and 1 are compiled in, which lets a CPU vectorise a row."""
+    """With `fix_steps`, short steps are compiled in, which lets a CPU vectorise a row."""
+    if fix_steps:
+        # A buffer that is written overlaps no other. With many, LLVM would not test that itself.
+        restricted = [each.replace("* ", "* __restrict ") for each in loop.parameters]
+        loop = loop._replace(parameters=tuple(restricted))
     text, elements = _walk_parts(loop, axes, fix_steps=fix_steps)
     count = len(loop.operands)
     return f"""{text}
@@ -149,7 +153,7 @@ def tiled_kernel(loop: Loop, axes: int) -> str:
 
 def unrolled_kernel(loop: Loop, axes: int, rows: int) -> str:
     """Each thread takes one column of up to `rows` rows, and loads them all before it computes any,
-    to hide the latency. Past its last row it repeats the first, so that no load waits on a branch."""
+    to hide the latency. Past its last row it repeats the first, so no load waits on a branch."""
     streams = loop.walked
     text = _head(loop, f"Walk<Index, {len(streams)}, {axes}>")
     text += f"  const Block<Index, {len(streams)}> block = find_column(layout, number);\n"

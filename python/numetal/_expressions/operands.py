@@ -1,10 +1,12 @@
 """Turns what callers pass (Arrays, ndarrays, sequences, scalars) into operands on one device."""
 
-from collections.abc import Sequence
+import contextlib
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
+from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, keeps_double, single
 from numetal._arrays.strides import is_aligned
@@ -20,10 +22,13 @@ from numetal._expressions.nodes import (
     uploaded,
 )
 from numetal._expressions.precision import computes_float64
+from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
 
 # A Python number has no dtype of its own: it takes that of the arrays it meets.
 Operand = Expression | int | float | complex
+
+_unrounded: dict[int, tuple[np.ndarray, int]] = {}  # By an Array's id: see `remembering_digits`.
 
 
 def as_array(value: Any, device: Device | None = None, *, unrounded: bool = False) -> Array:
@@ -55,7 +60,24 @@ def _meets_double(values: tuple[Any, ...]) -> bool:
 
 
 def lazy(value: Any) -> Expression:
-    return value if isinstance(value, Expression) else Load(as_array(value))
+    if isinstance(value, Expression):
+        return value
+    if (known := _unrounded.get(id(value))) and memory.write_count(value) == known[1]:
+        return RoundedLoad(value, known[0])
+    return Load(as_array(value))
+
+
+@contextlib.contextmanager
+def remembering_digits(array: Array, exact: np.ndarray) -> Iterator[None]:
+    """Inside the block, the array counts as the doubles that it was rounded from, until it is
+    written. Plans know only its dtype, so none is used."""
+    _unrounded[id(array)] = exact, memory.write_count(array)
+    _core.suspend_plans(True)
+    try:
+        yield
+    finally:
+        _core.suspend_plans(False)
+        del _unrounded[id(array)]
 
 
 def as_scalar(value: Any) -> Constant | int | float | complex | None:

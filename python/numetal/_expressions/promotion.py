@@ -50,6 +50,8 @@ def apply(
         exponent = values[1].value.item()
         if output.kind in "fc" and exponent in _SIMPLE_POWERS:
             return cast(apply(_SIMPLE_POWERS[exponent], values[0]), result)
+        if output == FLOAT32 and exponent == 3:  # Within two units in the last place, as pow is.
+            return cast(Call("cube", "{0} * {0} * {0}", values[:1], output), result)
         if output.kind == "i" and exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
     if inputs[0] != inputs[-1]:

@@ -16,7 +16,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def planned_elementwise(function: Function) -> Function:
     """Its arrays broadcast together, and nothing else depends on their shapes. It converts each
     number to a dtype that depends only on which dtypes could hold it, unless the number is 0, 1, 2,
-    0.5 or -1."""
+    3, 0.5 or -1."""
     return planned(function, "elementwise")
 
 

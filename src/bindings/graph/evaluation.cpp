@@ -171,10 +171,11 @@ bool launch_outputs(Fusion& fusion, std::span<Contents* const> outputs, const Re
 }
 
 void evaluate_again(Contents& contents, const Repeat& repeat) {
-  auto buffer = allocate_for(contents);
   const auto check = [&contents, generation = contents.generation] {
     if (contents.generation != generation) throw Outdated();
   };
+  auto buffer = allocate_for(contents);
+  check();
   repeat.run(contents.node()->call, {{buffer.get(), {0, contents.length}}}, check);
   check();
   contents.set_buffer(std::move(buffer));
@@ -240,13 +241,12 @@ void evaluate_group(Roots roots, Scope scope) {
   }
 }
 
-uint32_t prepare_operands(Call& call) {
+uint32_t prepare_operands(const Call& call) {
   const Operation& operation = *call.operation;
   refuse_forked_child();
   for (size_t i = operation.streams; i < call.operands.size(); ++i) {
     if (call.operands[i].contents->node()) evaluate(call.operands[i].contents);
   }
-  for (Operand& operand : call.operands) read_element_in_place(operand);
   uint32_t weight = operation.weight;
   for (const auto& [input, _] : call.operands) {
     if (input && input->node()) weight += input->node()->weight;
@@ -267,6 +267,8 @@ Handle defer(Call call, LayoutPtr layout) {
     return Contents::of(Buffer::allocate(device, 0, device.traits().buffer_storage));
   if (fuse_depth == 0) refuse_oversized(device, layout->span_bytes());
   const uint32_t weight = prepare_operands(call);
+  // Nothing after this lets go of the GIL until the node is listed as a reader.
+  for (Operand& operand : call.operands) read_element_in_place(operand);
   auto node = std::make_unique<Node>(std::move(call), std::move(layout));
   node->weight = std::min(node->weight, weight);
   const bool runs_now = fuse_depth == 0 && (!defers_calls || node->reads_view);

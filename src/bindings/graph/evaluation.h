@@ -18,7 +18,7 @@ inline constexpr size_t kMostSearchedReaders = 32;
 Handle defer(Call call, LayoutPtr layout);
 // Evaluates its tables, which no kernel can compute as it reads, and cuts a graph that is too
 // heavy. Returns the call's weight.
-uint32_t prepare_operands(Call& call);
+uint32_t prepare_operands(const Call& call);
 
 // How much is evaluated beside what was asked for.
 enum class Scope {

@@ -184,9 +184,13 @@ Fusion::Computed Fusion::add_call(const Call& call, const LayoutPtr& result, con
     inputs.push_back(~static_cast<Value>(tables.size()));
     tables.push_back({array, operation.tables[i]});
   }
-  while (scalars.size() % operation.scalar_alignment) scalars.emplace_back();
+  // Among other steps, a fill's word is declared with its dtype, and a complex one has two parts.
+  const bool is_complex_fill =
+      operation.kind == Operation::Kind::fill && result && result->kind == 'c';
+  const size_t alignment = operation.scalar_alignment >> is_complex_fill;
+  while (scalars.size() % alignment) scalars.emplace_back();
   scalars.append(call.scalars.begin(), call.scalars.end());
-  scalar_alignment_ = std::max(scalar_alignment_, operation.scalar_alignment);
+  scalar_alignment_ = std::max(scalar_alignment_, alignment);
   steps.push_back({call.operation, std::move(inputs),
                    operation.kind == Operation::Kind::fill ? result : nullptr});
   return {static_cast<Value>(steps.size() - 1), cost};
@@ -205,8 +209,9 @@ Fusion::Computed Fusion::add_operand(Stream view) {
   const bool is_joined_already = contents->last_walk == walk_;
   for (size_t i = 0; is_joined_already && i < joined.size(); ++i) {
     if (!joined[i].view.same_elements(view, shape)) continue;
-    if (joined[i].value >= 0) return {joined[i].value, joined[i].cost};
-    // A copy of stored elements. A call that is alone in its kernel needs a stream for each operand.
+    if (joined[i].value >= 0 || !obstacles.empty()) return {joined[i].value, joined[i].cost};
+    // A copy of stored elements. A call that is alone in its kernel needs a stream for each
+    // operand.
     return add_operand(streams[~joined[i].value]);
   }
   const bool whole = node->layout->size == size && is_in_c_order(view, shape);
@@ -243,6 +248,7 @@ bool Fusion::is_worth_joining(const Node& node, const Stream& view, bool is_join
 void Fusion::add_obstacle(Contents& contents) { obstacles.push_back(contents.shared_from_this()); }
 
 void Fusion::finish() {
+  if (steps.size() == 1) scalar_alignment_ = steps[0].operation->scalar_alignment;
   // The struct ends with one spare byte, `never_empty`, and is padded to its alignment.
   do scalars.emplace_back();
   while (scalars.size() % scalar_alignment_);

@@ -64,8 +64,7 @@ class ReductionLaunch {
       const ssize_t count = pass.blocks * pass.parts;
       const ssize_t loads =
           size_of(pass.kept) * std::max<ssize_t>(size_of(pass.reduced), 1) * plan.lanes;
-      LaunchSize size{{uint32_t(count), 1, 1},
-                      Size3{uint32_t(order_.serial ? 1 : kGroupSize), 1, 1},
+      LaunchSize size{grid_of(count), Size3{uint32_t(order_.serial ? 1 : kGroupSize), 1, 1},
                       !order_.serial};
       size.cost_each = ceil_div(loads * (merging ? reducer_.state_bytes : element_cost), count);
       launch_generated(*kernel_, buffers_, layout_of(pass, merging).bytes(), fusion_.scalars, size,

@@ -14,7 +14,7 @@ struct Reduction {
   Dims result_shape(const Dims& shape) const;
 };
 
-// Whether each output of a large reduction has so few elements that _algorithms/reduce.py may
+// Whether each output of a large reduction has so few elements that short_folds.py may
 // combine them in an elementwise call, which can then be put off. On an H200, rows of 5 took 150 us
 // as a reduction, and rows of 4 took 60 this way.
 inline bool is_short_reduction(py::ssize_t count, py::ssize_t outputs) {

@@ -213,6 +213,7 @@ void store(Call call, const Operand& target) {
   Contents& contents = *target.contents;
   const Dims& shape = target.layout->shape;
   if (target.layout->size == 0) return;
+  release_orphans();
   prepare_operands(call);
   if (is_worth_detaching(call, target) && contents.can_detach()) {
     return contents.detach_and_defer(std::move(call), Layout::dense(target.layout->dtype, shape));
@@ -239,6 +240,7 @@ void store(Call call, const Operand& target) {
 
 void perform(Call call, const Dims& shape) {
   if (std::count(shape.begin(), shape.end(), 0)) return;
+  release_orphans();
   prepare_operands(call);
   InlineVector<Operand, 2> written;
   for (size_t i = 0; i < call.operation->tables.size(); ++i) {

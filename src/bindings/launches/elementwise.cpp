@@ -16,10 +16,7 @@ constexpr py::ssize_t kShortestVectorRow = 16;  // One vector of float32 with AV
 constexpr py::ssize_t kUnrolledRows = 4;
 constexpr size_t kMostStreamsOfLightKernel = 10, kMostWeightOfLightKernel = 24;
 
-int fixed_step(const Stream& stream) {
-  const py::ssize_t step = stream.strides.back();
-  return step == 0 || step == 1 ? step : kAnyStep;
-}
+int fixed_step(const Stream& stream) { return step_in_text(stream.strides.back()); }
 
 // Merges neighbouring axes wherever every stream allows. `order` lists them, outermost first.
 void collapse(const Dims& order, Dims& extents, Streams& streams) {
@@ -104,7 +101,7 @@ ElementwiseLaunch::Loop ElementwiseLaunch::tuned_loop() {
 py::ssize_t ElementwiseLaunch::dense_width() const {
   py::ssize_t widest = 0, starts = 0;
   for (const Stream& stream : streams_) {
-    if (stream.binding < 0 || fixed_step(stream) == kAnyStep) return 0;
+    if (stream.binding < 0 || (fixed_step(stream) != 0 && fixed_step(stream) != 1)) return 0;
     if (fixed_step(stream) == 0) continue;
     widest = std::max(widest, stream.itemsize);
     starts |= buffers.parameters[stream.binding].range.begin / stream.itemsize + stream.start;
@@ -143,7 +140,7 @@ bool ElementwiseLaunch::find(Loop loop, Urgency urgency) {
     group_size = walk.group_size;
     axes = walk.axes;
   }
-  size_.grid = {static_cast<uint32_t>(count), 1, 1};
+  size_.grid = grid_of(count);
   size_.group_size = Size3{static_cast<uint32_t>(group_size), 1, 1};
   size_.whole_groups = loop == Loop::tiled;
   size_.cost_each = ceil_div(fusion_.size * element_cost(), count);

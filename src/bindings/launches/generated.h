@@ -19,10 +19,19 @@ inline constexpr py::ssize_t kFewestVectorElements = 128;
 inline constexpr double kVectorElementsPerLaunch = 1024;
 inline constexpr py::ssize_t kWideLoadBytes = 16;  // Four words, the widest vector of them.
 
-// In place of a step of 0 or 1, which a kernel's text can hold: it reads the step from its layout.
-inline constexpr int kAnyStep = 2;
+// In place of a step that a kernel's text holds: it reads the step from its layout.
+inline constexpr int kAnyStep = 99;
+
+// A CPU vectorises a loop with these steps by shuffling. With any other it must gather, or not
+// vectorise: a power of 3-vectors' lengths took 32 ns an element that way, and 5 ns this way.
+inline int step_in_text(py::ssize_t step) { return step >= -1 && step <= 4 ? step : kAnyStep; }
 
 inline py::ssize_t ceil_div(py::ssize_t a, py::ssize_t b) { return (a + b - 1) / b; }
+
+inline Size3 grid_of(py::ssize_t count) {
+  if (count <= UINT32_MAX) return {static_cast<uint32_t>(count), 1, 1};
+  throw py::value_error("this call needs more than 2**32 threads; work on the array in parts");
+}
 
 struct GeneratedKernel {
   bool is_compiled() const {
@@ -36,7 +45,7 @@ struct GeneratedKernel {
   double missed = 0;  // The time that it would have saved so far, in launches.
 };
 
-// The functions of _expressions/compiling.py, and the switches that Python sets.
+// The functions of _runtime/compiling.py and _expressions/, and the switches that Python sets.
 struct Generator {
   py::object write_elementwise, word_operation, load, load_later;
   bool compiles_at_once = false;

@@ -136,7 +136,8 @@ Split split_for_gpu(ssize_t outputs, ssize_t count, bool columnwise, ssize_t loa
     width =
         std::min(width, kGroupSize / std::min(power_of_two_above(outputs), kFewestColumnsPerGroup));
   } else {
-    const ssize_t with_work = power_of_two_above(ceil_div(count, generator().loads_per_thread));
+    const ssize_t with_work = power_of_two_above(
+        ceil_div(count, count % 2 ? generator().loads_per_thread : kLoadsInFlight));
     width = std::min(std::max(width, std::min(with_work, kFewestThreadsPerRow)), kGroupSize);
   }
   if (count <= kSinglePassRun * width) return {width, kSinglePassRun * width};
@@ -245,7 +246,7 @@ Passes::Passes(const FoldOrder& order, const Dims& shape, const Streams& streams
     const ssize_t step = inner.strides[slot];
     starts.push_back(stream.start);
     if (order.serial) {
-      steps.push_back(step == 0 || step == 1 ? step : kAnyStep);
+      steps.push_back(step_in_text(step));
     } else if (lanes == 1 || step == 0) {
       steps.push_back(lanes == 1);
     } else {

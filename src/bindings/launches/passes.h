@@ -62,7 +62,7 @@ class Passes {
   // Whether the streams' own axes let a kernel keep to the order, at a fair speed.
   bool feasible = true;
   py::ssize_t lanes, states = 0;
-  Dims steps;  // Each stream's from lane to lane, if it is 0 or 1. Otherwise kAnyStep.
+  Dims steps;  // Each stream's from lane to lane, or kAnyStep.
   InlineVector<Pass, 1> passes;
 };
 

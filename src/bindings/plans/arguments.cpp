@@ -12,6 +12,7 @@ namespace {
 // is NumPy's limit on axes, so any shape fits. The depth is an estimate.
 constexpr int kMaxNesting = 4;
 constexpr Py_ssize_t kMaxSequence = 64;
+constexpr py::ssize_t kWidestAlignment = 64;  // A scan loads four complex128 at once.
 constexpr double kExactIntegers = 0x1p53;
 
 struct NumpyTypes {
@@ -35,7 +36,8 @@ std::optional<uint64_t> class_of(double value) {
   constexpr auto floats = std::numeric_limits<float>();
   if (!(std::fabs(value) >= floats.min() && std::fabs(value) <= floats.max())) return std::nullopt;
   const auto single = static_cast<float>(value);
-  if (single == 1 || single == 2 || single == 0.5f || single == -1) return std::nullopt;
+  if (single == 1 || single == 2 || single == 3 || single == 0.5f || single == -1)
+    return std::nullopt;
   uint64_t range = 0;
   for (const double least : {-kExactIntegers + 1, -0x1p31, -65504., -32768., -128.}) {
     range += value >= least;
@@ -67,7 +69,10 @@ bool Number::store(char kind, size_t size, std::byte* to) const {
   if (kind == 'f')
     return size == 8 ? put(value, to) : size == 4 && put(static_cast<float>(value), to);
   if (kind == 'b') return put(value != 0, to);
-  if (std::fabs(value) >= kExactIntegers) return false;
+  const double count = static_cast<double>(uint64_t{1} << 4 * size) * (uint64_t{1} << 4 * size);
+  const double least = kind == 'u' ? 0 : -count / 2;
+  if (value < least || value > least + count - 1 || std::fabs(value) >= kExactIntegers)
+    return false;
   const auto integer = static_cast<int64_t>(value);
   std::memcpy(to, &integer, size);  // Every host that numetal runs on is little-endian.
   return true;
@@ -175,7 +180,7 @@ bool Arguments::add_array(PyObject* value) {
   if (!is_exact) return layout.size > 0 && layout.size < kInt32Reach && layout.aligned();
 
   // A launcher depends on where an array starts only for its alignment, and for its overlaps.
-  key.put(is_first ? layout.offset % kWideLoadBytes
+  key.put(is_first ? layout.offset % kWidestAlignment
                    : layout.offset - ArrayBox::of(arrays[same_contents]).layout->offset);
   for (const py::ssize_t extent : layout.shape) key.put(extent);
   for (const py::ssize_t stride : layout.strides) key.put(stride);

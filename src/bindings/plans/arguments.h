@@ -15,7 +15,7 @@ enum class Generality {
 
 // A number that a plan takes as a parameter. A double holds each such number exactly.
 struct Number {
-  // Writes it as NumPy would convert it to this dtype. False if that needs more than a cast.
+  // Writes it as NumPy would convert it to this dtype. False if the dtype cannot hold it.
   bool store(char kind, size_t size, std::byte* to) const;
 
   double value;

@@ -89,7 +89,8 @@ bool GeneralPlan::find_shape(const Arguments& arguments, Dims& shape) const {
   }
   if (step_->use == Use::reduce) {
     py::ssize_t sizes[] = {1, 1};
-    for (size_t axis = 0; axis < shape.size(); ++axis) sizes[step_->reduction.axes >> axis & 1] *= shape[axis];
+    for (size_t axis = 0; axis < shape.size(); ++axis)
+      sizes[step_->reduction.axes >> axis & 1] *= shape[axis];
     return !is_short_reduction(sizes[1], sizes[0]);
   }
   if (step_->use != Use::store) return true;
@@ -105,7 +106,8 @@ py::object GeneralPlan::replay(const Arguments& arguments) const {
     call.operands.push_back(ArrayBox::of(arguments.arrays[number]).operand());
   }
   for (size_t i = 0; i < places_.size(); ++i) {
-    arguments.numbers[i].store(places_[i].kind, places_[i].size, &call.scalars[places_[i].offset]);
+    const auto& [kind, offset, size] = places_[i];
+    if (!arguments.numbers[i].store(kind, size, &call.scalars[offset])) return {};
   }
   const Plan::Result& result = plan_->result;
   if (step_->use == Use::store) {

@@ -27,6 +27,7 @@ void add_written(const Binding& binding, const Type& type, Access access,
 
 Completion launch_after_readers(Pipeline& pipeline, std::span<const Binding> bindings,
                                 const LaunchSize& size) {
+  release_orphans();
   InlineVector<Written, 4> written;
   for (size_t i = 0; i < bindings.size(); ++i) {
     const Parameter& parameter = pipeline.object->signature[i];

@@ -100,7 +100,8 @@ def _settle_ties(keys: np.ndarray, order: np.ndarray, ties: np.ndarray) -> None:
     positions, row_starts = order[places], places // keys.shape[1] * keys.shape[1]
     whole = keys.ravel()[row_starts + positions]
     if ((whole[:-1] > whole[1:]) & (row_starts[:-1] == row_starts[1:])).any():
-        order[places] = positions[np.lexsort((whole, row_starts))]
+        settled = np.lexsort((whole, row_starts)) if len(keys) > 1 else whole.argsort(kind="stable")
+        order[places] = positions[settled]
 
 
 def sort(x: Array, descending: bool) -> Array:

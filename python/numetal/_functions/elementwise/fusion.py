@@ -1,5 +1,6 @@
 """`evaluate` and `fuse`, which say when deferred work runs."""
 
+import contextlib
 import copy
 import functools
 from collections.abc import Callable
@@ -9,8 +10,9 @@ import numpy as np
 
 from numetal import _core
 from numetal._arrays.array import Array
+from numetal._arrays.dtypes import is_double
 from numetal._expressions.nodes import shared_device
-from numetal._expressions.operands import as_array
+from numetal._expressions.operands import as_array, remembering_digits
 from numetal._registry import public
 from numetal._runtime import memory
 
@@ -44,8 +46,9 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     stored may be of any size. Arrays that have live NumPy views are fused as well, so do not write
     through such a view inside the function.
 
-    It takes any function. ndarray arguments become Arrays, also inside tuples, lists and dicts, and
-    what the function writes to one is copied back. A result is never an argument or a view of one.
+    It takes any function. ndarray arguments become Arrays, and what the function writes to one is
+    copied back. That includes those in tuples, lists and dicts, which are then passed as copies. A
+    result is never an argument or a view of one.
 
     >>> @nm.fuse
     ... def blend(a, b, weight):
@@ -60,7 +63,7 @@ def fuse(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         is_outermost = not _core.in_fuse()
         _core.enter_fuse()
         try:
-            result = _mapped(function(*call.args, **call.kwargs), call.unaliased)
+            result = _mapped(call.run(function), call.unaliased)
             if is_outermost:
                 _core.evaluate(call.results)
             return result
@@ -94,6 +97,15 @@ class _FusedCall:
                 array = as_array(data, device)
                 self._uploads[id(data)] = data, array, memory.write_count(array)
         self.args, self.kwargs = _mapped((args, kwargs), self._on_device)
+
+    def run(self, function: Callable[..., Any]) -> Any:
+        if not self._uploads:
+            return function(*self.args, **self.kwargs)
+        with contextlib.ExitStack() as stack:
+            for data, array, _ in self._uploads.values():
+                if is_double(data.dtype) and not is_double(array.dtype):
+                    stack.enter_context(remembering_digits(array, data))
+            return function(*self.args, **self.kwargs)
 
     def _on_device(self, value: Any) -> Any:
         return self._uploads[id(value)][1] if id(value) in self._uploads else value

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from numetal._algorithms.rolling import rolled
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import COMPLEX64, FLOAT32, as_dtype, is_double
 from numetal._arrays.strides import as_counts, as_shape, require_int64
@@ -16,7 +17,6 @@ from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import takes_double
-from numetal._expressions.rolling import rolled
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import empty
 from numetal._functions.creation.ranges import arange
