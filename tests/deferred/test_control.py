@@ -1,6 +1,8 @@
 """What starts pending work, and the thread that compiles its kernels."""
 
 import os
+import subprocess
+import sys
 import threading
 
 import pytest
@@ -162,3 +164,13 @@ if os.fork() == 0:
 print(os.wait()[1], left.tolist())
 """
     assert run_python(COMPILING + program, nm.device()).stdout == "compiled\nTrue\n0 [8.0, 11.0]\n"
+
+
+def test_exit_computes_nothing_that_is_still_pending():
+    program = """if True:
+        import atexit
+        atexit.register(lambda: print(nm.device().stats().dispatches))
+        import numetal as nm
+        unread = nm.ones(3) * 5
+    """
+    assert subprocess.check_output([sys.executable, "-c", program], text=True) == "0\n"

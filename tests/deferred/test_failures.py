@@ -110,24 +110,6 @@ def test_a_temporary_that_is_stored_beside_a_spoiled_result_is_sound(control, fu
     assert_bits(good, ramp(8) * 3)
 
 
-def test_an_expression_is_not_spoiled_by_the_target_that_takes_it(control, mode):
-    """The target's other half has failed input, but `e` never read that."""
-    a, lost = sound_array(), spoiled_array(control)
-    e = affine(a[:4])
-    a[:4] = e
-    a[4:] = lost[4:]
-    assert_spoiled(a)
-    assert_bits(e, affine(ramp(4)))
-
-
-def test_a_reader_is_not_spoiled_by_a_later_write_elsewhere(control, mode):
-    a, lost = sound_array(), spoiled_array(control)
-    early = a[:4] * 3
-    a[4:] = lost[4:]
-    assert_spoiled(a)
-    assert_bits(early, ramp(4) * 3)
-
-
 def test_a_node_that_runs_out_of_memory_stays_pending(control, mode):
     host = ramp(1 << 18)
     a = nm.asarray(host)

@@ -94,3 +94,14 @@ def test_shared_nodes_are_not_walked_as_a_tree():
     for _ in range(100):
         x = x + x
     assert_bits(x, ramp(4) * np.float32(2**100))
+
+
+def test_elements_that_are_kept_do_not_keep_the_buffers_that_a_stencil_replaces():
+    u, probes = nm.asarray(ramp(MIB)), []
+
+    def step():
+        u[1:-1] += u[2:]
+        probes.append(u[0])
+
+    assert max(heights(step, 30)) < BOUND
+    assert {each.item() for each in probes} == {ramp(1).item()}

@@ -9,6 +9,7 @@ import pytest
 
 import numetal as nm
 from deferred.support import affine, assert_bits, ramp
+from numetal._runtime.builtin import BuiltinKernel
 from numetal._runtime.memory import is_pending
 from runtime.support import basics
 
@@ -119,3 +120,20 @@ def test_fuse_holds_only_for_its_own_thread():
             lambda: (is_pending(a * 3), pool.submit(lambda: is_pending(a * 3)).result())
         )
         assert inside() == (True, False)
+
+
+def test_an_element_keeps_its_value_while_a_store_of_it_waits_for_the_compiler(monkeypatch):
+    """Any other thread could run at that point."""
+    a, target = nm.asarray(np.uint16([5])), nm.asarray(np.uint16([0, 0, 0]))
+    a[0] = 5
+    element, load = a[0], BuiltinKernel.load
+
+    def overwrite_and_load(*args):
+        monkeypatch.setattr(BuiltinKernel, "load", load)
+        a[0] = 99
+        return load(*args)
+
+    nm._core.forget_generated_kernels()
+    monkeypatch.setattr(BuiltinKernel, "load", overwrite_and_load)
+    target ^= element
+    assert (target.tolist(), a.item()) == ([5, 5, 5], 99)

@@ -14,7 +14,7 @@ from runtime.support import python_command, run_python
 pytestmark = pytest.mark.portable
 
 FAULTS = {
-    "overlap is ignored": "nm.Array._overlaps = lambda a, b: False",
+    "a store is skipped": "nm._expressions.assignment._is_same_view = lambda a, b: True",
     "a copy is a view": "nm.Array.__copy__ = lambda a: a[...]",
     "a broadcast view is writable": "nm._runtime.memory.repeats_elements = lambda a: False",
 }

@@ -88,7 +88,8 @@ def objects():
 
 def _signature(value):
     """As text. None for what is not callable, or is not ours to keep."""
-    module = getattr(value, "__module__", None) or ""
+    # A special method that is written in C++ has only its class to tell where it is from.
+    module = getattr(getattr(value, "__objclass__", value), "__module__", None) or ""
     if not callable(value) or not module.startswith("numetal"):
         return None
     try:

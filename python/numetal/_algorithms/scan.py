@@ -7,11 +7,10 @@ threadgroup waits for another, which Metal does not promise to allow.
 
 from dataclasses import replace
 
-from numetal._algorithms.folds import Fold, arithmetic
+from numetal._algorithms.folds import Fold
 from numetal._algorithms.reduce import reduce
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._core import planned
 from numetal._expressions.dialects import slowdown
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
@@ -107,9 +106,3 @@ def scan(x: Array, fold: Fold, lead: int) -> Array:
         grid = runs(device, threads, min(chunk_size, length) * lanes * cost)
     kernel.launch(grid, [x, _carries(x, fold, chunk_size)], [result], [layout])
     return result
-
-
-@planned
-def running_sum(x: Array) -> Array:
-    """The cumulative sum along the middle axis of a contiguous 3-D array, in its own dtype."""
-    return scan(x, arithmetic("Sum", x.dtype, x.dtype), lead=0)

@@ -49,7 +49,7 @@ class FloatInfo:
 def _dtype_of(value: Any) -> np.dtype:
     if isinstance(value, np.ndarray) and not value.dtype.isnative:
         return as_dtype(value.dtype.newbyteorder("="))  # As `asarray` would convert it.
-    return as_dtype(value.dtype if isinstance(value, Array | Expression | np.ndarray) else value)
+    return as_dtype(value.dtype if isinstance(value, Array | np.ndarray) else value)
 
 
 @public
@@ -115,7 +115,7 @@ def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:
 @public
 def iscomplexobj(x: Any) -> bool:
     """Whether `x` has a complex dtype, whatever its values."""
-    return x.dtype.kind == "c" if isinstance(x, Array | Expression) else np.iscomplexobj(x)
+    return x.dtype.kind == "c" if isinstance(x, Array) else np.iscomplexobj(x)
 
 
 @public

@@ -299,4 +299,4 @@ def _finish_queued_work() -> None:
         return
     run_pending_callbacks()
     for opened in opened_devices():
-        opened.completion()._finish()
+        opened._native.queued_work()._finish()  # Nothing will read what is still pending.

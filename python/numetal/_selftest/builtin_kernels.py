@@ -27,11 +27,16 @@ def _compare(function: Callable[..., Any], *arrays: np.ndarray) -> None:
         expect(actual, expected)
 
 
+def _stencil(xp: Any, a: Any) -> Any:
+    return a[1:] * a[0] + xp.roll(a, 1, 1)[:-1]
+
+
 def elementwise() -> None:
     _compare(lambda xp, a: xp.log1p(a) * xp.expm1(a[::-1]), _reals(1001))
     _compare(lambda xp, a: (a - 100) // 7 % 5, _integers(33, 35))
     _compare(lambda xp, a: xp.exp(a * 1j), _reals(33))
     _compare(lambda xp, a: xp.ascontiguousarray(a.T), _reals(300, 270))
+    _compare(lambda xp, a: (nm.fuse(_stencil) if xp is nm else _stencil)(xp, a), _reals(300, 270))
 
 
 def strided_bytes_in_two_groups() -> None:
@@ -49,7 +54,7 @@ def strided_bytes_in_two_groups() -> None:
 
 def indexing() -> None:
     _compare(lambda xp, a: a[a > 100], _integers(5001))
-    _compare(lambda xp, a, i: a[i], _reals(200), _integers(50))
+    _compare(lambda xp, a, i: a[i], _reals(200), _integers(2000))
     records = nm.zeros(3, np.dtype([("x", "f4"), ("n", "u1")]))
     records[1] = np.array((1.5, 7), records.dtype)
     expect(records.tolist(), [(0, 0), (1.5, 7), (0, 0)])

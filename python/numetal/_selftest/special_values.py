@@ -48,7 +48,8 @@ def _expected(name: str, x: np.ndarray, y: np.ndarray) -> np.ndarray:
 
 @nm.fuse
 def _table(names: tuple[str, ...], row: Any, x: Any, y: Any) -> Any:
-    """A row for each function. One kernel serves them all, since compiling takes the time."""
+    """A row for each function. They share kernels, since compiling takes the time."""
+    row, x, y = nm.broadcast_arrays(row, x, y)  # Or each row's values would be stored first.
     table = x
     for number, name in enumerate(names):
         table = nm.where(row == number, _call(nm, name, x, y), table)

@@ -116,8 +116,6 @@ void bind_switches(py::module_& module) {
   module.def("enter_fuse", [] { fuse_depth += 1; });
   module.def("leave_fuse", [] { fuse_depth -= 1; });
   module.def("in_fuse", [] { return fuse_depth > 0; });
-  module.def("tune",
-             [](py::ssize_t, py::ssize_t loads) { generator().loads_per_thread = loads; });  // TUNE
 }
 
 }  // namespace

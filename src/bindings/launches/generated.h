@@ -49,7 +49,6 @@ struct GeneratedKernel {
 struct Generator {
   py::object write_elementwise, word_operation, load, load_later;
   bool compiles_at_once = false;
-  py::ssize_t loads_per_thread = 4;  // TUNE
   // The checker sees only the launches that go through Python.
   int launches_through_python = 0;
 };

@@ -130,14 +130,15 @@ void pack(Axis& inner, ssize_t lanes) {
   for (ssize_t& stride : inner.strides) stride *= lanes;
 }
 
-Split split_for_gpu(ssize_t outputs, ssize_t count, bool columnwise, ssize_t load) {
+Split split_for_gpu(ssize_t outputs, ssize_t count, ssize_t lanes, bool columnwise, ssize_t load) {
   ssize_t width = power_of_two_above(ceil_div(count, kRun));  // The threads that share an output.
   if (columnwise) {
     width =
         std::min(width, kGroupSize / std::min(power_of_two_above(outputs), kFewestColumnsPerGroup));
   } else {
-    const ssize_t with_work = power_of_two_above(
-        ceil_div(count, count % 2 ? generator().loads_per_thread : kLoadsInFlight));
+    // Single loads need more to a thread: on an H100, sums of 9 took 164 us with 4, and 68 with 16.
+    const ssize_t with_work =
+        power_of_two_above(ceil_div(count, lanes > 1 ? kLoadsInFlight : kRun));
     width = std::min(std::max(width, std::min(with_work, kFewestThreadsPerRow)), kGroupSize);
   }
   if (count <= kSinglePassRun * width) return {width, kSinglePassRun * width};
@@ -213,7 +214,7 @@ FoldOrder::FoldOrder(const Device& device, const Dims& shape, const Streams& ope
   for (ssize_t count = size_of(reduced), row = reduced[0].extent;;) {
     const Split split =
         splits.push_back(serial ? split_for_serial(kept, count, row, columnwise, load)
-                                : split_for_gpu(size_of(kept), count, columnwise, load));
+                                : split_for_gpu(size_of(kept), count, lanes, columnwise, load));
     count = row = ceil_div(count, split.part_size);
     if (count <= 1) return;
     kept = {{size_of(kept), {1, 1}}};  // The partial states are contiguous.

@@ -18,7 +18,6 @@ from numetal._arrays.strides import (
 )
 from numetal._core import planned
 from numetal._expressions.copies import copy_of
-from numetal._expressions.nodes import Expression
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axes, as_axis, none_if_0d
 from numetal._registry import public, public_values
@@ -30,7 +29,7 @@ public_values(broadcast_shapes=np.broadcast_shapes)
 @public
 def shape(a: Any) -> Shape:
     """The extent of each axis of an Array or of host data, as a tuple."""
-    return a.shape if isinstance(a, Array | Expression) else np.shape(a)
+    return a.shape if isinstance(a, Array) else np.shape(a)
 
 
 @public
