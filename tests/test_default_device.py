@@ -68,5 +68,6 @@ def test_most_tests_of_msl_are_given_the_macs_gpu():
             path, _, test = line.partition("::")
             files[Path(path).name][test.partition("[")[0]] |= "[metal:0" in test
     assert {name for name, tests in files.items() if not any(tests.values())} == NEVER_ON_METAL
-    on_metal = [given for tests in files.values() for given in tests.values()]
+    others = [tests for name, tests in files.items() if name not in NEVER_ON_METAL]
+    on_metal = [given for tests in others for given in tests.values()]
     assert sum(on_metal) > len(on_metal) * 2 / 3

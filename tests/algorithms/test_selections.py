@@ -52,7 +52,7 @@ def test_a_chunk_may_have_many_tiles(real_device, monkeypatch):
 
 
 def test_a_gather_checks_its_own_indices_and_a_mask_needs_no_positions():
-    x, indices, mask = map(nm.asarray, (VALUES, np.arange(99), VALUES > 5))
+    x, indices, mask = map(nm.asarray, (VALUES, np.arange(2000), VALUES > 5))
     assert dispatches(x.device, lambda: x[indices]) == 1
     assert dispatches(x.device, lambda: x[mask]) == 2
 

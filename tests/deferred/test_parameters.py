@@ -24,12 +24,18 @@ def update(m, k):
     return m[k]
 
 
+def assign_its_place(m, k):
+    m[k, 1] = 3 + k / 1024
+    return m[k]
+
+
 CALLS = {
     "row": lambda m, k: m[k] * 2,
     "length": lambda m, k: m[:k] * 3,
     "sum of a length": lambda m, k: m[: 100 + k].sum(),
     "threshold": lambda m, k: m[0] >= 3 + k / 1024,
     "element": assign,
+    "place and value": assign_its_place,
     "update": update,
 }
 

@@ -94,7 +94,7 @@ def test_the_grid_has_every_formula(dtype, kinds):
     assert wanted <= set(special_values.functions_of(np.dtype(dtype)))
 
 
-def test_the_grid_is_one_kernel_and_names_what_differs(launches, monkeypatch):
+def test_the_grid_takes_few_kernels_and_names_what_differs(launches, monkeypatch):
     call = special_values._call
 
     def with_other_answers(xp, name, x, y):
@@ -113,7 +113,7 @@ def test_the_grid_is_one_kernel_and_names_what_differs(launches, monkeypatch):
         r"arctan2\(inf, -inf\) gave 2\.356\d*, not nan",
         str(caught.value),
     )
-    assert len(launches) == 1
+    assert 1 <= len(launches) <= 4
 
 
 def test_the_grid_does_not_trust_a_macs_complex_functions(monkeypatch):

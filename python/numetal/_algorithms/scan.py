@@ -30,6 +30,8 @@ _SERIAL_COLUMNS = 1024  # Columns that a CPU thread scans side by side, which ve
 # Shorter chunks give more threads, but more carries to compute. These are the least lengths, and on
 # a CPU also the least elements of a chunk over all of its columns.
 _SHORTEST_GPU_CHUNK, _SHORTEST_SERIAL_CHUNK, _SERIAL_CHUNK_ELEMENTS = 64, 256, 32768
+# A CPU thread scans this many in under 0.1 ms, and chunks would take two more kernels to compile.
+_MOST_UNCHUNKED = 1 << 16
 
 
 def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
@@ -48,7 +50,7 @@ def _carries(x: Array, fold: Fold, chunk_size: int) -> Array:
 def _chunk_size(device: Device, lines: int, length: int, width: int, cost: int) -> int:
     """A chunk length that gives the device enough threads, when each scans `width` lines."""
     if traits_of(device).serial_threads:
-        if lines >= full_load(device) * width:
+        if lines >= full_load(device) * width or lines * length <= _MOST_UNCHUNKED:
             return length
         return max(_SERIAL_CHUNK_ELEMENTS // width, _SHORTEST_SERIAL_CHUNK)
     threads = full_load(device) * GROUP_SIZE

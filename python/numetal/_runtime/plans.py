@@ -34,3 +34,8 @@ def planned_getitem(function: Function) -> Function:
 def planned_setitem(function: Function) -> Function:
     """It is `array[key] = value`, and for such a key is elementwise."""
     return planned(function, "setitem")
+
+
+def planned_evaluate(function: Function) -> Function:
+    """It is `evaluate`, which the core runs: a Python frame is a tenth of a small call."""
+    return planned(function, "evaluate")

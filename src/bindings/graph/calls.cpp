@@ -1,4 +1,6 @@
 // How _expressions/ and _algorithms/reduce.py hand their calls to the graph.
+#include "bindings/graph/calls.h"
+
 #include "bindings/devices.h"
 #include "bindings/graph/evaluation.h"
 #include "bindings/graph/words.h"
@@ -78,24 +80,6 @@ py::object reduced(const CallTuple& call, const Dims& shape, Reducer* reducer, c
   return ArrayBox::make({Recording::reduce(call_from(call), shape, reduction), std::move(layout)});
 }
 
-// From an Array, or a nest of tuples, lists and dicts.
-void add_pending(py::handle value, Roots& wanted) {
-  if (ArrayBox::holds(value)) {
-    const ContentsPtr& contents = ArrayBox::of(value).contents.shared();
-    if (contents->node()) wanted.push_back(contents);
-  } else if (PyDict_Check(value.ptr())) {
-    add_pending(steal(PyDict_Values(value.ptr())), wanted);
-  } else if (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr())) {
-    if (Py_EnterRecursiveCall(" in nm.evaluate") != 0) throw py::error_already_set();
-    struct Nesting {
-      ~Nesting() { Py_LeaveRecursiveCall(); }
-    } nesting;
-    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value.ptr()); ++i) {
-      add_pending(PySequence_Fast_GET_ITEM(value.ptr(), i), wanted);
-    }
-  }
-}
-
 void bind_switches(py::module_& module) {
   module.def("set_generator", [](py::object write_elementwise, py::object word_operation,
                                  py::object load, py::object load_later) {
@@ -118,7 +102,31 @@ void bind_switches(py::module_& module) {
   module.def("in_fuse", [] { return fuse_depth > 0; });
 }
 
+// From an Array, or a nest of tuples, lists and dicts.
+void add_pending(py::handle value, Roots& wanted) {
+  if (ArrayBox::holds(value)) {
+    const ContentsPtr& contents = ArrayBox::of(value).contents.shared();
+    if (contents->node()) wanted.push_back(contents);
+  } else if (PyDict_Check(value.ptr())) {
+    add_pending(steal(PyDict_Values(value.ptr())), wanted);
+  } else if (PyTuple_Check(value.ptr()) || PyList_Check(value.ptr())) {
+    if (Py_EnterRecursiveCall(" in nm.evaluate") != 0) throw py::error_already_set();
+    struct Nesting {
+      ~Nesting() { Py_LeaveRecursiveCall(); }
+    } nesting;
+    for (Py_ssize_t i = 0; i < PySequence_Fast_GET_SIZE(value.ptr()); ++i) {
+      add_pending(PySequence_Fast_GET_ITEM(value.ptr(), i), wanted);
+    }
+  }
+}
+
 }  // namespace
+
+void evaluate_arrays(std::span<PyObject* const> values) {
+  Roots wanted;
+  for (PyObject* value : values) add_pending(value, wanted);
+  evaluate_together(wanted);
+}
 
 void bind_graph(py::module_& module) {
   py::class_<Operation, std::unique_ptr<Operation, py::nodelete>>(module, "Operation")
@@ -160,11 +168,7 @@ void bind_graph(py::module_& module) {
   });
 
   module.def("is_short_reduction", &is_short_reduction);
-  module.def("evaluate", [](py::handle arrays) {
-    Roots wanted;
-    add_pending(arrays, wanted);
-    evaluate_together(wanted);
-  });
+  module.def("evaluate", [](py::handle arrays) { evaluate_arrays({&arrays.ptr(), 1}); });
   module.def("evaluate_readers_of_views", &evaluate_readers_of_views);
   bind_switches(module);
 }

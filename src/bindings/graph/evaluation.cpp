@@ -11,7 +11,7 @@ using Kind = Operation::Kind;
 
 // A graph is cut at this weight, which bounds the time to compile it.
 constexpr uint32_t kMostWeight = 64, kMostWeightInFuse = 256;
-constexpr size_t kMostResults = 8;
+constexpr size_t kMostResults = 8;  // Unless more are asked for together.
 // The bytes of dead arrays that pending nodes may keep alive, beyond what those nodes would have
 // taken if they were stored. An estimate.
 constexpr size_t kOrphanBudget = size_t{32} << 20;
@@ -287,8 +287,8 @@ void evaluate_together(const Roots& wanted) {
     const Node* node = wanted[first]->node();
     if (!node) continue;
     Roots roots{wanted[first]};
-    const size_t end = std::min(wanted.size(), first + 4 * kMostResults);
-    for (size_t i = first + 1; i < end && roots.size() < kMostResults; ++i) {
+    const size_t end = std::min(wanted.size(), first + 2 * kMaxBuffers);
+    for (size_t i = first + 1; i < end && roots.size() < kMaxBuffers; ++i) {
       const Node* other = wanted[i]->node();
       if (other && &wanted[i]->device == &roots[0]->device &&
           other->layout->shape == node->layout->shape &&

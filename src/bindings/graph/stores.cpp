@@ -113,19 +113,25 @@ bool can_hand_over(const Call& call, const Fusion& fusion, const Stream& target,
 
 enum class Outcome { done, again, has_readers };
 
-Outcome attempt_store(const Call& call, const Operand& target, const Stream& walked,
-                      Preparation& preparation) {
+void store_again(const Call& call, const Operand& target, const Repeat& repeat) {
   Contents& contents = *target.contents;
   const Range range = range_of(*target.layout);
-  const Repeat repeat(call, *target.layout, &contents);
-  if (repeat.known()) {
-    if (contents.has_readers(range)) return Outcome::has_readers;
-    repeat.run(call, {{contents.stored(), range}}, [&] {
-      if (contents.has_readers(range)) throw Outdated();
-    });
-    contents.writes += 1;
-    return Outcome::done;
+  for (;;) {
+    evaluate_readers(contents, range);
+    try {
+      return repeat.run(call, {{contents.stored(), range}}, [&] {
+        if (contents.has_readers(range)) throw Outdated();
+      });
+    } catch (const Outdated&) {
+      continue;
+    }
   }
+}
+
+Outcome attempt_store(const Call& call, const Operand& target, const Stream& walked,
+                      Preparation& preparation, const Repeat& repeat) {
+  Contents& contents = *target.contents;
+  const Range range = range_of(*target.layout);
   Fusion fusion(target.layout->shape);
   fusion.add_result(call);
   fusion.finish();
@@ -222,13 +228,15 @@ void store(Call call, const Operand& target) {
   if (store_in_new_buffer(call, target)) return;
   const std::shared_ptr<Buffer> buffer = contents.buffer();
   if (buffer->wrapped()) evaluate_readers_of_views();
+  const Repeat repeat(call, *target.layout, &contents);
+  if (repeat.known()) return store_again(call, target, repeat);
   const Stream walked = Stream::of(&contents, *target.layout, shape.size());
   for (Outcome outcome = Outcome::again; outcome != Outcome::done;) {
     if (outcome == Outcome::has_readers) evaluate_readers(contents, range_of(*target.layout));
     while (copy_conflicting_operands(call, target, &walked, shape)) continue;
     Preparation preparation;
     try {
-      outcome = attempt_store(call, target, walked, preparation);
+      outcome = attempt_store(call, target, walked, preparation, repeat);
     } catch (const Outdated&) {
       outcome = Outcome::again;
     }

@@ -5,6 +5,7 @@
 #include <structmember.h>
 
 #include "bindings/elements.h"
+#include "bindings/graph/calls.h"
 #include "bindings/plans/general_plan.h"
 #include "bindings/plans/recording.h"
 
@@ -15,7 +16,7 @@ namespace {
 constexpr size_t kMaxPlans = 512;
 
 // What a function promises about itself. _runtime/plans.py explains each.
-enum class Promise { none, elementwise, reduction, getitem, setitem };
+enum class Promise { none, elementwise, reduction, getitem, setitem, evaluate };
 
 struct Plans {
   RecentCache<Plan> exact{kMaxPlans};
@@ -133,6 +134,10 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   if (promise == Promise::elementwise) return call.run(Generality::any_number);
   if (promise == Promise::reduction) return call.run(Generality::any_layout);
   const size_t count = names ? 0 : PyVectorcall_NARGS(flags);
+  if (promise == Promise::evaluate && !names) {
+    evaluate_arrays({args, count});
+    return py::none();
+  }
   py::object result;
   if (promise == Promise::getitem && count == 2 && ArrayBox::holds(args[0])) {
     result = read_selection(ArrayBox::of(args[0]), args[1]);
@@ -143,7 +148,8 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
 }
 
 Promise promise_named(std::string_view name) {
-  constexpr std::string_view kNames[] = {"", "elementwise", "reduction", "getitem", "setitem"};
+  constexpr std::string_view kNames[] = {"",        "elementwise", "reduction",
+                                         "getitem", "setitem",     "evaluate"};
   const auto found = std::find(std::begin(kNames), std::end(kNames), name);
   if (found == std::end(kNames)) throw py::value_error("no such promise");
   return static_cast<Promise>(found - kNames);

@@ -15,12 +15,14 @@ from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array, remembering_digits
 from numetal._registry import public
 from numetal._runtime import memory
+from numetal._runtime.plans import planned_evaluate
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
 
 @public
+@planned_evaluate
 def evaluate(*arrays: Any) -> None:
     """Queue the work that these arrays are waiting for, and return without waiting for it.
 

@@ -21,7 +21,7 @@ from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis, none_if_0d
 from numetal._functions.digits import keeps_digits
-from numetal._functions.manipulation.keys import indices_and_bounds, parse, select_along
+from numetal._functions.manipulation.keys import Key, indices_and_bounds, parse, select_along
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
 from numetal._registry import public
 from numetal._runtime import memory
@@ -60,7 +60,8 @@ def write(x: Array, key: Any, value: Any) -> None:
         else:
             assign(words, select(mask, stored, Load(words)))
         return
-    view, selection, distinct, *_ = parse(x, key)
+    # A plan serves every layout only if it stores to the array itself, and not to a new view of it.
+    view, selection, distinct, *_ = Key(x) if key is ... else parse(x, key)
     if selection is not None:
         scatter(selection, values_for(selection, value), distinct)
     elif isinstance(values := _without_extra_axes(_value_for(view, value), view.ndim), Array):
