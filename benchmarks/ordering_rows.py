@@ -47,11 +47,11 @@ def _argsort(bench: Bench, data: np.ndarray) -> Result:
 
 def _distinct(bench: Bench) -> np.ndarray:
     """Different float32 values of both signs, spread over every exponent, and shuffled."""
-    least, most = np.float32([np.finfo("f4").tiny, np.finfo("f4").max]).view(np.int32)
+    least, most = 0x0080_0000, 0x7F7F_FFFF  # The bits of the least and greatest normal numbers.
     bits = least + bench.random.permutation(bench.size) * ((most - least) // bench.size)
-    return bits.astype(np.int32).view(np.float32) * bench.random.choice(
-        np.float32([-1, 1]), bench.size
-    )
+    signs = bench.random.choice(np.array([-1, 1], np.float32), bench.size)
+    values: np.ndarray = bits.astype(np.int32).view(np.float32) * signs
+    return values
 
 
 def argsort(bench: Bench) -> Result:
