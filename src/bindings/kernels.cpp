@@ -117,8 +117,8 @@ py::object launch_pipeline(const std::shared_ptr<Pipeline>& pipeline, const py::
   KeptBuffers kept;
   std::vector<Binding> bindings;
   for (py::handle argument : arguments) bindings.push_back(binding_from(argument, kept));
-  LaunchSize size{size_from_triple(grid), std::nullopt, whole_groups, cost_each,
-                  first_at,        in_place,     fills};
+  LaunchSize size{
+      size_from_triple(grid), std::nullopt, whole_groups, cost_each, first_at, in_place, fills};
   if (group_size) size.group_size = size_from_triple(*group_size);
   return Box<Completion>::make(Recording::launch(pipeline, bindings, size));
 }

@@ -61,13 +61,16 @@ class CallBuilder {
   KeptBuffers kept_;
 };
 
-uint64_t matrix_bytes_of(const driver::Matrices& matrices) { return matrices.rows * matrices.row_bytes; }
+uint64_t matrix_bytes_of(const driver::Matrices& matrices) {
+  return matrices.rows * matrices.row_bytes;
+}
 
 Work describe_matmul(CallBuilder& builder, const py::list& inputs, py::handle output) {
   const size_t batch = builder.call.batch = ArrayBox::of(output).layout->shape[0];
   const driver::Matrices left = builder.add(inputs[0]), right = builder.add(inputs[1]),
                          result = builder.add(output);
-  const uint64_t bytes = batch * (matrix_bytes_of(left) + matrix_bytes_of(right) + matrix_bytes_of(result));
+  const uint64_t bytes =
+      batch * (matrix_bytes_of(left) + matrix_bytes_of(right) + matrix_bytes_of(result));
   const uint64_t multiplications = batch * left.rows * left.columns * result.columns;
   return {"kernel", "matmul (platform library)", bytes, result.rows * result.columns,
           bytes + multiplications / kMultiplicationsPerByte};

@@ -2,7 +2,7 @@
 
 A size that both a launcher and its template need is defined in Python alone, and reaches the
 template as a setting. The template has a `static_assert` for what it assumes of the value. A struct
-of arguments is written on both sides, so `BuiltinKernel.launch` compares the two sizes.
+of arguments is written on both sides, so `BuiltinKernel.load` compares the two sizes.
 """
 
 import struct
