@@ -38,6 +38,8 @@ docs: build
 	python docs/write_functions.py
 
 test: build
+	@# Hundreds of tests start an interpreter, which would otherwise compile these each time.
+	python -m compileall -q python/numetal tests
 	python -m pytest -q -n auto
 
 lint: .venv/ready

@@ -61,7 +61,7 @@ void translate(std::exception_ptr failure) {
 }  // namespace
 
 PYBIND11_MODULE(_core, module) {
-  prepare_to_throw();
+  prepare_thread();
   host = {&block_without_gil, &warn};
   py::register_local_exception_translator(&translate);
   bind_devices(module);

@@ -9,16 +9,19 @@
 
 namespace numetal {
 
-// glibc allocates a thread's state for exceptions at its first throw, and ends the process if it
-// cannot. So allocate it now, in case that first throw is a std::bad_alloc.
-inline void prepare_to_throw() { [[maybe_unused]] volatile int count = std::uncaught_exceptions(); }
+// glibc allocates a library's thread-local data at a thread's first use of it, and ends the process
+// if it cannot. So allocate ours, and that for exceptions, before memory can have run out.
+inline void prepare_thread() {
+  static thread_local volatile int exceptions;
+  exceptions = std::uncaught_exceptions() + exceptions;
+}
 
 // The thread is detached.
 template <class Body>
 void start_thread(Body body) {
   try {
     std::thread([body = std::move(body)] {
-      prepare_to_throw();
+      prepare_thread();
       body();
     }).detach();
   } catch (const std::system_error& error) {

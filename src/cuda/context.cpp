@@ -27,7 +27,7 @@ void in_parallel(size_t total, Copy copy) {
   for (size_t part = 0; part + 1 < parts; ++part) {
     // Deferred if there is no thread to be had.
     others.push_back(std::async(std::launch::async | std::launch::deferred, [=] {
-      prepare_to_throw();
+      prepare_thread();
       copy(part * step, step);
     }));
   }
