@@ -38,6 +38,7 @@ def test_a_wrong_answer_fails_the_run_and_is_not_timed(tmp_path, monkeypatch, ca
     assert "| exp |" not in printed.out
 
 
+@pytest.mark.portable  # Metal may have no peer for a single call.
 def test_whole_programs_have_a_table_and_a_panel_of_their_own(tmp_path):
     from benchmarks.__main__ import main
 

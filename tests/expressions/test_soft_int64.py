@@ -27,7 +27,9 @@ def lacking(monkeypatch):
     if is_a_macs_gpu(nm.device()):
         monkeypatch.setattr(nm.device(), "_has_int64", False)
         nm._core.forget_generated_kernels()
+        nm._core.suspend_plans(True)  # Those of other tests were made with its true abilities.
         yield nm.device()
+        nm._core.suspend_plans(False)
         nm._core.forget_generated_kernels()
     else:
         with gpu("integrated") as device:
