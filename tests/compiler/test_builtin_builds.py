@@ -59,6 +59,7 @@ def stored(number, salt):
 
 
 def test_threads_compile_at_once_and_leave_no_process(monkeypatch):
+    monkeypatch.delenv("NUMETAL_BUILTIN_TEXTS", raising=False)  # A broken text is not for checking.
     started, start, salt = [], processes._start, time.time_ns()
     monkeypatch.setattr(processes, "_start", lambda c: started.append(start(c)) or started[-1])
     numbers = [1, 1, 2, 3, 4, 2]

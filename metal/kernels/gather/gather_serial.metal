@@ -5,7 +5,7 @@
 // The usual index takes one comparison, whose branch is predicted.
 template <typename T>
 inline Index likely_offset_for(T given, Picked picked, thread bool& valid) {
-  if (__builtin_expect(ulong(given) < ulong(picked.extent), 1)) return Index(given) * picked.stride;
+  if (ulong(given) < ulong(picked.extent)) return Index(given) * picked.stride;
   return offset_for(given, picked, valid);
 }
 
