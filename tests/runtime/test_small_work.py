@@ -2,6 +2,7 @@
 
 import ctypes
 import ctypes.util
+import os
 import platform
 import subprocess
 import sys
@@ -84,6 +85,7 @@ def test_it_does_not_wait_for_the_pool(values, flag):
     held.wait()
 
 
+@pytest.mark.skipif("san.so" in os.environ.get("LD_PRELOAD", ""), reason="sanitizers need stack")
 def test_a_thread_with_a_tiny_stack_leaves_its_kernels_to_the_queue():
     program = """if True:
         import threading, numpy as np, numetal as nm
