@@ -9,6 +9,7 @@ from algorithms.support import (
     assert_close,
     assert_equal,
 )
+from numetal._runtime import builtin
 
 stats = pytest.importorskip("scipy.stats")
 
@@ -140,3 +141,22 @@ def test_shuffle(real_device):
 def test_bad_arguments_are_refused(call, error, message):
     with pytest.raises(error, match=message):
         call(nm.random.default_rng(0))
+
+
+@pytest.mark.portable
+def test_normal_draws_use_the_maths_of_a_users_kernel(monkeypatch):
+    """The built-in kernels' own `log` would change a quarter of a seed's released draws."""
+    ours = np.array(nm.random.default_rng(5).standard_normal(1001))
+
+    def as_a_users(text, name):
+        library = nm.Library.__new__(nm.Library)
+        library._hold(builtin.make_builtin_source(text, builtin.KERNEL_FOLDER))
+        return builtin.BuiltinKernel(library, name, {})
+
+    monkeypatch.setattr("numetal._expressions.dialects.kernel_of_text", as_a_users)
+    nm._core.suspend_plans(True)
+    try:
+        theirs = np.array(nm.random.default_rng(5).standard_normal(1001))
+    finally:
+        nm._core.suspend_plans(False)
+    np.testing.assert_array_equal(ours, theirs)

@@ -11,6 +11,7 @@ from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT32, msl_type
 from numetal._arrays.strides import Shape
+from numetal._compiler.source.includes import PLATFORM_MATHS
 from numetal._expressions.dialects import slowdown
 from numetal._runtime import memory
 from numetal._runtime.device import Device
@@ -30,9 +31,12 @@ class Counter(NamedTuple):
 def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threads: int) -> None:
     if threads:
         real = result.dtype if result.dtype.kind == "f" else FLOAT32
+        # A seed keeps its released draws, to the last bit. No kernel is fused with this one.
+        is_released_normal = name == "random_normal" and real == FLOAT32
         kernel = Templates(result.device, INT32).kernel(
             "random/random.metal",
             name,
+            PLATFORM_MATHS if is_released_normal else "",
             Real=real,
             FLOATS_PER_THREAD=_BYTES_PER_THREAD // real.itemsize,
         )

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 from numetal._compiler import cache, installation
 from numetal._compiler.optimization import Optimization
+from numetal._compiler.source.includes import PLATFORM_MATHS
 from numetal._compiler.types import ConstantSlot, Image, Source
 from numetal._errors import CompileError
 
@@ -134,7 +135,7 @@ def load_library(source: Source, target: str, *, builtin: bool = False) -> Compi
     """Raises CompileError now, unless the source is `builtin`: that is compiled by `build`."""
     if builtin and (folder := os.environ.get("NUMETAL_BUILTIN_TEXTS")):
         _save_for_checking(source, Path(folder))
-    return CompiledLibrary(source, target, builtin)
+    return CompiledLibrary(source, target, builtin and PLATFORM_MATHS not in source.text)
 
 
 def _save_for_checking(source: Source, folder: Path) -> None:

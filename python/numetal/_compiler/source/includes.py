@@ -35,6 +35,8 @@ FLOAT64_INCLUDE = f"#include <{FLOAT64_HEADER}>"
 # Operations must give the same bits in one kernel as in several, so a built-in kernel rounds every
 # product unless it says `fma`. The pragma follows the library, in case that sets a mode of its own.
 _NO_CONTRACTION = "#include <metal_stdlib>\n#pragma METAL fp contract(off)\n"
+# A built-in text with this line is compiled as a user's is, with the platform's own maths.
+PLATFORM_MATHS = "#define NUMETAL_PLATFORM_MATHS\n"
 
 _DIRECTIVE = re.compile(r"^[ \t]*#[ \t]*(\w+)((?:\\\n|[^\n])*)", re.MULTILINE)
 _HEADER_NAME = re.compile(r'[\s\\]*(?:"([^"\n]+)"|<([^>\n]+)>)')
@@ -66,7 +68,8 @@ def make_builtin_source(text: str, folder: Path) -> Source:
     """Files are named without their folder, so that every installation gives Metal the same text,
     and finds it in the system's cache."""
     inliner = _OwnInliner([folder, INCLUDE], name_of=lambda path: path.name)
-    inliner.inline(_NO_CONTRACTION + text, folder / "<generated>", conditional=False)
+    opening = "" if PLATFORM_MATHS in text else _NO_CONTRACTION
+    inliner.inline(opening + text, folder / "<generated>", conditional=False)
     return Source("".join(inliner.pieces))
 
 
