@@ -9,7 +9,7 @@ STANDIN ?= $(if $(filter Darwin,$(shell uname)),OFF,ON)
 NATIVE = $(shell git ls-files '*.h' '*.cpp' '*.mm' '*.metal')
 
 .DEFAULT_GOAL := build
-.PHONY: build demo docs test lint format sanitize check-wheel
+.PHONY: build demo docs test test-catalogue lint format sanitize check-wheel
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
@@ -40,7 +40,10 @@ docs: build
 test: build
 	@# Hundreds of tests start an interpreter, which would otherwise compile these each time.
 	python -m compileall -q python/numetal tests
-	python -m pytest -q -n auto
+	python -m pytest -q -n auto --ignore tests/catalogue
+
+test-catalogue: build
+	python -m pytest -q -n auto tests/catalogue
 
 lint: .venv/ready
 	ruff check

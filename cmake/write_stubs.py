@@ -4,19 +4,17 @@ It reads the source as text, since a wheel is built where numetal cannot be impo
 """
 
 import ast
+import runpy
 import sys
-from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path
 
 SOURCE = Path(__file__).parents[1] / "python"
+SUBMODULES = runpy.run_path(str(SOURCE / "numetal" / "_registry.py"))["SUBMODULES"]
 HEADER = "# Written by the build, from the registrations. See _registry.py.\n"
+PRELUDE = "import math\n\nimport numpy as np\n\n"
 ROOT_PRELUDE = """\
-import math
-
-import numpy as np
-
-from numetal import linalg as linalg, random as random, types as types
+from numetal import types as types
 from numetal._functions.elementwise.ufuncs import Ufunc
 
 __version__: str
@@ -47,9 +45,10 @@ def declarations(statement: ast.stmt, defined_in: str) -> Iterator[Declaration]:
                     module = ast.literal_eval(options_of(decorator).get("module", "'numetal'"))
                     yield module, name, f"from {defined_in} import {name} as {name}"
                     yield from aliases(module, name, decorator)
-        case ast.Expr(value=call) if is_use_of("public_values", call):
+        case ast.Expr(value=ast.Call(args=args) as call) if is_use_of("public_values", call):
+            module = ast.literal_eval(args[0]) if args else "numetal"
             for name, value in options_of(call).items():
-                yield "numetal", name, f"{name} = {ast.unparse(value)}"
+                yield module, name, f"{name} = {ast.unparse(value)}"
         case ast.AnnAssign(target=ast.Name("FORMULAS"), value=ast.Dict(keys, rows)):
             for key, row in zip(keys, rows, strict=True):
                 name = ast.literal_eval(key or "")
@@ -59,7 +58,10 @@ def declarations(statement: ast.stmt, defined_in: str) -> Iterator[Declaration]:
 
 def stubs() -> dict[str, str]:
     """The text of each, by its file's name."""
-    lines: dict[str, dict[str, str]] = defaultdict(dict)
+    lines = {
+        module: {name: f"from {module} import {name} as {name}" for name in inside}
+        for module, inside in SUBMODULES.items()
+    }
     for path in sorted(SOURCE.rglob("*.py")):
         defined_in = ".".join(path.relative_to(SOURCE).with_suffix("").parts)
         for statement in ast.parse(path.read_bytes()).body:
@@ -67,14 +69,15 @@ def stubs() -> dict[str, str]:
                 lines[module][name] = line
     texts = {}
     for module, found in lines.items():
-        is_root = module == "numetal"
-        names = sorted([*found, "linalg", "random"] if is_root else found)
-        body = "\n".join([*found.values(), f"__all__ = {names}\n"])
-        file = "__init__" if is_root else module.removeprefix("numetal.")
-        texts[f"{file}.pyi"] = HEADER + (ROOT_PRELUDE if is_root else "") + body
+        prelude = PRELUDE + (ROOT_PRELUDE if module == "numetal" else "")
+        body = "\n".join([*found.values(), f"__all__ = {sorted(found)}\n"])
+        _, *parts = module.split(".") + ["__init__"] * bool(SUBMODULES[module])
+        texts["/".join(parts) + ".pyi"] = HEADER + prelude + body
     return texts
 
 
 if __name__ == "__main__":
     for file, text in stubs().items():
-        Path(sys.argv[1], file).write_text(text, encoding="utf-8")
+        path = Path(sys.argv[1], file)
+        path.parent.mkdir(exist_ok=True)
+        path.write_text(text, encoding="utf-8")

@@ -6,10 +6,10 @@ from collections import defaultdict
 from pathlib import Path
 
 import numetal  # noqa: F401
-from numetal._registry import Export, exports_of
+from numetal._registry import SUBMODULES, Export, exports_of
 
 PAGE = Path(__file__).parent / "guide" / "functions.md"
-PREFIXES = {"numetal": "", "numetal.linalg": "linalg.", "numetal.random": "random."}
+PREFIXES = {m: f"{m}.".removeprefix("numetal.") for m in SUBMODULES if m != "numetal.types"}
 HEADINGS = {
     "creation": "Creation",
     "elementwise": "Elementwise",
@@ -17,6 +17,7 @@ HEADINGS = {
     "statistics": "Reductions and statistics",
     "ordering": "Sorting, searching and sets",
     "linalg": "Linear algebra",
+    "fft": "Fourier transforms",
     "random": "Random numbers",
     "dtypes": "Dtypes",
 }

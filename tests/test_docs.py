@@ -2,12 +2,13 @@
 
 import re
 import runpy
+import sys
 from pathlib import Path
 
 import pytest
 
-import numetal as nm
 from machine import needs
+from numetal._registry import SUBMODULES
 
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
@@ -49,10 +50,11 @@ def test_the_list_of_functions_names_only_what_exists():
         return set(re.findall(r"`([\w.]+)`", "".join(cells)))
 
     public = {
-        *nm.__all__,
-        *(f"{m}.{n}" for m in ("linalg", "random") for n in getattr(nm, m).__all__),
+        f"{module}.{name}".removeprefix("numetal.")
+        for module in SUBMODULES.keys() - {"numetal.types"}
+        for name in {*sys.modules[module].__all__} - {*SUBMODULES[module]}
     }
-    assert names(listing["page"]()) == public - {"linalg", "random"}
+    assert names(listing["page"]()) == public
     assert {"sum", "linalg.norm"} <= names(listing["PAGE"].read_text(encoding="utf-8")) <= public
 
 

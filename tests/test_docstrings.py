@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 
 import numetal as nm
-from numetal._registry import exports_of
+from numetal._registry import SUBMODULES, exports_of
 
 DEFINED = {
-    f"{module.__name__}.{export.value.__name__}": export.value
-    for module in (nm, nm.linalg, nm.random, nm.types)
-    for export in exports_of(module.__name__).values()
+    f"{module}.{export.value.__name__}": export.value
+    for module in SUBMODULES
+    for export in exports_of(module).values()
     if export.defined_in
 }
 

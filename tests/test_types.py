@@ -4,6 +4,7 @@ import ast
 import inspect
 import pydoc
 import re
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any, get_overloads
@@ -12,10 +13,10 @@ import pytest
 
 import numetal as nm
 from numetal._arrays import methods
-from numetal._registry import exports_of
+from numetal._registry import SUBMODULES, exports_of
 
 PACKAGE = Path(nm.__file__).parent
-MODULES = {"__init__": nm, "linalg": nm.linalg, "random": nm.random, "types": nm.types}
+MODULES = {name: sys.modules[name] for name in SUBMODULES}
 PROGRAM = """
 from typing import Any, assert_type
 import numpy as np
@@ -116,7 +117,7 @@ def test_no_public_function_returns_any():
 
 @pytest.mark.parametrize("name", MODULES)
 def test_the_stubs_export_what_the_modules_do(name):
-    *_, exports = ast.parse((PACKAGE / f"{name}.pyi").read_text()).body
+    *_, exports = ast.parse(Path(MODULES[name].__file__ + "i").read_text()).body
     assert ast.literal_eval(exports.value) == sorted(MODULES[name].__all__)
 
 

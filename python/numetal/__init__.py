@@ -2,11 +2,13 @@
 
 import os as _os
 
-from numetal import _checker, _functions, _old_pickles, _registry, linalg, random, types  # noqa: F401
+# ruff: noqa: F401
+from numetal import _checker, _old_pickles, _registry, fft, lib, linalg, random, testing, types
+from numetal._functions import absent as _absent
 
 __version__ = "0.1.0"
-__all__ = [*_registry.fill(globals()), "linalg", "random"]
 
+_registry.serve(globals(), _absent.attribute)
 _old_pickles.install()
 
 if _os.environ.get("NUMETAL_CHECK", "0") not in ("", "0"):

@@ -18,12 +18,18 @@ _FUNCTION_MODULES = (
 )
 
 
+def _export(name: str) -> object:
+    publics = ("numetal", "numetal.types", "numetal.random", "numetal.linalg")
+    is_probe = name.startswith("_") and name != "__array_namespace_info__"
+    for public in () if is_probe else publics:
+        if (export := _registry.find(public, name)) and export.defined_in:
+            return export.value
+    raise AttributeError(f"the first release of numetal had no {name!r}")
+
+
 def install() -> None:
     """No two of those modules defined the same name, so one module can stand for them all."""
     module = ModuleType("numetal.ops")
-    vars(module).update(_unpickle=Array.__unpickle__, add_at=ufuncs.add.at)
-    for public in ("numetal.linalg", "numetal.random", "numetal.types", "numetal"):
-        exports = _registry.exports_of(public).items()
-        vars(module).update({name: export.value for name, export in exports if export.defined_in})
+    vars(module).update(_unpickle=Array.__unpickle__, add_at=ufuncs.add.at, __getattr__=_export)
     paths = ["ops", *_CLASS_MODULES.split(), *(f"ops.{name}" for name in _FUNCTION_MODULES.split())]
     sys.modules.update({f"numetal.{path}": module for path in paths})

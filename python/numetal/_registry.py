@@ -4,14 +4,31 @@ A registration exports the name, and makes NumPy's function of that name call ou
 an Array. It also sets `__module__`, so that pickles and tracebacks name the public place, and the
 private modules are free to move. The type stubs and the manual's list of functions are written from
 the same registrations, by cmake/write_stubs.py and docs/write_functions.py.
+
+`import numetal` loads only the modules that Array's methods need. The first name that they do not
+register loads the rest of the catalogue.
 """
 
+import functools
+import importlib
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from types import FunctionType
 from typing import Any, NamedTuple, TypeVar, overload
 
 Definition = TypeVar("Definition")
+
+# The public modules, each with the names of those inside it.
+SUBMODULES = {
+    "numetal": ("fft", "lib", "linalg", "random", "testing"),
+    "numetal.fft": (),
+    "numetal.lib": ("stride_tricks",),
+    "numetal.lib.stride_tricks": (),
+    "numetal.linalg": (),
+    "numetal.random": (),
+    "numetal.testing": (),
+    "numetal.types": (),
+}
 
 
 class Export(NamedTuple):
@@ -44,11 +61,11 @@ def public(definition: Any = None, /, *, module: str = "numetal", aliases: Any =
     return register if definition is None else register(definition)
 
 
-def public_values(**values: object) -> None:
+def public_values(module: str = "numetal", /, **values: object) -> None:
     """Exports constants, and objects of NumPy's. The stubs repeat each expression, so it may use
     only `math`, `np` and public names."""
     for name, value in values.items():
-        _add("numetal", name, Export(value, None))
+        _add(module, name, Export(value, None))
 
 
 def _add(module: str, name: str, export: Export) -> None:
@@ -57,12 +74,41 @@ def _add(module: str, name: str, export: Export) -> None:
     _exports[module][name] = export
 
 
+@functools.cache
+def _load_catalogue() -> None:
+    import pkgutil  # Here, since it takes milliseconds.
+
+    package = importlib.import_module("numetal._functions")
+    for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
+        importlib.import_module(module.name)
+
+
 def exports_of(module: str) -> Mapping[str, Export]:
+    _load_catalogue()
     return _exports.get(module, {})
 
 
-def fill(namespace: dict[str, Any]) -> list[str]:
-    """Puts a public module's exports among its globals. Returns its `__all__`."""
-    exports = exports_of(namespace["__name__"])
-    namespace.update({name: export.value for name, export in exports.items()})
-    return sorted(exports)
+def find(module: str, name: str) -> Export | None:
+    return _exports.get(module, {}).get(name) or exports_of(module).get(name)
+
+
+def serve(namespace: dict[str, Any], absent: Callable[[str, str], Any]) -> None:
+    """Gives a public module its exports. `absent(module, name)` answers for any other name."""
+    module = namespace["__name__"]
+
+    def __getattr__(name: str) -> Any:
+        if name == "__all__":
+            return sorted([*exports_of(module), *SUBMODULES[module]])
+        # Tools probe every module for private names, which is no reason to load anything.
+        if name.startswith("_"):
+            raise AttributeError(f"module {module!r} has no attribute {name!r}")
+        if (export := find(module, name)) is None:
+            return absent(module, name)
+        namespace[name] = export.value
+        return export.value
+
+    def __dir__() -> list[str]:
+        return sorted({*namespace, *exports_of(module)} - {"__getattr__", "__dir__"})
+
+    namespace.update({name: export.value for name, export in _exports[module].items()})
+    namespace.update(__getattr__=__getattr__, __dir__=__dir__)

@@ -1,5 +1,6 @@
-"""Norms of vectors and matrices."""
+"""Products, norms, solutions and decompositions of matrices, and of stacks of them."""
 
-from numetal import _functions, _registry  # noqa: F401
+from numetal import _registry
+from numetal._functions import absent as _absent
 
-__all__ = _registry.fill(globals())
+_registry.serve(globals(), _absent.attribute)

@@ -1,5 +1,6 @@
 """Random numbers, drawn on the device. The stream is the same on every device, and not NumPy's."""
 
-from numetal import _functions, _registry  # noqa: F401
+from numetal import _registry
+from numetal._functions import absent as _absent
 
-__all__ = _registry.fill(globals())
+_registry.serve(globals(), _absent.attribute)

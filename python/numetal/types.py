@@ -1,5 +1,6 @@
 """The classes of what numetal's functions return, for annotations and pickles."""
 
-from numetal import _functions, _registry  # noqa: F401
+from numetal import _registry
+from numetal._functions import absent as _absent
 
-__all__ = _registry.fill(globals())
+_registry.serve(globals(), _absent.attribute)

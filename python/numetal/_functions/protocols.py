@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._registry import exports_of
+from numetal._registry import find
 
-_NAMESPACES = {"numpy": "numetal", "numpy.linalg": "numetal.linalg"}
 # These only write an array out, so a copy on the host is what the caller asks for.
 _EXPORTERS = {"save", "savez", "savez_compressed", "savetxt", "array2string", "array_str"}
 
@@ -35,7 +34,7 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs:
     for value in inputs:
         if hasattr(value, "__array_ufunc__") and not hasattr(value, "__array_namespace__"):
             return NotImplemented  # A container such as Dask's, which will call again by chunk.
-    export = exports_of("numetal").get(name)
+    export = find("numetal", name)
     if export is None or getattr(np, name, None) is not ufunc:
         raise missing(name)
     function = getattr(export.value, method, None)
@@ -60,7 +59,7 @@ def array_function(
     module, name = function.__module__, function.__name__
     if module == "numpy" and (name in _EXPORTERS or _broadcasts_objects(name, args)):
         return function(*map(_on_host, args), **{k: _on_host(v) for k, v in kwargs.items()})
-    export = exports_of(_NAMESPACES.get(module, "")).get(name)
+    export = find(module.replace("numpy", "numetal", 1), name)
     if export is None:
         raise missing(f"{module}.{name}".removeprefix("numpy."))
     return export.value(*args, **kwargs)

@@ -1,0 +1,6 @@
+"""Views whose elements overlap."""
+
+from numetal import _registry
+from numetal._functions import absent as _absent
+
+_registry.serve(globals(), _absent.attribute)
