@@ -13,6 +13,7 @@ from numetal._runtime import device as runtime_device
 
 from . import (
     array_rows,
+    catalogue,
     cold_start,
     float64_rows,
     growth_rows,
@@ -31,6 +32,7 @@ ROWS = (
     | array_rows.ROWS
     | ordering_rows.ROWS
     | indexing_rows.ROWS
+    | catalogue.ROWS
     | float64_rows.ROWS
     | kernel_rows.ROWS
     | overhead_rows.ROWS
