@@ -92,7 +92,7 @@ def test_mypy_sees_arrays_and_refuses_wrong_calls(tmp_path, monkeypatch):
 def public_functions():
     """Each function and method, with the module that defines it."""
     for module in MODULES.values():
-        for value, defined_in in exports_of(module.__name__).values():
+        for value, defined_in, _ in exports_of(module.__name__).values():
             members = [value]
             if isinstance(value, type):
                 members = [each for name, each in inspect.getmembers(value) if name[0] != "_"]

@@ -34,6 +34,7 @@ SUBMODULES = {
 class Export(NamedTuple):
     value: Any
     defined_in: str | None  # A private module. None for a plain value.
+    host: str | None = None  # What the host computes for it, if anything.
 
 
 _exports: dict[str, dict[str, Export]] = defaultdict(dict)  # By public module, then by name.
@@ -43,13 +44,18 @@ _exports: dict[str, dict[str, Export]] = defaultdict(dict)  # By public module, 
 def public(definition: Definition, /) -> Definition: ...
 @overload
 def public(
-    *, module: str = "numetal", aliases: tuple[str, ...] = ()
+    *, module: str = "numetal", aliases: tuple[str, ...] = (), host: str | None = None
 ) -> Callable[[Definition], Definition]: ...
-def public(definition: Any = None, /, *, module: str = "numetal", aliases: Any = ()) -> Any:
-    """Decorates a function or a class, to export it from `module` under its name and `aliases`."""
+def public(
+    definition: Any = None, /, *, module: str = "numetal", aliases: Any = (), host: Any = None
+) -> Any:
+    """Decorates a function or a class, to export it from `module` under its name and `aliases`.
+
+    `host` tells the manual which of its work leaves the device, as in "All of it, in LAPACK".
+    """
 
     def register(definition: Any) -> Any:
-        export = Export(definition, definition.__module__)
+        export = Export(definition, definition.__module__, host)
         for name in (definition.__name__, *aliases):
             _add(module, name, export)
         for member in vars(definition).values() if isinstance(definition, type) else ():
