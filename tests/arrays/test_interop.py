@@ -32,12 +32,6 @@ def test_an_ndarray_can_be_the_output():
     assert host is same and host.tolist() == [2, 3, 4]
 
 
-@pytest.mark.parametrize("call", [np.fft.fft, np.linalg.det, np.spacing, np.unwrap, np.gcd.reduce])
-def test_what_we_lack_is_never_computed_on_the_host(call):
-    with pytest.raises(TypeError, match=r"numetal has no .*np\.asarray"):
-        call(nm.zeros((2, 2)))
-
-
 def test_saving_and_testing():
     host, file = random_values("f4", (3, 4)), io.BytesIO()
     a = nm.asarray(host)

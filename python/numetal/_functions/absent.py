@@ -1,7 +1,18 @@
-"""What becomes of a name that NumPy has and numetal lacks."""
+"""What becomes of a name that NumPy has and numetal lacks.
 
+`import numetal` loads this, so it imports the rest only when a name is missed.
+"""
+
+import importlib
 from typing import Any
 
 
 def attribute(module: str, name: str) -> Any:
+    if module != "numetal.types":
+        numpys = importlib.import_module(module.replace("numetal", "numpy", 1))
+        # `dir`, since `hasattr` would import NumPy's submodule of that name.
+        if name in dir(numpys):
+            from numetal._functions.host import fallback
+
+            return fallback.attribute(numpys, name)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")

@@ -1,4 +1,8 @@
-"""NumPy's functions, given an Array, call numetal's. None computes on the host instead."""
+"""NumPy's functions, given an Array, call numetal's.
+
+One that numetal lacks raises, unless the host fallback is on. `import numetal` loads this, so it
+imports what runs on the host only when that is needed.
+"""
 
 from collections.abc import Callable, Collection
 from typing import Any
@@ -8,18 +12,23 @@ import numpy as np
 from numetal._arrays.array import Array
 from numetal._registry import find
 
-# These only write an array out, so a copy on the host is what the caller asks for.
-_EXPORTERS = {"save", "savez", "savez_compressed", "savetxt", "array2string", "array_str"}
+_TAKES_LIKE = {
+    *("array", "asarray", "asanyarray", "ascontiguousarray", "asfortranarray", "require"),
+    *("arange", "empty", "zeros", "ones", "full", "eye", "identity", "tri", "fromfunction"),
+    *("frombuffer", "fromfile", "fromiter", "fromstring", "genfromtxt", "loadtxt"),
+}
 
 
-def missing(name: str) -> TypeError:
-    return TypeError(
-        f"numetal has no {name}; to compute it on the host with NumPy, pass np.asarray(a)"
-    )
+def _lacking(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    from numetal._functions.host.fallback import HostFunction
+
+    return HostFunction(name, function)
 
 
-def _on_host(value: Any) -> Any:
-    return np.array(value) if isinstance(value, Array) else value
+def _on_host(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    from numetal._functions.host.transfer import to_host
+
+    return function(*to_host(args), **to_host(kwargs))
 
 
 def _broadcasts_objects(name: str, args: tuple[Any, ...]) -> bool:
@@ -34,16 +43,17 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs:
     for value in inputs:
         if hasattr(value, "__array_ufunc__") and not hasattr(value, "__array_namespace__"):
             return NotImplemented  # A container such as Dask's, which will call again by chunk.
-    export = find("numetal", name)
-    if export is None or getattr(np, name, None) is not ufunc:
-        raise missing(name)
-    function = getattr(export.value, method, None)
-    if function is None:
-        raise missing(f"{name}.{method}")
     for keyword in ("array", "indices"):  # NumPy leaves these here, though they are in `inputs`.
         kwargs.pop(keyword, None)
     if len(kwargs.get("out", ())) == 1:
         (kwargs["out"],) = kwargs["out"]
+    # Another library's ufunc may have the name of one of NumPy's, and mean something else.
+    export = find("numetal", name) if getattr(np, name, None) is ufunc else None
+    function = getattr(export.value, method, None) if export else None
+    if function is None:
+        label = name if getattr(np, name, None) is ufunc else f"ufunc {name}"
+        label = label if method == "__call__" else f"{label}.{method}"
+        function = _lacking(label, getattr(ufunc, method))
     return function(*inputs, **kwargs)
 
 
@@ -57,9 +67,13 @@ def array_function(
     if not all(hasattr(kind, "__array_namespace__") for kind in types):
         return NotImplemented
     module, name = function.__module__, function.__name__
-    if module == "numpy" and (name in _EXPORTERS or _broadcasts_objects(name, args)):
-        return function(*map(_on_host, args), **{k: _on_host(v) for k, v in kwargs.items()})
     export = find(module.replace("numpy", "numetal", 1), name)
+    # NumPy's own function, if we export that, would only call this again.
+    if (export and export.value is function) or _broadcasts_objects(name, args):
+        return _on_host(function, args, kwargs)
     if export is None:
-        raise missing(f"{module}.{name}".removeprefix("numpy."))
+        return _lacking(f"{module}.{name}".removeprefix("numpy."), function)(*args, **kwargs)
+    if name in _TAKES_LIKE:
+        with self.device:  # NumPy has taken `like` out of the arguments, and passes it as `self`.
+            return export.value(*args, **kwargs)
     return export.value(*args, **kwargs)
