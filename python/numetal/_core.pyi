@@ -73,6 +73,9 @@ class ArrayBase:
     itemsize: int
     nbytes: int
     device: _device.Device
+    base: _array.Array | None
+    _read_only: bool
+    _writable: bool
     storage: str
     _offset: int
     _contiguous: bool
@@ -90,6 +93,9 @@ class ArrayBase:
         offset: int,
         dtype: np.dtype | None = None,
     ) -> Self: ...
+    def _set_layout(
+        self, shape: Sequence[int], strides: Sequence[int], read_only: bool
+    ) -> None: ...
     def _span(self) -> Self: ...
     def _as_scalar_if_0d(self) -> Self: ...
     def _same_buffer(self, other: ArrayBase) -> bool: ...

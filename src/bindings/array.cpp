@@ -18,32 +18,53 @@ using StorageName = std::optional<std::string>;
 
 Dims dims_of(const py::ssize_t* first, py::ssize_t count) { return {first, first + count}; }
 
-py::object view_of(const Array& array, Dims shape, std::optional<Dims> strides, py::ssize_t offset,
+py::object view_of(py::handle self, Dims shape, std::optional<Dims> strides, py::ssize_t offset,
                    std::optional<py::dtype> dtype) {
+  const Array& array = ArrayBox::checked(self);
+  const bool read_only = array.layout->read_only;
   const py::dtype type = dtype.value_or(array.layout->dtype);
   if (!strides) strides = Layout::dense(type, shape)->strides;
-  auto layout = Layout::make(type, std::move(shape), std::move(*strides), offset);
+  auto layout = Layout::make(type, std::move(shape), std::move(*strides), offset, read_only);
   const auto length = static_cast<py::ssize_t>(array.contents->length);
   if (layout->size == 0) {
-    layout = Layout::make(layout->dtype, layout->shape, layout->strides);
+    layout = Layout::make(layout->dtype, layout->shape, layout->strides, 0, read_only);
   } else if (layout->begin < 0 || layout->end > length) {
     throw py::value_error("the view reaches outside its buffer");
   }
   if (array.layout->scalar && layout->shape.empty()) layout = layout->as_scalar();
-  return ArrayBox::make({array.contents, std::move(layout)});
+  return make_view(self, std::move(layout));
+}
+
+// Changes an array in place. Its elements stay those that they were.
+void set_layout(py::handle self, Dims shape, Dims strides, bool read_only) {
+  Recording::abandon();
+  Array& array = ArrayBox::checked(self);
+  const Layout& now = *array.layout;
+  LayoutPtr layout = Layout::make(now.dtype, shape, strides, now.offset, read_only);
+  if (layout->begin != now.begin || layout->end != now.end || layout->size != now.size) {
+    throw py::value_error("the new layout has other elements");
+  }
+  if (now.scalar && shape.empty()) layout = layout->as_scalar();
+  auto& former = array.former_layouts;
+  auto same = std::find_if(former.begin(), former.end(), [&](const LayoutPtr& other) {
+    return other->shape == shape && other->strides == strides && other->read_only == read_only &&
+           other->scalar == layout->scalar;
+  });
+  if (same == former.end()) same = former.insert(same, std::move(layout));
+  array.layout.swap(*same);
 }
 
 py::object span_of(const Array& array) {
   const Layout& layout = *array.layout;
   const py::ssize_t count = layout.itemsize ? layout.span_bytes() / layout.itemsize : 0;
-  return ArrayBox::make(
-      {array.contents, Layout::make(layout.dtype, {count}, {layout.itemsize}, layout.begin)});
+  return ArrayBox::make({array.contents, Layout::make(layout.dtype, {count}, {layout.itemsize},
+                                                      layout.begin, layout.read_only)});
 }
 
 py::object as_scalar_if_0d(py::handle self) {
   const Array& array = ArrayBox::checked(self);
   if (!array.layout->shape.empty() || array.layout->scalar) return borrow(self.ptr());
-  return ArrayBox::make({array.contents, array.layout->as_scalar()});
+  return ArrayBox::make({array.contents, array.layout->as_scalar(), array.base});
 }
 
 py::object host_view_of(const Array& array, bool writable) {
@@ -53,7 +74,7 @@ py::object host_view_of(const Array& array, bool writable) {
     throw py::value_error("private storage has no host view; take a copy with np.array(a)");
   }
   const std::shared_ptr<Buffer> buffer = array.contents->buffer();
-  writable &= !buffer->read_only;
+  writable &= !buffer->read_only && !layout.read_only;
   // The whole buffer, since NumPy can reach past a view, and while it lives no call is put off.
   const Range whole{0, buffer->length};
   if (writable) evaluate_readers(*array.contents, whole);
@@ -126,11 +147,20 @@ py::object adopt_array(Device& device, const py::array& from, bool may_wrap) {
 }
 
 template <auto Getter>
-PyGetSetDef attribute(const char* name) {
+PyGetSetDef attribute(const char* name, setter set = nullptr) {
   const auto get = [](PyObject* self, void*) {
     return guarded([&] { return py::object(Getter(ArrayBox::of(self))); });
   };
-  return {name, get, nullptr, nullptr, nullptr};
+  return {name, get, set, nullptr, nullptr};
+}
+
+int set_shape(PyObject* self, PyObject* shape, void*) {
+  PyObject* done = guarded([&] {
+    if (!shape) throw py::attribute_error("an array's shape cannot be deleted");
+    return py::handle(self).attr("_reshape_in_place")(py::handle(shape));
+  });
+  Py_XDECREF(done);
+  return done ? 0 : -1;
 }
 
 py::object get_shape(const Array& a) { return tuple_of(a.layout->shape); }
@@ -147,6 +177,17 @@ py::bool_ get_contiguous(const Array& a) { return a.layout->contiguous; }
 py::bool_ get_is_scalar(const Array& a) { return a.layout->scalar; }
 py::bool_ get_adopted(const Array& a) {
   return a.contents->stored() && a.contents->stored()->wrapped();
+}
+py::bool_ get_read_only(const Array& a) { return a.layout->read_only; }
+py::bool_ get_writable(const Array& a) {
+  return a.layout->writable() && !(a.contents->stored() && a.contents->stored()->read_only);
+}
+// Many functions return a view of an array that only they have seen. That view has no base.
+py::object get_base(const Array& a) {
+  if (!a.base || a.layout->scalar) return py::none();
+  const Layout& whole = *ArrayBox::of(a.base).layout;
+  const bool is_all = a.layout->size * a.layout->itemsize == whole.size * whole.itemsize;
+  return is_all && a.base.ref_count() == 1 && a.layout->writable() ? py::none() : a.base;
 }
 py::bool_ get_viewed(const Array& a) { return a.contents->has_writable_view(); }
 py::bool_ get_unwritten(const Array& a) {
@@ -179,7 +220,7 @@ void deallocate_array(PyObject* self) {
 
 py::handle define_type(py::module_& module) {
   static PyGetSetDef attributes[] = {
-      attribute<get_shape>("shape"),
+      attribute<get_shape>("shape", &set_shape),
       attribute<get_strides>("strides"),
       attribute<get_dtype>("dtype"),
       attribute<get_ndim>("ndim"),
@@ -188,6 +229,9 @@ py::handle define_type(py::module_& module) {
       attribute<get_nbytes>("nbytes"),
       attribute<get_device>("device"),
       attribute<get_storage>("storage"),
+      attribute<get_base>("base"),
+      attribute<get_read_only>("_read_only"),
+      attribute<get_writable>("_writable"),
       attribute<get_offset>("_offset"),
       attribute<get_contiguous>("_contiguous"),
       attribute<get_is_scalar>("_is_scalar"),
@@ -213,14 +257,8 @@ py::handle define_type(py::module_& module) {
 
 void bind_arrays(py::module_& module) {
   const py::handle type = define_type(module);
-  add_method(
-      type, "_view",
-      [](py::handle self, Dims shape, std::optional<Dims> strides, py::ssize_t offset,
-         std::optional<py::dtype> dtype) {
-        return view_of(ArrayBox::checked(self), std::move(shape), std::move(strides), offset,
-                       dtype);
-      },
-      "shape"_a, "strides"_a, "offset"_a, "dtype"_a = py::none());
+  add_method(type, "_view", &view_of, "shape"_a, "strides"_a, "offset"_a, "dtype"_a = py::none());
+  add_method(type, "_set_layout", &set_layout);
   add_method(type, "_span", [](py::handle self) { return span_of(ArrayBox::checked(self)); });
   add_method(type, "_as_scalar_if_0d", &as_scalar_if_0d);
   add_method(type, "_same_buffer", [](py::handle self, py::handle other) {

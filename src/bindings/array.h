@@ -18,9 +18,18 @@ struct Array {
 
   Handle contents;
   LayoutPtr layout;
+  py::object base = {};  // For a view, the array that its contents were made for.
   PyObject* weak_references = nullptr;
+  // Those that it had before its shape or flags were set, which a waiting call may still be using.
+  std::vector<LayoutPtr> former_layouts = {};
 };
 
 using ArrayBox = Box<Array>;
+
+inline py::object make_view(py::handle of, LayoutPtr layout) {
+  const Array& array = ArrayBox::of(of);
+  return ArrayBox::make(
+      {array.contents, std::move(layout), array.base ? array.base : borrow(of.ptr())});
+}
 
 }  // namespace numetal::bindings

@@ -143,13 +143,16 @@ Selected select_view(const Layout& layout, PyObject* key) {
   keep_spare_axes();
   const bool is_element = shape.empty() && ellipses == 0;
   if (std::count(shape.begin(), shape.end(), 0)) offset = 0;
-  return {Layout::make(layout.dtype, std::move(shape), std::move(strides), offset), is_element};
+  return {
+      Layout::make(layout.dtype, std::move(shape), std::move(strides), offset, layout.read_only),
+      is_element};
 }
 
-py::object read_selection(const Array& array, PyObject* key) {
+py::object read_selection(py::handle self, PyObject* key) {
+  const Array& array = ArrayBox::of(self);
   auto [layout, is_element] = select_view(*array.layout, key);
   if (!layout) return {};
-  if (!is_element) return ArrayBox::make({array.contents, std::move(layout)});
+  if (!is_element) return make_view(self, std::move(layout));
   if (!is_one_word(*layout)) return {};
   auto scalar = Layout::dense(layout->dtype, {}, true);
   Handle copy = Recording::defer(copy_of({array.contents.shared(), std::move(layout)}), scalar);

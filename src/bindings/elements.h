@@ -14,7 +14,7 @@ struct Selected {
 Selected select_view(const Layout& layout, PyObject* key);
 
 // `array[key]`, or null if Python must answer.
-py::object read_selection(const Array& array, PyObject* key);
+py::object read_selection(py::handle array, PyObject* key);
 
 // The only element of an array, as a Python number. It waits for the device.
 py::object read_number(py::handle array);

@@ -66,11 +66,13 @@ LayoutPtr Layout::dense(py::dtype dtype, Dims shape, bool scalar) {
   return layout;
 }
 
-LayoutPtr Layout::make(py::dtype dtype, Dims shape, Dims strides, py::ssize_t offset) {
+LayoutPtr Layout::make(py::dtype dtype, Dims shape, Dims strides, py::ssize_t offset,
+                       bool read_only) {
   if (strides.size() != shape.size()) throw py::value_error("strides and shape differ in length");
   auto layout = with_shape(std::move(dtype), std::move(shape));
   const Dims dense = dense_strides(layout->shape, layout->itemsize);
   layout->strides = std::move(strides);
+  layout->read_only = read_only;
   layout->offset = layout->begin = layout->end = offset;
   if (layout->size == 0) return layout;
   layout->end += layout->itemsize;

@@ -15,7 +15,7 @@ struct Layout {
   // C order. Both throw ValueError for an invalid shape.
   static std::shared_ptr<const Layout> dense(py::dtype dtype, Dims shape, bool scalar = false);
   static std::shared_ptr<const Layout> make(py::dtype dtype, Dims shape, Dims strides,
-                                            py::ssize_t offset = 0);
+                                            py::ssize_t offset = 0, bool read_only = false);
 
   // The same element, as a result that NumPy would give as a scalar.
   std::shared_ptr<const Layout> as_scalar() const;
@@ -26,6 +26,7 @@ struct Layout {
   bool aligned() const;
   // Whether it is a broadcast view, which cannot be written.
   bool repeats_elements() const;
+  bool writable() const { return !read_only && !repeats_elements(); }
   bool same_type(const Layout& other) const {
     return kind == other.kind && itemsize == other.itemsize;
   }
@@ -37,6 +38,7 @@ struct Layout {
   py::ssize_t begin = 0, end = 0;  // The byte range of the buffer that its elements span.
   char kind = 0;                   // NumPy's `dtype.kind`.
   bool contiguous = true, scalar = false;
+  bool read_only = false;  // Its views inherit this.
 };
 
 using LayoutPtr = std::shared_ptr<const Layout>;

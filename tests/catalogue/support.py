@@ -1,5 +1,6 @@
 """Runs one line of Python on NumPy and on numetal, and compares all that it gives."""
 
+import re
 import warnings
 
 import numpy as np
@@ -48,7 +49,7 @@ def _compare(actual, expected, doubles, ulps, line):
 def agrees(line, ulps=0, **operands):
     """The same shapes, dtypes and values, within `ulps` of the largest. `xp` is the namespace, and
     each ndarray operand is copied to it. A double that no operand accounts for means a single."""
-    named = compile(line, "line", "exec").co_names
+    named = re.findall(r"(?<![\w.'\"])\w+(?![\w'\"]|=[^=])", line)
     used = {name: value for name, value in operands.items() if name in named}
     dtypes = [each.dtype for each in used.values() if isinstance(each, np.ndarray)]
     doubles = keeps_double(*dtypes) or "float64" in line or "complex128" in line

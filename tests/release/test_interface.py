@@ -19,6 +19,7 @@ FOLLOW_THE_DEFAULT_FLOAT = {
     "numetal.random.Generator.random": ["dtype"],
     "numetal.random.Generator.standard_normal": ["dtype"],
 }
+REFUSED_EVERY_CALL = {"numetal.Array", "numetal.ndarray"}
 
 
 def parameters(text):
@@ -61,7 +62,7 @@ def test_released_names_and_arguments_remain(record):
     broken = {
         name: breaks(signature, current[name] or "()")
         for name, signature in released.items()
-        if signature is not None
+        if signature is not None and name not in REFUSED_EVERY_CALL
     }
     assert {name: names for name, names in broken.items() if names} == FOLLOW_THE_DEFAULT_FLOAT
 

@@ -1,13 +1,16 @@
 """The Array class, and its conversions to Python's values and NumPy's arrays."""
 
 import operator
+import pickle
 from collections.abc import Iterator
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from numetal import _core
 from numetal._arrays import pickling, printing
+from numetal._arrays.flags import Flags
 from numetal._arrays.methods import ArrayMethods
 from numetal._registry import public
 from numetal._runtime import memory
@@ -20,9 +23,11 @@ _DLPACK_CPU = (1, 0)  # DLPack's device type kDLCPU, and device number 0.
 class Array(ArrayMethods, _core.ArrayBase):
     """An n-dimensional array on a device, with NumPy's operators, indexing and methods.
 
-    Make one with a function such as `asarray`, `zeros` or `arange`. `shape`, `ndim`, `size`,
-    `dtype`, `itemsize`, `nbytes` and `strides` mean what they do in NumPy. `device` is where it
-    lives, and `storage` is "shared", "managed" or "private". One call never mixes devices.
+    Make one with a function such as `asarray`, `zeros` or `arange`. `nm.ndarray(shape, dtype)`
+    is `empty`, and also takes NumPy's `buffer`, `offset`, `strides` and `order`. `shape`, `ndim`,
+    `size`, `dtype`, `itemsize`, `nbytes`, `strides` and `base` mean what they do in NumPy. `device`
+    is where it lives, and `storage` is "shared", "managed" or "private". One call never mixes
+    devices.
 
     A call queues its work and returns. Reading a value, as `print`, `float`, `if` and `tolist` do,
     waits for the device. What NumPy gives as a scalar is a 0-d Array that acts as a value: `+=`
@@ -44,13 +49,28 @@ class Array(ArrayMethods, _core.ArrayBase):
     def __iter__(self) -> Iterator["Array"]:
         return (self[index] for index in range(len(self)))
 
+    @property
+    def flags(self) -> Flags:
+        """Whether it is contiguous, owns its memory and can be written, as in NumPy."""
+        return Flags(self)
+
+    def setflags(self, write: Any = None, align: Any = None, uic: Any = None) -> None:
+        """Make this array read-only, or writable again. Views that are made later inherit that.
+
+        `align` and `uic` follow from the layout, so they can only be given the values they have.
+        """
+        if uic or (align is not None and bool(align) != self.flags.aligned):
+            raise ValueError("only an Array's WRITEABLE flag can be changed; pass write= alone")
+        if write is not None:
+            self.flags.writeable = write
+
     def numpy(self, *, writable: bool = True) -> np.ndarray:
         """A live NumPy view of this array, or a copy if its storage is private.
 
         It waits for the device. The view shows what kernels write, and they see what it writes, so
         calls on the array are synchronous while it lives: drop it promptly, or take a copy with
         `np.array(a)`. `writable=False` saves uploading the view before each call. The view of a
-        broadcast that repeats elements is always read-only.
+        read-only array, such as a broadcast that repeats elements, is always read-only.
 
         >>> a = nm.zeros(3, storage="shared")
         >>> a.numpy()[0] = 5
@@ -94,9 +114,25 @@ class Array(ArrayMethods, _core.ArrayBase):
         """
         return memory.snapshot(self).tolist()
 
-    def tobytes(self) -> bytes:
-        """A copy of the elements' bytes in C order, which waits for the device."""
-        return memory.snapshot(self).tobytes()
+    def tobytes(self, order: Any = "C") -> bytes:
+        """A copy of the elements' bytes in `order`, which waits for the device."""
+        return memory.snapshot(self).tobytes("F" if order == "A" and self.flags.fnc else order)
+
+    def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
+        """Write the elements to a file or a path in C order: as bytes, or as text with `sep`."""
+        memory.snapshot(self).tofile(fid, sep, format)
+
+    def dumps(self) -> bytes:
+        """This array's pickle."""
+        return pickle.dumps(self)
+
+    def dump(self, file: Any) -> None:
+        """Write this array's pickle to a binary file or a path."""
+        pickled = self.dumps()
+        if hasattr(file, "write"):
+            file.write(pickled)
+        else:
+            Path(file).write_bytes(pickled)
 
     def __bytes__(self) -> bytes:
         # Without this, bytes(a) would take each element for one byte. A 0-d integer gives that

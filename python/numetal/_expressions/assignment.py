@@ -22,6 +22,8 @@ from numetal._runtime import memory
 def require_writable(target: Array) -> None:
     if memory.repeats_elements(target):
         raise ValueError("assignment destination is a broadcast view, so read-only; copy() it")
+    if memory.is_read_only(target):
+        raise ValueError("assignment destination is read-only; copy() it")
 
 
 def assign(target: Array, source: Array | Expression) -> None:

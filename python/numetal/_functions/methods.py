@@ -8,17 +8,18 @@ import operator
 import sys
 from collections.abc import Callable
 from types import FunctionType
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
-from numetal import _core
+from numetal import _core, _registry
 from numetal._arrays.array import Array
 from numetal._arrays.methods import ArrayMethods, Operators
 from numetal._expressions.conversion import to_array
-from numetal._functions import dtypes, protocols
+from numetal._functions import dtypes, protocols, raw_layouts
 from numetal._functions.creation import arrays, ranges
 from numetal._functions.elementwise import complex_parts, rounding, selection, ufuncs
+from numetal._functions.flat import flatiter
 from numetal._functions.linalg import products
 from numetal._functions.manipulation import compaction, indexing, joining, shapes
 from numetal._functions.ordering import sorting
@@ -81,6 +82,18 @@ def _in_place(function: Function) -> Function:
         return function(self, other, out=None if memory.is_scalar(self) else self)
 
     return _planned_like(function, method)
+
+
+def _call(name: str, /, *args: Any, **kwargs: Any) -> Any:
+    """Calls a public function that `import numetal` does not load."""
+    return _registry.exports_of("numetal")[name].value(*args, **kwargs)
+
+
+def _absent(name: str, remedy: str) -> property:
+    def refuse(self: Any) -> NoReturn:
+        raise AttributeError(f"an Array has no `{name}`; {remedy}")
+
+    return property(refuse, doc=f"Absent: {remedy}.")
 
 
 class SharedMethods:
@@ -170,6 +183,23 @@ class ArrayOnlyMethods:
     repeat, take, nonzero = joining.repeat, indexing.take, compaction.nonzero
     cumsum, cumprod, dot = scans.cumsum, scans.cumprod, products.dot
     argsort, searchsorted = sorting.argsort, sorting.searchsorted
+
+    data = _absent("data", "take that of the host's view, a.numpy().data")
+    ctypes = _absent("ctypes", "take that of the host's view, a.numpy(), and keep the view")
+    resize = _absent("resize", "make a new array with nm.resize or nm.pad")
+
+    def __new__(
+        cls,
+        shape: Any,
+        dtype: Any = None,
+        buffer: Any = None,
+        offset: int = 0,
+        strides: Any = None,
+        order: str | None = None,
+    ) -> Any:
+        if cls is not Array:
+            raise TypeError(f"Array cannot be subclassed; let {cls.__name__} hold one instead")
+        return raw_layouts.construct(shape, dtype, buffer, offset, strides, order)
 
     @planned_getitem
     def __getitem__(self: Any, key: Any, /) -> Array:
@@ -262,6 +292,62 @@ class ArrayOnlyMethods:
         It makes a sorted copy and writes that back, so it saves no memory.
         """
         self[...] = sorting.sort(self, axis=operator.index(axis), **options)
+
+    def partition(
+        self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None
+    ) -> None:
+        """Partition in place along `axis`, as `numetal.partition` does in a copy."""
+        self[...] = _call("partition", self, kth, operator.index(axis), kind, order)
+
+    def argpartition(
+        self, kth: Any, axis: int | None = -1, kind: str = "introselect", order: Any = None
+    ) -> Array:
+        """The indices that would partition it. See `numetal.argpartition`."""
+        return _call("argpartition", self, kth, axis, kind, order)
+
+    def choose(self, *choices: Any, out: Any = None, mode: str = "raise") -> Array:
+        """For each element, that of the choice which it numbers. See `numetal.choose`."""
+        return _call("choose", self, choices[0] if len(choices) == 1 else choices, out, mode)
+
+    def compress(self, condition: Any, axis: int | None = None, out: Any = None) -> Array:
+        """The slices along `axis` for which `condition` is true. See `numetal.compress`."""
+        return _call("compress", condition, self, axis, out)
+
+    def put(self, indices: Any, values: Any, mode: str = "raise") -> None:
+        """Write `values` at positions that count in C order. See `numetal.put`."""
+        _call("put", self, indices, values, mode)
+
+    @property
+    def flat(self: Any) -> flatiter:
+        """The elements in C order, to iterate over, index or assign as a vector."""
+        return flatiter(self)
+
+    @flat.setter
+    def flat(self: Any, value: Any) -> None:
+        self.flat[...] = value
+
+    def getfield(self: Any, dtype: Any, offset: int = 0) -> Array:
+        """A view of the `dtype` that lies `offset` bytes into each element."""
+        return raw_layouts.field(self, dtype, offset)
+
+    def setfield(self, val: Any, /, dtype: Any, offset: int = 0) -> None:
+        """Write `val` to the view that `getfield` gives."""
+        self.getfield(dtype, offset)[...] = val
+
+    def byteswap(self: Any, inplace: bool = False) -> Array:
+        """The elements with the bytes of each number reversed, in a copy unless `inplace`."""
+        swapped = self if inplace else self.copy()
+        raw_layouts.swap_bytes(swapped)
+        return swapped
+
+    def _reshape_in_place(self: Any, shape: Any) -> None:
+        """What `a.shape = shape` calls."""
+        reshaped = shapes.reshape(self, shape)
+        if not memory.same_buffer(reshaped, self):
+            raise AttributeError(
+                f"these strides cannot take shape {reshaped.shape} in place; use reshape"
+            )
+        memory.set_shape(self, reshaped.shape, reshaped.strides)
 
     def to_device(self: Any, device: Device | str, /, *, stream: None = None) -> Array:
         """A copy on `device`, or this array if it is there already.

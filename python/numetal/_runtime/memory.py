@@ -81,6 +81,32 @@ def repeats_elements(array: ArrayBase) -> bool:
     return bool(array.size) and any(extent > 1 and not stride for extent, stride in steps)
 
 
+def is_writable(array: ArrayBase) -> bool:
+    """It is not a broadcast, marked read-only, or over host memory that is read-only."""
+    return array._writable
+
+
+def is_read_only(array: ArrayBase) -> bool:
+    """Whether it has the mark that `set_read_only` gives. Its views inherit that."""
+    return array._read_only
+
+
+def set_read_only(array: ArrayBase, value: bool) -> None:
+    array._set_layout(array.shape, array.strides, value)
+
+
+def read_only(array: AnyArray) -> AnyArray:
+    """A view of it that cannot be written."""
+    marked = view(array, array.shape, array.strides)
+    set_read_only(marked, True)
+    return marked
+
+
+def set_shape(array: ArrayBase, shape: Sequence[int], strides: Sequence[int]) -> None:
+    """Rearranges its elements in place."""
+    array._set_layout(shape, strides, array._read_only)
+
+
 def view(
     array: AnyArray,
     shape: Sequence[int],
@@ -95,6 +121,13 @@ def view(
 def span(array: AnyArray) -> AnyArray:
     """A vector from its lowest element to its highest, gaps included."""
     return array._span()
+
+
+def byte_range(array: ArrayBase) -> tuple[int, int]:
+    """Where its lowest byte is in its buffer, and where its highest ends."""
+    steps = [(n - 1) * step for n, step in zip(array.shape, array.strides, strict=True)]
+    begin = array._offset + sum(step for step in steps if step < 0)
+    return begin, begin + (sum(map(abs, steps)) + array.itemsize if array.size else 0)
 
 
 def same_buffer(a: ArrayBase, b: ArrayBase) -> bool:

@@ -170,8 +170,8 @@ bool Arguments::add_array(PyObject* value) {
       first_where([&](PyObject* other) { return &*ArrayBox::of(other).contents == &contents; });
   key.put(&contents.device);
   key.put(layout.dtype.ptr());
-  key.put(std::array<uint8_t, 7>{
-      uint8_t(layout.shape.size()), layout.scalar,
+  key.put(std::array<uint8_t, 8>{
+      uint8_t(layout.shape.size()), layout.scalar, layout.read_only,
       contents.has_writable_view(),  // Masked stores differ under a writable view.
       same_view, first_where([&](PyObject* other) { return other == value; }),
       is_exact ? same_contents : uint8_t{0}, is_exact ? uint8_t(contents.storage) : uint8_t{0}});

@@ -95,7 +95,7 @@ bool GeneralPlan::find_shape(const Arguments& arguments, Dims& shape) const {
   }
   if (step_->use != Use::store) return true;
   const Layout& target = layout_of(target_);
-  return broadcast_with(shape, target.shape) && shape == target.shape && !target.repeats_elements();
+  return broadcast_with(shape, target.shape) && shape == target.shape && target.writable();
 }
 
 py::object GeneralPlan::replay(const Arguments& arguments) const {

@@ -135,6 +135,7 @@ class KernelCall {
     const Layout& layout = *array.layout;
     if (&array.contents->device != &pipeline_.device || !layout.contiguous) return false;
     if (!layout.dtype.is(slot.type)) return false;
+    if (layout.read_only && parameter.access != Access::read) return false;
     const BufferView view = array.span(kept_);
     binding = view;
     if (!offset_is_allowed(pipeline_, parameter.access, view.offset)) return false;

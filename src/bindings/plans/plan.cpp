@@ -70,7 +70,9 @@ class Replay {
   py::object build(const Plan::Result& result) const {
     using Kind = Plan::Result::Kind;
     if (result.kind == Kind::array) {
-      return ArrayBox::make({slots[result.view.slot], layout_of(result.view)});
+      const size_t slot = result.view.slot;
+      if (slot < operands_.size()) return make_view(operands_[slot], layout_of(result.view));
+      return ArrayBox::make({slots[slot], layout_of(result.view)});
     }
     if (result.kind == Kind::operand) return borrow(operands_[result.view.slot]);
     if (result.kind == Kind::none) return py::none();

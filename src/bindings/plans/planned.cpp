@@ -112,7 +112,7 @@ class PlannedCall {
 py::object assign_to_view(Planned& planned, const Array& array, PyObject* key, PyObject* value) {
   LayoutPtr layout = select_view(*array.layout, key).layout;
   if (!layout) return {};
-  if (Py_TYPE(value) == ArrayBox::concrete && !layout->repeats_elements()) {
+  if (Py_TYPE(value) == ArrayBox::concrete && layout->writable()) {
     // `a[key] += b` ends by assigning the view to itself.
     const Array& source = ArrayBox::of(value);
     const Layout& same = *source.layout;
@@ -140,7 +140,7 @@ py::object call(Planned& planned, PyObject* const* args, size_t flags, PyObject*
   }
   py::object result;
   if (promise == Promise::getitem && count == 2 && ArrayBox::holds(args[0])) {
-    result = read_selection(ArrayBox::of(args[0]), args[1]);
+    result = read_selection(args[0], args[1]);
   } else if (promise == Promise::setitem && count == 3 && ArrayBox::holds(args[0])) {
     result = assign_to_view(planned, ArrayBox::of(args[0]), args[1], args[2]);
   }

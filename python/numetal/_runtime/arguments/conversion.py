@@ -181,6 +181,12 @@ class Converter:
             raise Refusal(name, reason)
         if isinstance(array, np.ndarray):
             return self._ndarray(type, writable, array, name)
+        if writable and memory.is_read_only(array):
+            raise Refusal(
+                name,
+                "is written, but got a read-only array; pass its copy(), or declare the parameter "
+                "`const device`",
+            )
         if not memory.is_contiguous(array):
             raise Refusal(
                 name,

@@ -1,0 +1,61 @@
+"""The members of Array that deal in bytes: its constructor, fields at an offset, and byte order."""
+
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._arrays.dtypes import as_dtype
+from numetal._arrays.strides import as_integer, as_integers, as_shape
+from numetal._expressions.assignment import require_writable
+from numetal._expressions.conversion import to_array
+from numetal._functions.creation.arrays import empty
+from numetal._runtime import memory
+
+_BYTE = np.dtype(np.uint8)
+
+
+def construct(shape: Any, dtype: Any, buffer: Any, offset: int, strides: Any, order: Any) -> Array:
+    shape, dtype = as_shape(shape), as_dtype(dtype)
+    if order not in (None, "C", "F", "c", "f"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    is_fortran = order in ("F", "f")
+    if buffer is None and strides is None:
+        return empty(shape[::-1], dtype).T if is_fortran else empty(shape, dtype)
+    if buffer is None:
+        buffer, offset = empty(shape, dtype), 0
+    if not isinstance(buffer, Array):
+        return to_array(np.ndarray(shape, dtype, buffer, offset, strides, order), copy=False)
+    if not buffer.flags.forc:
+        raise ValueError("the buffer must be contiguous; pass nm.ascontiguousarray() of it")
+    start = memory.offset(buffer)
+    first = start + as_integer(offset)
+    if strides is None and is_fortran:
+        made = memory.view(buffer, shape[::-1], None, first, dtype).T
+    else:
+        steps = None if strides is None else as_integers(strides)
+        made = memory.view(buffer, shape, steps, first, dtype)
+    begin, end = memory.byte_range(made)
+    if made.size and not start <= begin <= end <= start + buffer.nbytes:
+        error = TypeError if strides is None else ValueError  # As in NumPy.
+        raise error(f"the array reaches outside the buffer's {buffer.nbytes} bytes")
+    return made
+
+
+def field(x: Array, dtype: Any, offset: int) -> Array:
+    dtype, offset = as_dtype(dtype), as_integer(offset)
+    if not 0 <= offset <= x.itemsize - dtype.itemsize:
+        raise ValueError(
+            f"a field of {dtype} at offset {offset} does not lie within an item of {x.dtype}"
+        )
+    return memory.view(x, x.shape, x.strides, memory.offset(x) + offset, dtype)
+
+
+def swap_bytes(x: Array) -> None:
+    require_writable(x)
+    if x.dtype.names or x.dtype.kind == "c":
+        for part in [x[name] for name in x.dtype.names] if x.dtype.names else (x.real, x.imag):
+            swap_bytes(part)
+        return
+    raw = memory.view(x, (*x.shape, x.itemsize), (*x.strides, 1), dtype=_BYTE)
+    raw[...] = raw[..., ::-1]
