@@ -152,7 +152,7 @@ def test_searchsorted_arguments(real_device):
         nm.searchsorted(table, 1, side="up")
     with pytest.raises(ValueError, match="1-D"):
         nm.searchsorted(table[None], 1)
-    with pytest.raises(IndexError):
+    with pytest.raises(ValueError):
         nm.searchsorted(table, 1, sorter=[0, 1, 3])
 
 

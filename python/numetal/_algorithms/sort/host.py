@@ -16,6 +16,7 @@ _SHORTEST_PACKED_ROW, _FEWEST_PACKED = 8, 1024
 # NumPy's stable sort of narrow integers is a radix sort, which wins from about these lengths, by
 # itemsize. They were measured likewise.
 _SHORTEST_RADIX_ARGSORT, _SHORTEST_RADIX_SORT = {1: 32, 2: 64}, {1: 32, 2: 1024}
+MOST_PARTITIONS = 16  # With more ranks than this, a sort is as fast. An estimate.
 
 
 def _blocks(values: np.ndarray) -> list[slice]:
@@ -169,3 +170,31 @@ def _select_into(target: np.ndarray, values: np.ndarray, ranks: list[int]) -> No
     later = [rank - pivot - 1 for rank in ranks[column + 1 :]]
     _select_into(target[:, :column], values[:, :pivot], ranks[:column])
     _select_into(target[:, column + 1 :], values[:, pivot + 1 :], later)
+
+
+def partition(x: Array, ranks: Sequence[int]) -> Array:
+    arranged = memory.empty(x.device, x.shape, x.dtype)
+    values, result = host_values(x), memory.host_view(arranged, True)
+    for block in _blocks(values):
+        result[block] = values[block]
+        _partition_in_place(result[block], list(ranks))
+    return arranged
+
+
+def _partition_in_place(values: np.ndarray, ranks: list[int]) -> None:
+    """One rank at a time, as in `_select_into`."""
+    if ranks:
+        middle = len(ranks) // 2
+        pivot = ranks[middle]
+        values.partition(pivot)
+        _partition_in_place(values[:, :pivot], ranks[:middle])
+        later = [rank - pivot - 1 for rank in ranks[middle + 1 :]]
+        _partition_in_place(values[:, pivot + 1 :], later)
+
+
+def argpartition(x: Array, ranks: Sequence[int]) -> Array:
+    positions = memory.empty(x.device, x.shape, INT64)
+    values, target = host_values(x), memory.host_view(positions, True)
+    for block in _blocks(values):
+        target[block] = values[block].argpartition(ranks)
+    return positions

@@ -12,11 +12,12 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
 from numetal._core import planned
 from numetal._expressions.assignment import assign
+from numetal._expressions.conversion import dtypes_in
 from numetal._expressions.copies import converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import comparable_arrays, exact_pair
 from numetal._expressions.nodes import Constant, cast
-from numetal._expressions.operands import as_array, lazy
+from numetal._expressions.operands import as_array, as_arrays, lazy
 from numetal._expressions.precision import working_dtype
 from numetal._expressions.promotion import same_number
 from numetal._functions.axes import as_axis
@@ -24,7 +25,9 @@ from numetal._functions.creation.arrays import full
 from numetal._functions.creation.ranges import arange
 from numetal._functions.manipulation.compaction import flatnonzero
 from numetal._functions.manipulation.indexing import gather
+from numetal._functions.manipulation.joining import concat
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._functions.ordering.keys import field_keys
 from numetal._functions.ordering.sorting import argsort, sort
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.scans import cumulative_sum
@@ -59,15 +62,17 @@ class UniqueInverseResult(NamedTuple):
 
 
 @planned
-def _starts_group(ordered: Array, equal_nan: bool) -> Array:
+def starts_group(ordered: Array, equal_nan: bool) -> Array:
     """Whether each element of a sorted vector, or row of a matrix, differs from the one before."""
-    later, earlier = lazy(ordered[1:]), lazy(ordered[:-1])
-    differs = ~same_number(later, earlier)
-    if equal_nan and ordered.dtype.kind in "fc":
-        differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
     flags = memory.empty(ordered.device, (len(ordered),), BOOL)
     assign(flags[:1], Constant(np.array(True)))
-    assign(flags[1:], reductions.any(differs, axis=1) if ordered.ndim == 2 else differs)
+    for number, key in enumerate(field_keys(ordered)):
+        later, earlier = lazy(key[1:]), lazy(key[:-1])
+        differs = ~same_number(later, earlier)
+        if equal_nan and ordered.dtype.kind in "fc":
+            differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
+        differs = reductions.any(differs, axis=1) if ordered.ndim == 2 else differs
+        assign(flags[1:], lazy(flags[1:]) | differs if number else differs)
     return flags
 
 
@@ -78,7 +83,7 @@ class _Groups:
         self._items = items
         by_order = needs_order or items.ndim == 2
         self._sorted = gather(items, self._order, 0) if by_order else sort(items)
-        self._is_first = _starts_group(self._sorted, bool(equal_nan))
+        self._is_first = starts_group(self._sorted, bool(equal_nan))
 
     @cached_property
     def _firsts(self) -> Array:
@@ -255,18 +260,43 @@ def unique_values(x: Any, /) -> Array:
     return unique(x, equal_nan=False)
 
 
+def _check_kind(kind: str | None, *operands: Any) -> None:
+    if kind not in (None, "sort", "table"):
+        raise ValueError(f"kind must be 'sort', 'table' or None, not {kind!r}")
+    if kind == "table" and any(d.kind not in "biu" for x in operands for d in dtypes_in(x)):
+        raise ValueError("kind='table' is for integers and bools; leave kind out")
+
+
+def _numbered(*records: Any) -> tuple[Array, Array]:
+    """An integer for each record of two arrays, which is the same for equal ones."""
+    first, second = as_arrays(*records)
+    numbers = unique(concat([first, second], axis=None), return_inverse=True)[1]
+    return reshape(numbers[: first.size], first.shape), numbers[first.size :]
+
+
 @public
 @planned
-def isin(x1: Any, x2: Any, /, assume_unique: bool = False, invert: bool = False) -> Array:
-    """Whether each element of `x1` equals some element of `x2`.
+def isin(
+    element: Any,
+    test_elements: Any,
+    assume_unique: bool = False,
+    invert: bool = False,
+    *,
+    kind: str | None = None,
+) -> Array:
+    """Whether each of `element` equals one of `test_elements`.
 
-    The result is bool, in the shape of `x1`; `invert=True` negates it. NaN is never found.
-    `assume_unique` has no effect. The call does not wait for the device.
+    The result is bool, in the shape of `element`; `invert=True` negates it. NaN is never found.
+    `assume_unique` and `kind` do not change the method. The call does not wait for the device,
+    unless it compares records.
 
     >>> nm.isin(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([3.0, 1.0])).tolist()
     [True, False, True]
     """
-    left, right, left_rest, right_rest = exact_pair(x1, x2)
+    _check_kind(kind, element, test_elements)
+    if getattr(getattr(element, "dtype", None), "names", None):
+        element, test_elements = _numbered(element, test_elements)
+    left, right, left_rest, right_rest = exact_pair(element, test_elements)
     elements, candidates = comparable_arrays(
         left, right if right_rest is None else right[right_rest == 0]
     )

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from numetal._algorithms.search import search
-from numetal._algorithms.sort import argsort_rows, sort_rows
+from numetal._algorithms.sort import sort_rows
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64
 from numetal._core import planned
@@ -20,37 +20,34 @@ from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.indexing import take
 from numetal._functions.manipulation.shapes import moveaxis, ravel, reshape
+from numetal._functions.ordering.keys import Order, arranged, field_keys, order_by, require_fields
 from numetal._registry import public
 from numetal._runtime import memory
 
-_SORT_KINDS = (None, "quicksort", "mergesort", "heapsort", "stable")
 
-
-def _along_axis(
-    function: Callable[[Array, bool], Array],
-    x: Array,
-    axis: int | None,
-    kind: str | None,
-    descending: bool,
-) -> Array:
-    if kind not in _SORT_KINDS:
-        raise ValueError(f"sort kind must be one of {_SORT_KINDS[1:]}, not {kind!r}")
+def along_rows(function: Callable[[Array], Array], x: Array, axis: int | None) -> Array:
+    """Applies a function of a contiguous matrix to the lines along `axis`, or to all elements."""
     if axis is None:
         x, axis = ravel(x), 0
     axis = as_axis(axis, x.ndim)
     (moved,) = as_arrays(ascontiguousarray(moveaxis(x, axis, -1)))
     rows = reshape(moved, (math.prod(moved.shape[:-1]), moved.shape[-1]))
-    result = reshape(function(rows, bool(descending)), moved.shape)
-    return ascontiguousarray(moveaxis(result, -1, axis))
+    return ascontiguousarray(moveaxis(reshape(function(rows), moved.shape), -1, axis))
+
+
+def _check_options(x: Array, kind: Any, order: Order) -> None:
+    if kind is not None:
+        np.empty(0).sort(kind=kind)
+    require_fields(x, order)
 
 
 @public
 @planned
 def sort(
-    x: Any,
-    /,
+    a: Any,
     axis: int | None = -1,
     kind: str | None = None,
+    order: Order = None,
     *,
     descending: bool = False,
     stable: bool | None = True,
@@ -58,24 +55,33 @@ def sort(
     """A copy sorted along `axis`, or flattened and sorted if that is None.
 
     NaN counts as the greatest value, so `descending=True` puts it first. The sort is always stable,
-    whatever `kind` and `stable` say. There is no `order=`, and the axis must be shorter than 2**32.
+    whatever `kind` and `stable` say. Records are compared by the fields that `order` names, and
+    then by the others. The axis must be shorter than 2**32.
 
     >>> nm.sort(nm.asarray([3.0, nm.nan, 1.0])).tolist()
     [1.0, 3.0, nan]
     >>> nm.sort(nm.asarray([3.0, nm.nan, 1.0]), descending=True).tolist()
     [nan, 3.0, 1.0]
     """
-    return _along_axis(sort_rows, as_array(x), axis, kind, descending)
+    x = as_array(a)
+    _check_options(x, kind, order)
+
+    def sorted_rows(rows: Array) -> Array:
+        if not rows.dtype.names:
+            return sort_rows(rows, bool(descending))
+        return arranged(rows, order_by(field_keys(rows, order), bool(descending)))
+
+    return along_rows(sorted_rows, x, axis)
 
 
 @public
 @planned
-@keeps_digits("x")
+@keeps_digits("a")
 def argsort(
-    x: Any,
-    /,
+    a: Any,
     axis: int | None = -1,
     kind: str | None = None,
+    order: Order = None,
     *,
     descending: bool = False,
     stable: bool | None = True,
@@ -87,17 +93,33 @@ def argsort(
     >>> nm.argsort(nm.asarray([30.0, 10.0, 20.0])).tolist()
     [1, 2, 0]
     """
-    x = as_array(x)
-    return _along_axis(argsort_rows, x if x.ndim else ravel(x), axis, kind, descending)
+    x = as_array(a)
+    _check_options(x, kind, order)
+
+    def positions(rows: Array) -> Array:
+        return order_by(field_keys(rows, order), bool(descending))
+
+    return along_rows(positions, x if x.ndim else ravel(x), axis)
+
+
+def _in_order(table: Array, sorter: Array) -> Array:
+    if sorter.ndim != 1 or sorter.dtype.kind not in "biu":
+        raise TypeError("sorter must be a vector of integers, such as the table's argsort")
+    if sorter.shape != table.shape:
+        raise ValueError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
+    try:
+        return take(table, sorter)
+    except IndexError as error:
+        raise ValueError(f"sorter must be the table's argsort, but its {error}") from None
 
 
 @public
 @planned
-def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) -> Array:
-    """The index at which each of `x2` would be inserted to keep the vector `x1` sorted.
+def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Array:
+    """The index at which each of `v` would be inserted to keep the vector `a` sorted.
 
     `side="left"` goes before any equal elements, and "right" after them. The result is int64, in
-    the shape of `x2`. If `x1` is not in ascending order, pass its `argsort` as `sorter`; that is
+    the shape of `v`. If `a` is not in ascending order, pass its `argsort` as `sorter`; that is
     checked, which waits for the device.
 
     >>> table = nm.asarray([1.0, 2.0, 2.0, 3.0])
@@ -106,7 +128,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
     """
     if side not in ("left", "right"):
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
-    pair, right = exact_pair(x1, x2), side == "right"
+    pair, right = exact_pair(a, v), side == "right"
     table, values = comparable_arrays(pair.left, pair.right)
     if table.ndim != 1:
         raise ValueError(f"searchsorted needs a 1-D sorted array, not one of shape {table.shape}")
@@ -117,9 +139,7 @@ def searchsorted(x1: Any, x2: Any, /, side: str = "left", sorter: Any = None) ->
         goes_after = memory.upload(device, after | np.isnan(rest) if ties == "BY_VALUE" else after)
     if sorter is not None:
         table, sorter = as_arrays(table, sorter)
-        if sorter.shape != table.shape:
-            raise ValueError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
-        table = take(table, sorter)
+        table = _in_order(table, sorter)
         goes_after = take(goes_after, sorter) if ties == "BY_ELEMENT" else goes_after
     if table.size == 0 or values.size == 0:
         return memory.as_scalar_if_0d(memory.zeros(device, values.shape, INT64))

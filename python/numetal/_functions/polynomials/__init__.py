@@ -1,0 +1,1 @@
+"""Polynomials, as vectors of coefficients with the highest power first."""

@@ -1,0 +1,75 @@
+"""convolve and correlate."""
+
+import numpy as np
+import pytest
+
+import numetal as nm
+from arrays.support import DOUBLES, DTYPES, THOROUGH, random_values
+from catalogue.support import agrees, both_raise, lines
+
+MODES = ("full", "same", "valid")
+# Lengths about a thread's outputs, a block of taps and a tile, with the longer on either side.
+LENGTHS = [(1, 1), (5, 4), (4, 5), (3, 8), (70, 9), (2050, 16), (300, 4500), (700, 690)]
+
+
+@pytest.mark.parametrize("dtype", DTYPES + DOUBLES if THOROUGH else ["i8", "f4", "c8"], ids=str)
+def test_every_mode_and_length(real_device, dtype):
+    for first, second in LENGTHS:
+        a, v = random_values(dtype, first), random_values(dtype, second, 1)
+        for mode in MODES:
+            agrees(f"xp.convolve(a, v, {mode!r}), xp.correlate(a, v, {mode!r})", 40, a=a, v=v)
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "f2", "f8"])
+def test_other_dtypes(real_device, dtype):
+    agrees("xp.convolve(a, v)", 2, a=random_values(dtype, 99), v=random_values(dtype, 3, 1))
+
+
+def test_on_every_device(device):
+    agrees("xp.convolve(a[::-2], a[3:8])", a=np.arange(99, dtype="f4"))
+
+
+OPERANDS = """
+xp.convolve(2, [1, 2]), xp.convolve(a, 2.0), xp.convolve([1, 2], [0.5, 2])
+xp.convolve(xp.broadcast_to(a[:1], 7), a, 1), xp.correlate(a, a, 2)
+xp.convolve(a, np.float32([1, -1])), np.convolve(a, a), np.correlate(a, a)
+xp.convolve(seconds, [1.0, -1.0], "valid")
+"""
+
+
+@pytest.mark.parametrize("line", lines(OPERANDS))
+def test_kinds_of_operand(line):
+    agrees(line, a=np.float32([1, 2, 4]), seconds=np.arange(1_700_000_000, 1_700_000_009))
+
+
+@pytest.mark.parametrize("special", [np.nan, np.inf])
+def test_nan_and_infinity_reach_only_their_own_sums(real_device, special):
+    for length, count in ((50, 5), (5000, 300)):
+        for operand, place in ((0, 0), (0, -1), (0, length // 2), (1, 0), (1, -1)):
+            a, v = operands = np.ones(length, "f4"), np.ones(count, "f4")
+            operands[operand][place] = special
+            agrees("xp.convolve(a, v)", a=a, v=v)
+
+
+def test_long_sums_are_accurate(real_device):
+    signal = np.random.default_rng(0).random(300_000, np.float32)
+    for outputs in (1, 40):
+        taps = signal[outputs - 1 :]
+        exact = np.correlate(signal.astype(float), taps.astype(float))
+        np.testing.assert_allclose(nm.correlate(signal, taps), exact, rtol=5e-7)
+
+
+REFUSED = """
+xp.convolve(a, [])
+xp.correlate(a[:0], a)
+xp.convolve(a[None], a)
+xp.correlate(a, 1)
+xp.convolve(a, a, "wide")
+xp.convolve(a, a, None)
+xp.correlate(a, a, 3)
+"""
+
+
+@pytest.mark.parametrize("line", lines(REFUSED))
+def test_bad_arguments(line):
+    both_raise(line, a=np.ones(3, "f4"))
