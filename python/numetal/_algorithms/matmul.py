@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from numetal._algorithms.folds import arithmetic
 from numetal._algorithms.matmul_pieces import multiply_in_pieces
 from numetal._algorithms.providers import Providers, call_library, for_library, host_values
-from numetal._algorithms.reduce import sum_along
+from numetal._algorithms.reduce import reduce
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT16, FLOAT32, info_of, is_double
 from numetal._arrays.strides import Shape
@@ -14,6 +15,7 @@ from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import lazy
 from numetal._runtime import memory
 from numetal._runtime.device import has_native_float64, traits_of
+from numetal._runtime.profile import host_work
 
 # A result with a shorter side fills little of a tile, so a reduction computes it. An estimate.
 _THINNEST_TILED = 8
@@ -27,11 +29,12 @@ _MOST_SOFT_MULTIPLICATIONS = 2**22
 _MOST_TINY_MULTIPLICATIONS = 4096
 
 
-def sum_of_products(left: Array | Expression, right: Array, axis: int) -> Array:
-    """`sum(left * right, axis)` in the operands' shared dtype, with no temporary array."""
+def sum_of_products(left: Array | Expression, right: Array, *axes: int) -> Array:
+    """`sum(left * right, axes)` in the operands' shared dtype, with no temporary array."""
     wide = info_of(left.dtype).register if left.dtype.kind == "f" else left.dtype
     products = cast(lazy(left), wide) * cast(lazy(right), wide)
-    return converted(sum_along(products, axis % products.ndim), left.dtype)
+    summed = tuple(axis % products.ndim for axis in axes)
+    return converted(reduce(products, arithmetic("Sum", wide, wide), summed), left.dtype)
 
 
 def multiply(left: Array, right: Array) -> Array:
@@ -90,8 +93,9 @@ def _by_host(left: Array, right: Array) -> Array | None:
 
 def _by_numpy(left: Array, right: Array) -> Array:
     result = memory.empty(left.device, _result_shape(left, right), left.dtype)
-    with np.errstate(all="ignore"):
-        np.matmul(host_values(left), host_values(right), out=memory.host_view(result, True))
+    a, b, out = host_values(left), host_values(right), memory.host_view(result, True)
+    with np.errstate(all="ignore"), host_work(left.device, "matmul", a.nbytes + b.nbytes):
+        np.matmul(a, b, out=out)
     return result
 
 

@@ -1,17 +1,22 @@
 """The profiler: each kernel's and transfer's time on its device."""
 
+import contextlib
 import os
+import sys
 import threading
+import time
 from collections import defaultdict
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from numetal._registry import public
-from numetal._runtime.device import opened_devices, set_tracing
+from numetal._runtime.device import Device, opened_devices, set_tracing
 
 
 @public(module="numetal.types")
 class Event(NamedTuple):
-    """One command. `kind` is "kernel", "blit", "upload" or "download"; times are in seconds."""
+    """One command. `kind` is "kernel", "blit", "upload" or "download", or "host" for what NumPy's
+    BLAS or LAPACK computed on the device's behalf. Times are in seconds."""
 
     device: str
     kind: str
@@ -23,6 +28,8 @@ class Event(NamedTuple):
 
 _active: list["Profile"] = []
 _switching = threading.Lock()
+# The clock of C++'s steady_clock, by which the core dates its commands.
+_CLOCK = time.CLOCK_MONOTONIC_RAW if sys.platform == "darwin" else time.CLOCK_MONOTONIC
 
 
 def _collect() -> None:
@@ -37,11 +44,24 @@ def _collect() -> None:
                 profile.events.append(Event(device.id, kind, name, size, start, seconds))
 
 
+@contextlib.contextmanager
+def host_work(device: Device, name: str, size: int) -> Iterator[None]:
+    """Shows the block in any active profile, as the host's work on `size` bytes of `device`."""
+    start = time.clock_gettime(_CLOCK)
+    try:
+        yield
+    finally:
+        for profile in tuple(_active):
+            seconds = time.clock_gettime(_CLOCK) - start
+            profile.events.append(Event(device.id, "host", name, size, start, seconds))
+
+
 @public(module="numetal.types")
 class Profile:
     """What ran inside a `with nm.profile()` block. Printing it gives a table.
 
-    Once the block has ended, `events` has an Event for each kernel and transfer.
+    Once the block has ended, `events` has an Event for each kernel and transfer, and for each call
+    of the host's BLAS or LAPACK.
     """
 
     def __init__(self) -> None:
@@ -61,6 +81,8 @@ class Profile:
             finally:
                 _active.remove(self)
                 set_tracing(bool(_active))
+        # The host's events were recorded at once, and the devices' only when they were collected.
+        self.events.sort(key=lambda event: event.start)
 
     def __str__(self) -> str:
         groups: dict[tuple[str, str, str], list[Event]] = defaultdict(list)

@@ -1,1 +1,1 @@
-"""Products and norms."""
+"""Products, norms, solutions and decompositions."""

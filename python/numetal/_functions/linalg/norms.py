@@ -1,4 +1,4 @@
-"""`linalg.norm`."""
+"""Norms of vectors and matrices."""
 
 import math
 from typing import Any
@@ -13,7 +13,8 @@ from numetal._expressions.operands import as_array, lazy
 from numetal._expressions.precision import working_float
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufuncs
-from numetal._functions.manipulation.shapes import squeeze
+from numetal._functions.linalg.decompositions import svdvals
+from numetal._functions.manipulation.shapes import moveaxis, reshape, squeeze
 from numetal._functions.statistics import reductions
 from numetal._registry import public
 from numetal._runtime import memory
@@ -39,12 +40,29 @@ def _matrix_norm(x: Expression, order: float | str | None, axes: Shape) -> Array
         return _vector_norm(x, 2, axes)
     if order not in (1, -1, math.inf, -math.inf):
         raise ValueError(
-            f"the matrix norm of order {order!r} is not available; there are 'fro', 1, -1, inf "
-            "and -inf, but none that needs singular values"
+            f"invalid norm order {order!r} for matrices; use 'fro', 'nuc', or +-1, 2 or inf"
         )
     summed, compared = axes if order in (1, -1) else axes[::-1]
     sums = lazy(_vector_norm(x, 1, (summed,)))
     return _vector_norm(sums, math.copysign(math.inf, float(order)), (compared,))
+
+
+def _norm_of_singular_values(x: Array, order: float | str, axes: Shape) -> Array:
+    values = lazy(svdvals(moveaxis(x, axes, (-2, -1))))
+    outer = 1 if order == "nuc" else math.copysign(math.inf, float(order))
+    kept = [1 if axis in axes else extent for axis, extent in enumerate(x.shape)]
+    return reshape(_vector_norm(values, outer, (values.ndim - 1,)), kept)
+
+
+def _vector_order(order: float | str | None) -> float:
+    if isinstance(order, str):
+        raise ValueError(f"invalid norm order {order!r} for vectors; pass a number")
+    return 2 if order is None else float(order)
+
+
+def _finished(norms: Array, x: Array, axes: Shape, keepdims: bool) -> Array:
+    norms = converted(norms, info_of(inexact(x.dtype)).real)
+    return memory.as_scalar_if_0d(norms if keepdims else squeeze(norms, axes))
 
 
 @public(module="numetal.linalg")
@@ -58,9 +76,9 @@ def norm(
     By default it is the square root of the sum of all the squared magnitudes. For vectors, `ord` is
     any number: 0 counts the elements that are not zero, and inf and -inf give the greatest and
     least magnitude. For matrices it is "fro", 1 or -1 for the greatest or least sum of a column's
-    magnitudes, or inf or -inf for a row's. The orders that need singular values (2, -2 and "nuc")
-    raise ValueError. The result is real, in the precision of `x`, or for integers the default
-    float.
+    magnitudes, or inf or -inf for a row's. 2, -2 and "nuc" give the greatest, the least and the sum
+    of the singular values, which LAPACK finds on the host. The result is real, in the precision of
+    `x`, or for integers the default float.
 
     >>> print(f"{nm.linalg.norm(nm.asarray([3.0, 4.0])):.3f}")
     5.000
@@ -72,13 +90,36 @@ def norm(
     values = cast(lazy(x), working_float(x))
     if ord is None and axis is None:
         result = _vector_norm(values, 2, axes)
+    elif len(axes) == 2 and ord in (2, -2, "nuc"):
+        result = _norm_of_singular_values(x, ord, axes)
     elif len(axes) == 2:
         result = _matrix_norm(values, ord, axes)
     elif len(axes) != 1:
         raise ValueError(f"a norm is over one axis or two, not {len(axes)}; pass axis=")
-    elif isinstance(ord, str):
-        raise ValueError(f"invalid norm order {ord!r} for vectors")
     else:
-        result = _vector_norm(values, 2 if ord is None else float(ord), axes)
-    result = converted(result, info_of(inexact(x.dtype)).real)
-    return memory.as_scalar_if_0d(result if keepdims else squeeze(result, axes))
+        result = _vector_norm(values, _vector_order(ord), axes)
+    return _finished(result, x, axes, keepdims)
+
+
+@public(module="numetal.linalg")
+def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: float | str | None = "fro") -> Array:
+    """The norm of each matrix in the last two axes. `ord` is as for `norm`."""
+    return norm(x, ord, (-2, -1), keepdims)
+
+
+@public(module="numetal.linalg")
+@planned
+@keeps_digits("x")
+def vector_norm(
+    x: Any, /, *, axis: reductions.Axes = None, keepdims: bool = False, ord: float | None = 2
+) -> Array:
+    """The norm of the elements along any axes, taken as one vector; by default, of all of them.
+
+    `ord` is any number, as for `norm`.
+    """
+    refuse_masked(ord)
+    x = as_array(x)
+    require_numeric(x.dtype)
+    axes = reductions.reduced_axes(axis, x.ndim)
+    result = _vector_norm(cast(lazy(x), working_float(x)), _vector_order(ord), axes)
+    return _finished(result, x, axes, keepdims)

@@ -1,7 +1,8 @@
 """Products and sums of vectors, matrices and tensors."""
 
 import math
-from collections.abc import Sequence
+import operator
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -26,13 +27,12 @@ from numetal._expressions.copies import converted
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import working_dtype, working_float
-from numetal._functions.axes import as_axes, as_axis
+from numetal._functions.axes import as_axes
 from numetal._functions.creation.arrays import ascontiguousarray
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.manipulation.shapes import (
     broadcast_to,
-    moveaxis,
     permute_dims,
     ravel,
     reshape,
@@ -41,8 +41,11 @@ from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.plans import planned_reduction
 
+# The defaults of axes, axis, keepdims, casting, order, dtype and signature.
+_NO_OPTIONS = (None, None, False, "same_kind", "K", None, None)
 
-def _promoted(*operands: Any) -> list[Array]:
+
+def promoted(*operands: Any) -> list[Array]:
     arrays = as_arrays(*operands)
     require_numeric(*(array.dtype for array in arrays))
     dtype = promoted_dtype(*arrays)
@@ -54,21 +57,52 @@ def _are_like_vectors(a: Array, b: Array) -> bool:
     return a.ndim == 1 and a.shape == b.shape
 
 
+def _with_options(
+    name: str, product: Callable[..., Array], x1: Any, x2: Any, out: Any, *options: Any
+) -> Array:
+    if all(map(operator.is_, options, _NO_OPTIONS)) and not isinstance(out, tuple):
+        return product(x1, x2, out)
+    from numetal._functions.linalg import generalized  # Here, so that few programs load it.
+
+    return generalized.call_generalized(name, product, (x1, x2), out, *options)
+
+
 @public
 @planned_reduction
-@keeps_digits("x1", "x2")
-def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
+def matmul(
+    x1: Any,
+    x2: Any,
+    /,
+    out: Array | None = None,
+    *,
+    axes: Any = None,
+    axis: None = None,
+    keepdims: bool = False,
+    casting: str = "same_kind",
+    order: str | None = "K",
+    dtype: Any = None,
+    subok: bool = True,
+    signature: Any = None,
+) -> Array:
     """The matrix product `x1 @ x2` over the last two axes, with the other axes broadcast.
 
     A vector counts as a row on the left and as a column on the right, and the result lacks that
-    axis. The dtype is the promotion of the two. The products are added in another order than
-    NumPy's, so the last bits may differ.
+    axis. The dtype is the promotion of the two, or `dtype`, to which `casting` must let them be
+    converted. `axes` lists other axes for the matrices: a tuple for each operand and for the
+    result. The result is in C order unless `order` asks for Fortran's. The products are added in
+    another order than NumPy's, so the last bits may differ.
 
     >>> a = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
     >>> nm.matmul(a, a).tolist()
     [[7.0, 10.0], [15.0, 22.0]]
     """
-    a, b = _promoted(x1, x2)
+    options = axes, axis, keepdims, casting, order, dtype, signature
+    return _with_options("matmul", _matmul, x1, x2, out, *options)
+
+
+@keeps_digits("x1", "x2")
+def _matmul(x1: Any, x2: Any, out: Array | None = None) -> Array:
+    a, b = promoted(x1, x2)
     if a.ndim == 0 or b.ndim == 0:
         raise ValueError("matmul does not take scalars; use * instead")
     if _are_like_vectors(a, b):
@@ -96,20 +130,20 @@ def matmul(x1: Any, x2: Any, /, out: Array | None = None) -> Array:
 
 @public
 @planned
-@keeps_digits("x1", "x2")
-def tensordot(x1: Any, x2: Any, /, axes: Any = 2) -> Array:
+@keeps_digits("a", "b")
+def tensordot(a: Any, b: Any, axes: Any = 2) -> Array:
     """The sum of products over chosen axes of two arrays.
 
-    An integer `axes` pairs that many last axes of `x1` with the first of `x2`. Otherwise it is a
-    pair: the axes of `x1`, and the matching axes of `x2`. The result has the remaining axes of `x1`
-    and then those of `x2`, in the promotion of their dtypes.
+    An integer `axes` pairs that many last axes of `a` with the first of `b`. Otherwise it is a
+    pair: the axes of `a`, and the matching axes of `b`. The result has the remaining axes of `a`
+    and then those of `b`, in the promotion of their dtypes.
 
     >>> a = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
     >>> nm.tensordot(a, a, axes=([1], [0])).tolist()
     [[7.0, 10.0], [15.0, 22.0]]
     """
-    a, b = _promoted(x1, x2)
-    if not isinstance(axes, Sequence):
+    a, b = promoted(a, b)
+    if not np.iterable(axes):
         number = as_integer(axes)
         if not 0 <= number <= min(a.ndim, b.ndim):
             raise ValueError(f"cannot sum over {number} axes of shapes {a.shape} and {b.shape}")
@@ -142,7 +176,7 @@ def dot(a: Any, b: Any, out: Array | None = None) -> Array:
     >>> float(nm.dot(nm.asarray([1.0, 2.0]), nm.asarray([3.0, 4.0])))
     11.0
     """
-    a, b = _promoted(a, b)
+    a, b = promoted(a, b)
     if a.ndim == 0 or b.ndim == 0:
         return deliver(a * b, out)
     if _are_like_vectors(a, b):
@@ -165,13 +199,36 @@ def outer(a: Any, b: Any, out: Array | None = None) -> Array:
 
 @public
 @planned
-@keeps_digits("x1", "x2")
-def vecdot(x1: Any, x2: Any, /, out: Array | None = None, *, axis: int = -1) -> Array:
+def vecdot(
+    x1: Any,
+    x2: Any,
+    /,
+    out: Array | None = None,
+    *,
+    axis: int = -1,
+    axes: Any = None,
+    keepdims: bool = False,
+    casting: str = "same_kind",
+    order: str | None = "K",
+    dtype: Any = None,
+    subok: bool = True,
+    signature: Any = None,
+) -> Array:
     """The dot products of the vectors along `axis`, with `x1` conjugated.
 
-    The other axes are broadcast, and the dtype is the promotion of the two.
+    The other axes are broadcast, and `keepdims=True` leaves that one with extent 1. The other
+    options are those of `matmul`.
     """
-    a, b = (moveaxis(x, as_axis(axis, x.ndim), -1) for x in _promoted(x1, x2))
+    other_axis = None if as_integer(axis) == -1 else axis
+    options = axes, other_axis, keepdims, casting, order, dtype, signature
+    return _with_options("vecdot", _vecdot, x1, x2, out, *options)
+
+
+@keeps_digits("x1", "x2")
+def _vecdot(x1: Any, x2: Any, out: Array | None = None) -> Array:
+    a, b = promoted(x1, x2)
+    if a.ndim == 0 or b.ndim == 0:
+        raise ValueError("vecdot does not take scalars; use * instead")
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: vectors of length {a.shape[-1]} and {b.shape[-1]} do not fit")
     return deliver(

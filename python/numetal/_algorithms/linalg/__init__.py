@@ -1,0 +1,1 @@
+"""Solutions and factors of matrices: by kernels for stacks of small ones, or else by LAPACK."""
