@@ -24,6 +24,7 @@ from numetal._expressions.nodes import (
 from numetal._expressions.precision import computes_float64
 from numetal._runtime import memory
 from numetal._runtime.device import Device, resolve_device
+from numetal._runtime.reuploads import count_upload
 
 # A Python number has no dtype of its own: it takes that of the arrays it meets.
 Operand = Expression | int | float | complex
@@ -36,6 +37,7 @@ def as_array(value: Any, device: Device | None = None, *, unrounded: bool = Fals
     float64 whatever the default."""
     if isinstance(value, Array):
         return value
+    count_upload(value, device)
     return to_array(value, device=device, unrounded=unrounded)
 
 
@@ -126,6 +128,7 @@ def loaded(value: Any, device: Device | None) -> Load:
     if keeps_double() or has_double(value) or isinstance(value, Array):
         return Load(as_array(value, device))
     if not any(isinstance(leaf, Array) for leaf in leaves(value)):
+        count_upload(value, device)
         data = host_array(value, unrounded=True)
         array = uploaded(data, single(data.dtype), resolve_device(device))
         return RoundedLoad(array, data) if is_double(data.dtype) else Load(array)

@@ -4,5 +4,5 @@ These are what every program needs. `_registry` imports the others when a name i
 """
 
 # ruff: noqa: F401
-from numetal._functions import default_float, methods, namespace
+from numetal._functions import default_float, einops_backend, methods, namespace
 from numetal._functions.elementwise import fusion

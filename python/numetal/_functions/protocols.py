@@ -42,6 +42,9 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs:
     name = ufunc.__name__
     for value in inputs:
         if hasattr(value, "__array_ufunc__") and not hasattr(value, "__array_namespace__"):
+            if hasattr(value, "__pandas_priority__") and method != "at" and "out" not in kwargs:
+                # pandas declines as well, and its result is on the host in any case.
+                return _on_host(getattr(ufunc, method), inputs, kwargs)
             return NotImplemented  # A container such as Dask's, which will call again by chunk.
     for keyword in ("array", "indices"):  # NumPy leaves these here, though they are in `inputs`.
         kwargs.pop(keyword, None)

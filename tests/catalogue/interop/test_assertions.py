@@ -8,7 +8,7 @@ import pytest
 
 import numetal as nm
 
-NAMES = [name for name in nm.testing.__all__ if name != "assert_array_less"]
+NAMES = [name for name in nm.testing.__all__ if not name.endswith(("less", "compare"))]
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -30,6 +30,8 @@ def test_options_and_containers():
     nm.testing.assert_array_less(a[:1], 2)
     with pytest.raises(AssertionError):
         nm.testing.assert_array_less(a[:1], 1)
+    with pytest.raises(AssertionError, match="Mismatched"):
+        nm.testing.assert_array_compare(np.greater, a, a)
     with pytest.raises(AssertionError, match="dtypes"):
         nm.testing.assert_array_equal(a, np.float64([1, np.nan]), strict=True)
 

@@ -1,7 +1,7 @@
 """Binary files and buffers, through NumPy's readers and writers. A stored dtype is kept."""
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import IO, TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -13,6 +13,9 @@ from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.caller import warn_caller
 from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of
+
+if TYPE_CHECKING:
+    from zipfile import ZipFile
 
 
 @public(module="numetal.types")
@@ -52,6 +55,16 @@ class NpzFile(Mapping[str, Any]):
     def f(self) -> "_Members":
         """The arrays as attributes."""
         return _Members(self)
+
+    @property
+    def zip(self) -> "ZipFile | None":
+        """The ZipFile that holds the arrays, or None once it is closed."""
+        return self._archive.zip
+
+    @property
+    def fid(self) -> IO[str] | None:
+        """The open file, if `load` opened it."""
+        return self._archive.fid
 
     def close(self) -> None:
         """Close the file."""

@@ -56,6 +56,13 @@ def assert_array_almost_equal_nulp(x: Any, y: Any, *args: Any, **options: Any) -
 
 
 @public(module="numetal.testing")
+def assert_array_compare(comparison: Any, x: Any, y: Any, *args: Any, **options: Any) -> None:
+    """Raise AssertionError unless `comparison(x, y)` holds throughout. It is given ndarrays."""
+    __tracebackhide__ = True
+    _check(np.testing.assert_array_compare, (comparison, x, y, *args), options)
+
+
+@public(module="numetal.testing")
 def assert_array_equal(actual: Any, desired: Any, *args: Any, **options: Any) -> None:
     """Raise AssertionError unless two arrays have the same shape and elements, NaNs included."""
     __tracebackhide__ = True
