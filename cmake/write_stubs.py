@@ -49,6 +49,10 @@ def declarations(statement: ast.stmt, defined_in: str) -> Iterator[Declaration]:
             module = ast.literal_eval(args[0]) if args else "numetal"
             for name, value in options_of(call).items():
                 yield module, name, f"{name} = {ast.unparse(value)}"
+        case ast.Expr(value=ast.Call(args=args) as call) if is_use_of("public_methods", call):
+            owner, module, names = ast.unparse(args[0]), *map(ast.literal_eval, args[1:])
+            for name in names.split():
+                yield module, name, f"from {defined_in} import {owner}\n{name} = {owner}.{name}"
         case ast.AnnAssign(target=ast.Name("FORMULAS"), value=ast.Dict(keys, rows)):
             for key, row in zip(keys, rows, strict=True):
                 name = ast.literal_eval(key or "")

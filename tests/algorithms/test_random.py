@@ -135,7 +135,7 @@ def test_shuffle(real_device):
         (lambda rng: rng.choice(2, p=[0.5, 0.6]), ValueError, "sum to 1"),
         (lambda rng: rng.choice(2, p=[1.5, -0.5]), ValueError, "non-negative"),
         (lambda rng: rng.choice(3, p=[0.5, 0.5]), ValueError, "shape"),
-        (lambda rng: rng.shuffle([1, 2]), TypeError, "permutation"),
+        (lambda rng: rng.shuffle((1, 2)), TypeError, "permutation"),
     ],
 )
 def test_bad_arguments_are_refused(call, error, message):

@@ -56,7 +56,7 @@ def test_array_limits_are_traced_once_and_drawn_anew(monkeypatch):
     rng, low = nm.random.default_rng(0), nm.zeros(7)
     first = [rng.uniform(low, 1).tolist() for _ in range(3)]
     assert first[0] != first[1] != first[2]
-    monkeypatch.delattr("numetal._functions.random.generator.lazy")
+    monkeypatch.delattr("numetal._functions.random.uniform_and_normal.lazy")
     rng = nm.random.default_rng(0)
     assert [rng.uniform(low, 1).tolist() for _ in range(3)] == first
     with pytest.raises(OverflowError, match="finite"):

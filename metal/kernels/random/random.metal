@@ -1,32 +1,10 @@
-// Random numbers from Philox4x32-10 (Salmon and others, 2011). A thread's bits depend only on the
-// key, the number of the call and its own position, so every device draws the same ones.
+// Uniform and normal floats, and integers: one block of random bits for each thread.
 // The host defines Real and FLOATS_PER_THREAD.
-#include "common/blocks.metal"
+#include "random/philox.metal"
 
 static_assert(FLOATS_PER_THREAD * sizeof(Real) == 16,
               "FLOATS_PER_THREAD must fill Philox's four words");
 typedef Pack<Real, FLOATS_PER_THREAD> Draws;
-
-struct Stream {
-  uint first;
-  uint key[2], call[2];
-};
-
-inline uint4 random_bits(constant Stream& stream, uint place) {
-  uint a = place, b = 0, c = stream.call[0], d = stream.call[1];
-  uint first_key = stream.key[0], second_key = stream.key[1];
-  UNROLL for (int turn = 0; turn < 10; ++turn) {
-    const uint next_a = mulhi(0xcd9e8d57u, c) ^ b ^ first_key;
-    const uint next_c = mulhi(0xd2511f53u, a) ^ d ^ second_key;
-    b = 0xcd9e8d57u * c;
-    d = 0xd2511f53u * a;
-    a = next_a;
-    c = next_c;
-    first_key += 0x9e3779b9u;
-    second_key += 0xbb67ae85u;
-  }
-  return uint4(a, b, c, d);
-}
 
 // A thread's i-th fraction, in [0, 1). The other is in (0, 1], and takes all the bits but one: its
 // smallest values give a normal distribution's tails.
@@ -85,12 +63,8 @@ inline uint multiply_add(thread uint& word, uint a, uint b, uint carry) {
   return mulhi(a, b) + (partial < product ? 1 : 0) + (word < carry ? 1 : 0);
 }
 
-// lowest + (bits * (widest + 1) >> 128), whose bias is under 2^-64.
-kernel void random_integers(device uchar* results, constant Stream& stream,
-                            constant Interval& interval,
-                            uint position [[thread_position_in_grid]]) {
-  const uint place = stream.first + position;
-  const uint4 bits = random_bits(stream, place);
+// Stores lowest + (bits * (widest + 1) >> 128), whose bias is under 2^-64.
+inline void store_integer(device uchar* results, uint place, uint4 bits, Interval interval) {
   uint words[6] = {bits.x, bits.y, bits.z, bits.w, 0, 0};
   UNROLL for (int j = 0; j < 2; ++j) {
     uint carry = 0;
@@ -110,4 +84,24 @@ kernel void random_integers(device uchar* results, constant Stream& stream,
   } else {
     results[place] = uchar(low);
   }
+}
+
+kernel void random_integers(device uchar* results, constant Stream& stream,
+                            constant Interval& interval,
+                            uint position [[thread_position_in_grid]]) {
+  const uint place = stream.first + position;
+  store_integer(results, place, random_bits(stream, place), interval);
+}
+
+// Each result has limits of its own, of 64 bits. Both are included.
+kernel void random_integers_between(const device uint2* firsts, const device uint2* lasts,
+                                    device uchar* results, constant Stream& stream,
+                                    constant uint& result_bytes,
+                                    uint position [[thread_position_in_grid]]) {
+  const uint place = stream.first + position;
+  const uint2 first = firsts[place], last = lasts[place];
+  const uint borrow = last.x < first.x ? 1 : 0;
+  const Interval interval = {
+      {first.x, first.y}, {last.x - first.x, last.y - first.y - borrow}, result_bytes};
+  store_integer(results, place, random_bits(stream, place), interval);
 }

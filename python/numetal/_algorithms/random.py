@@ -1,7 +1,8 @@
-"""Launches the counter-based generator of random.metal."""
+"""Launches the counter-based generators of metal/kernels/random/."""
 
 import math
 import struct
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -10,8 +11,9 @@ from numetal import _core
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, INT32, msl_type
-from numetal._arrays.strides import Shape
+from numetal._arrays.strides import Shape, broadcast, is_aligned
 from numetal._compiler.source.includes import PLATFORM_MATHS
+from numetal._expressions.copies import contiguous, copy_of
 from numetal._expressions.dialects import slowdown
 from numetal._runtime import memory
 from numetal._runtime.device import Device
@@ -19,6 +21,14 @@ from numetal._runtime.grids import FIRST, Grid, ceil_div
 
 _BYTES_PER_THREAD = 16  # Philox4x32 gives four words at a time.
 _DRAW_COST = 32  # An estimate for Grid.cost: 16 bytes of results, and the rounds that make them.
+# Estimates too: of a pack of quantiles, and of the trials that the slowest of a SIMD group needs.
+_INVERSION_COST, _TRIALS_COST = 128, 2048
+# The distributions of inverses.metal. The rest are in draws.metal and its headers.
+_INVERTED = {"exponential", "gumbel", "laplace", "logistic", "pareto", "power", "rayleigh"}
+_INVERTED |= {"standard_cauchy", "triangular", "weibull"}
+_COUNT = np.dtype(np.uint64)
+# In the launcher's own text, where dialects.py looks for it.
+_MATHS = '#include "elementwise/real_math.metal"'
 
 
 class Counter(NamedTuple):
@@ -28,7 +38,23 @@ class Counter(NamedTuple):
     call: int
 
 
-def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threads: int) -> None:
+def _packed_stream(counter: Counter) -> _core.Packed:
+    return _core.Packed(struct.pack("=IQQ", FIRST, *counter))
+
+
+def _one_for_each_draw(parameter: Array, shape: Shape) -> Array:
+    spread = broadcast(parameter, shape)
+    return contiguous(spread) if is_aligned(spread) else copy_of(spread)
+
+
+def _launch(
+    name: str,
+    counter: Counter,
+    result: Array,
+    parameters: bytes,
+    threads: int,
+    inputs: Sequence[Array] = (),
+) -> None:
     if threads:
         real = result.dtype if result.dtype.kind == "f" else FLOAT32
         # A seed keeps its released draws, to the last bit. No kernel is fused with this one.
@@ -40,9 +66,9 @@ def _launch(name: str, counter: Counter, result: Array, parameters: bytes, threa
             Real=real,
             FLOATS_PER_THREAD=_BYTES_PER_THREAD // real.itemsize,
         )
-        constants = [_core.Packed(struct.pack("=IQQ", FIRST, *counter)), _core.Packed(parameters)]
+        constants = [_packed_stream(counter), _core.Packed(parameters)]
         cost = _DRAW_COST * slowdown(msl_type(real), result.device)
-        kernel.launch(Grid(threads, cost, group_size=None), [], [result], constants)
+        kernel.launch(Grid(threads, cost, group_size=None), inputs, [result], constants)
 
 
 def draw_floats(
@@ -61,3 +87,65 @@ def draw_floats(
 def draw_integers(counter: Counter, result: Array, first: int, last: int) -> None:
     interval = struct.pack("QQI", first % 2**64, (last - first) % 2**64, result.itemsize)
     _launch("random_integers", counter, result, interval, result.size)
+
+
+def draw_integers_between(counter: Counter, result: Array, firsts: Array, lasts: Array) -> None:
+    """The limits have 64 bits, and broadcast to the result."""
+    limits = [_one_for_each_draw(each, result.shape) for each in (firsts, lasts)]
+    width = struct.pack("I", result.itemsize)
+    _launch("random_integers_between", counter, result, width, result.size, limits)
+
+
+def _parameter_macros(parameters: Sequence[Array | np.generic]) -> dict[str, str]:
+    declared, passed = "", ""
+    for number, parameter in enumerate(parameters):
+        kind, name = "Real" if parameter.dtype.kind == "f" else "Count", f"parameter{number}"
+        is_array = isinstance(parameter, Array)
+        declared += f"const device {kind}* {name}, " if is_array else f"constant {kind}& {name}, "
+        passed += f"{name}[i], " if is_array else f"{name}, "
+    return {"PARAMETERS": declared, "ARGUMENTS(i)": passed}
+
+
+def draw_from(
+    law: str,
+    counter: Counter,
+    device: Device,
+    shape: Shape,
+    dtype: np.dtype,
+    real: np.dtype,
+    parameters: Sequence[Array | np.generic],
+) -> Array:
+    """Floats or int64 from the distribution whose MSL function is `law`, computed in `real`.
+
+    The parameters broadcast to `shape`. Each has the dtype `real`, or is a count in int64.
+    """
+    size = math.prod(shape)
+    if not size:
+        return memory.empty(device, shape, dtype)
+    templates = Templates.reaching(device, size)
+    constants = [_packed_stream(counter)]
+    if law in _INVERTED:
+        file, name, cost = "random/inverses.metal", "random_by_inversion", _INVERSION_COST
+        each = _BYTES_PER_THREAD // real.itemsize
+        constants.append(templates.pack([size - 1]))
+    else:
+        file, name, cost, each = "random/draws.metal", "random_by_trials", _TRIALS_COST, 1
+    kernel = templates.kernel(
+        file,
+        name,
+        _MATHS,
+        LAW=law,
+        Real=real,
+        Count=_COUNT,
+        Result=dtype if dtype.kind == "f" else _COUNT,
+        DRAWS_PER_THREAD=each,
+        **_parameter_macros(parameters),
+    )
+    inputs = [
+        _one_for_each_draw(p, shape) if isinstance(p, Array) else _core.Packed(p.tobytes())
+        for p in parameters
+    ]
+    packs = memory.empty(device, (ceil_div(size, each), each), dtype)
+    grid = Grid(len(packs), cost * slowdown(msl_type(real), device), group_size=None)
+    kernel.launch(grid, inputs, [packs], constants)
+    return memory.view(packs, shape)
