@@ -8,9 +8,9 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, default_float
 from numetal._arrays.strides import Shape, as_integer, as_shape
 from numetal._expressions.conversion import host_array, to_array
-from numetal._expressions.copies import copy_of
+from numetal._expressions.copies import contiguous, copy_of
 from numetal._expressions.operands import as_array
-from numetal._functions.dtypes import result_type
+from numetal._functions.manipulation.orders import as_order
 from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of
@@ -21,22 +21,34 @@ _MAX_AXES = 64  # NumPy's limit.
 _WORD_BYTES = 8
 
 
+def device_like(like: Any, device: DeviceLike = None) -> DeviceLike:
+    """The device that a function's `like=` and `device=` ask for."""
+    if like is not None and not hasattr(like, "__array_function__"):
+        raise TypeError(f"like must be an array, not {type(like).__name__}")
+    return like.device if device is None and isinstance(like, Array) else device
+
+
 @public(aliases=("asanyarray",))
 def asarray(
-    obj: Any,
-    /,
+    a: Any,
     dtype: Any = None,
+    order: str | None = None,
     *,
     device: DeviceLike = None,
     copy: bool | None = None,
+    like: Any = None,
     storage: str | None = None,
 ) -> Array:
-    """An Array of `obj`, which may be a number, nested lists, an ndarray or an Array.
+    """An Array of `a`, which may be a number, nested lists, an ndarray or an Array.
 
     Host data is copied to `device`, by default the current one. An Array is returned as it is if it
     has the dtype, device and storage asked for. `copy=True` always copies. `copy=False` never does:
     it adopts an ndarray's memory as shared storage, or raises ValueError. `storage` is "shared",
-    "managed" or "private", and the default suits the device.
+    "managed" or "private", and the default suits the device. `like` is an Array whose device is
+    the default.
+
+    `order="C"` or `"F"` makes the result contiguous in C or Fortran order. Otherwise a copy is in
+    C order, whatever the order of `a`.
 
     Python's integers become int64, and its floats the default float: float32, unless
     `set_default_float` chose float64. An ndarray keeps its dtype, but one with no axes counts as
@@ -47,74 +59,92 @@ def asarray(
     >>> print(nm.asarray(np.array([1.5, 2])).dtype)
     float64
     """
-    return to_array(obj, dtype, device, copy, storage)
+    if like is not None:
+        device = device_like(like, device)
+    if order is None or (order := as_order(order)) in "AK":
+        return to_array(a, dtype, device, copy, storage)
+    x = to_array(a, dtype, device, False if copy is False else None, storage)
+    walked = x.T if order == "F" else x
+    is_original = isinstance(a, Array) and memory.same_buffer(a, x)
+    if memory.is_contiguous(walked) and not (copy and is_original):
+        return x
+    if copy is False:
+        raise ValueError(f"putting this array in order {order!r} needs a copy; drop copy=False")
+    packed = to_array(walked, copy=True, storage=storage)
+    return packed.T if order == "F" else packed
 
 
 @public
 def array(
-    obj: Any,
-    /,
+    object: Any,
     dtype: Any = None,
     *,
     copy: bool | None = True,
+    order: str | None = "K",
+    subok: bool = False,
     ndmin: int = 0,
+    ndmax: int = 0,
+    like: Any = None,
     device: DeviceLike = None,
     storage: str | None = None,
 ) -> Array:
-    """A new Array with a copy of `obj`'s elements.
+    """A new Array with a copy of `object`'s elements.
 
-    Axes of extent 1 are put in front until there are `ndmin`. The other arguments are those of
-    `asarray`, except that `copy` is true by default.
+    Axes of extent 1 are put in front until there are `ndmin`. More axes than `ndmax`, unless that
+    is 0, raise ValueError. `subok` changes nothing, since Array has no subclasses. The other
+    arguments are those of `asarray`, except that `copy` is true by default.
 
     >>> nm.array([1, 2, 3], ndmin=2).shape
     (1, 3)
     """
     if as_integer(ndmin) > _MAX_AXES:
         raise ValueError(f"ndmin is {ndmin}, but an array has at most {_MAX_AXES} axes")
-    result = asarray(obj, dtype, device=device, copy=copy, storage=storage)
+    result = asarray(object, dtype, order, device=device, copy=copy, like=like, storage=storage)
+    if ndmax and not max(result.ndim, ndmin) <= ndmax <= _MAX_AXES:
+        raise ValueError(
+            f"ndmax must be from {max(result.ndim, ndmin)}, the result's number of axes, to "
+            f"{_MAX_AXES}, not {ndmax}"
+        )
     return result[(None,) * (ndmin - result.ndim)] if ndmin > result.ndim else result
 
 
+def _contiguous(a: Any, dtype: Any, order: str, like: Any) -> Array:
+    # A view, so that a kernel can write a scalar through it.
+    source = a.reshape(1) if isinstance(a, Array) and not a.ndim else a
+    result = asarray(source, dtype, order, like=like)
+    return result if result.ndim else result.reshape(1)
+
+
 @public
-def ascontiguousarray(a: Any, dtype: Any = None) -> Array:
+def ascontiguousarray(a: Any, dtype: Any = None, *, like: Any = None) -> Array:
     """`a` in C order with no gaps, as a raw kernel takes it.
 
     It copies only if the layout or `dtype` requires it. The result has at least one axis.
     """
-    # A view, so that a kernel can write a scalar through it.
-    result = array(a[None] if isinstance(a, Array) and not a.ndim else a, dtype, copy=None, ndmin=1)
-    return result if memory.is_contiguous(result) else copy(result)
+    if isinstance(a, Array) and a.ndim and dtype is None and like is None:
+        return contiguous(a)
+    return _contiguous(a, dtype, "C", like)
+
+
+@public
+def asfortranarray(a: Any, dtype: Any = None, *, like: Any = None) -> Array:
+    """`a` in Fortran order with no gaps, so that its first axis varies fastest.
+
+    It copies only if the layout or `dtype` requires it. The result has at least one axis.
+    """
+    return _contiguous(a, dtype, "F", like)
 
 
 @public
 @planned_elementwise
-def copy(a: Any, order: str = "C") -> Array:
+def copy(a: Any, order: str = "C", subok: bool = False) -> Array:
     """A copy on the same device, in C order unless `order` is "F".
 
     Unlike NumPy's, the orders "K" and "A" also give C order.
     """
-    if order == "F":
+    if as_order(order) == "F":
         return copy(as_array(a).T).T
-    if order not in ("C", "K", "A"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
     return copy_of(a) if isinstance(a, Array) else asarray(a)
-
-
-@public
-def copyto(dst: Array | np.ndarray, src: Any, casting: Any = "same_kind") -> None:
-    """Write `src` into `dst`, broadcast to its shape.
-
-    `casting` is the NumPy rule that the conversion must satisfy. `dst` may be an ndarray, and then
-    the call waits for the device to compute `src`. There is no `where=`.
-    """
-    if isinstance(dst, np.ndarray):
-        refuse_masked(dst, src)
-        np.copyto(dst, memory.snapshot(src) if isinstance(src, Array) else src, casting)
-        return
-    source = result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
-    if not np.can_cast(source, dst.dtype, casting):
-        raise TypeError(f"cannot cast {source} to {dst.dtype} under the rule {casting!r}")
-    dst[...] = src
 
 
 @public
@@ -135,9 +165,11 @@ def from_dlpack(x: Any, /, *, device: DeviceLike = None, copy: bool | None = Non
 
 
 def _allocate(
-    allocator: Any, shape: Any, dtype: Any, device: DeviceLike, storage: str | None
+    allocator: Any, shape: Any, dtype: Any, order: Any, device: DeviceLike, storage: str | None
 ) -> Array:
     dtype = default_float() if dtype is None else as_dtype(dtype)
+    if order != "C" and as_order(order, allowed="CF") == "F":
+        return _allocate(allocator, as_shape(shape)[::-1], dtype, "C", device, storage).T
     return allocator(resolve_device(device), as_shape(shape), dtype, memory.as_storage(storage))
 
 
@@ -154,41 +186,60 @@ def _zeros(device: Device, shape: Shape, dtype: np.dtype, storage: str | None) -
 
 @public
 def empty(
-    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+    shape: Any,
+    dtype: Any = None,
+    order: str = "C",
+    *,
+    device: DeviceLike = None,
+    like: Any = None,
+    storage: str | None = None,
 ) -> Array:
     """A new array whose elements are not set, of the default float unless `dtype` is given.
 
-    `device` and `storage` are those of `asarray`.
+    `order` is "C" or "F". `device`, `like` and `storage` are those of `asarray`.
     """
-    return _allocate(memory.empty, shape, dtype, device, storage)
+    return _allocate(memory.empty, shape, dtype, order, device_like(like, device), storage)
 
 
 @public
 def zeros(
-    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+    shape: Any,
+    dtype: Any = None,
+    order: str = "C",
+    *,
+    device: DeviceLike = None,
+    like: Any = None,
+    storage: str | None = None,
 ) -> Array:
     """A new array of zeros, of the default float unless `dtype` is given.
 
-    `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
+    `shape` is an integer or a sequence of them. The other arguments are those of `empty`.
 
     >>> nm.zeros((2, 3), nm.int64).tolist()
     [[0, 0, 0], [0, 0, 0]]
     """
-    return _allocate(_zeros, shape, dtype, device, storage)
+    return _allocate(_zeros, shape, dtype, order, device_like(like, device), storage)
 
 
 @public
 def ones(
-    shape: Any, dtype: Any = None, *, device: DeviceLike = None, storage: str | None = None
+    shape: Any,
+    dtype: Any = None,
+    order: str = "C",
+    *,
+    device: DeviceLike = None,
+    like: Any = None,
+    storage: str | None = None,
 ) -> Array:
     """A new array of ones, of the default float unless `dtype` is given.
 
-    `shape` is an integer or a sequence of them. `device` and `storage` are those of `asarray`.
+    `shape` is an integer or a sequence of them. The other arguments are those of `empty`.
 
     >>> nm.ones(3).tolist()
     [1.0, 1.0, 1.0]
     """
-    return full(shape, 1, float if dtype is None else dtype, device=device, storage=storage)
+    dtype = float if dtype is None else dtype
+    return full(shape, 1, dtype, order, device=device, like=like, storage=storage)
 
 
 @public
@@ -196,8 +247,10 @@ def full(
     shape: Any,
     fill_value: Any,
     dtype: Any = None,
+    order: str = "C",
     *,
     device: DeviceLike = None,
+    like: Any = None,
     storage: str | None = None,
 ) -> Array:
     """A new array filled with `fill_value`, which is broadcast to `shape`.
@@ -208,6 +261,7 @@ def full(
     >>> nm.full((2, 2), 0.5).tolist()
     [[0.5, 0.5], [0.5, 0.5]]
     """
+    device = device_like(like, device)
     if isinstance(fill_value, Array):
         device = fill_value.device if device is None else device
         dtype = fill_value.dtype if dtype is None else dtype
@@ -215,12 +269,14 @@ def full(
         dtype = host_array(fill_value).dtype
     # Pending zeros take their new value without being stored.
     start = zeros if _can_defer(as_dtype(dtype), storage) else empty
-    result = start(shape, dtype, device=device, storage=storage)
+    result = start(shape, dtype, order, device=device, storage=storage)
     result[...] = fill_value
     return result
 
 
-def _arguments_like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[str, Any]:
+def _arguments_like(
+    x: Any, dtype: Any, order: Any, shape: Any, device: DeviceLike
+) -> dict[str, Any]:
     if isinstance(x, Array):
         device = x.device if device is None else device
     else:
@@ -229,46 +285,72 @@ def _arguments_like(x: Any, dtype: Any, shape: Any, device: DeviceLike) -> dict[
     return {
         "shape": x.shape if shape is None else shape,
         "dtype": x.dtype if dtype is None else dtype,
+        "order": "F" if as_order(order) == "F" else "C",
         "device": device,
     }
 
 
 @public
 def empty_like(
-    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+    prototype: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: DeviceLike = None,
 ) -> Array:
-    """A new array whose elements are not set, by default with `x`'s shape, dtype and device."""
-    return empty(**_arguments_like(x, dtype, shape, device))
+    """A new array of unset elements, by default with `prototype`'s shape, dtype and device."""
+    return empty(**_arguments_like(prototype, dtype, order, shape, device))
 
 
 @public
 def zeros_like(
-    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+    a: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: DeviceLike = None,
 ) -> Array:
-    """A new array of zeros, by default with `x`'s shape, dtype and device.
+    """A new array of zeros, by default with `a`'s shape, dtype and device.
 
-    It is in C order, whatever the order of `x`.
+    It is in C order, whatever the order of `a`, unless `order` is "F".
 
     >>> nm.zeros_like(nm.asarray([4, 5, 6])).tolist()
     [0, 0, 0]
     """
-    return zeros(**_arguments_like(x, dtype, shape, device))
+    return zeros(**_arguments_like(a, dtype, order, shape, device))
 
 
 @public
 def ones_like(
-    x: Any, /, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+    a: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: DeviceLike = None,
 ) -> Array:
-    """A new array of ones, by default with `x`'s shape, dtype and device."""
-    return full_like(x, 1, dtype, shape=shape, device=device)
+    """A new array of ones, by default with `a`'s shape, dtype and device."""
+    return full_like(a, 1, dtype, order, shape=shape, device=device)
 
 
 @public
 def full_like(
-    x: Any, /, fill_value: Any, dtype: Any = None, *, shape: Any = None, device: DeviceLike = None
+    a: Any,
+    fill_value: Any,
+    dtype: Any = None,
+    order: str = "K",
+    subok: bool = True,
+    shape: Any = None,
+    *,
+    device: DeviceLike = None,
 ) -> Array:
-    """A new array of `fill_value`, by default with `x`'s shape, dtype and device.
+    """A new array of `fill_value`, by default with `a`'s shape, dtype and device.
 
     The value is converted to that dtype, so 0.5 in an array of integers is 0.
     """
-    return full(fill_value=fill_value, **_arguments_like(x, dtype, shape, device))
+    return full(fill_value=fill_value, **_arguments_like(a, dtype, order, shape, device))

@@ -1,13 +1,12 @@
 """Arrays whose values follow from their indices."""
 
 import math
-from typing import Any, Literal, overload
+from typing import Any
 
 import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
-    COMPLEX128,
     FLOAT32,
     FLOAT64,
     INT64,
@@ -15,29 +14,25 @@ from numetal._arrays.dtypes import (
     is_double,
     keeps_double,
     narrowed,
-    promoted_dtype,
     require_numeric,
 )
 from numetal._arrays.strides import as_integer, as_shape
 from numetal._core import planned
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.lines import line, rounded_constant
-from numetal._expressions.nodes import Expression, cast, complex_of, index_along, select
-from numetal._expressions.operands import as_array, as_operands, lazy, typed
-from numetal._expressions.precision import computes_float64
-from numetal._expressions.promotion import apply
-from numetal._functions.creation.arrays import copy, zeros
+from numetal._expressions.lines import line
+from numetal._expressions.nodes import Expression, cast, index_along, select
+from numetal._expressions.operands import as_array, lazy, typed
+from numetal._functions.creation.arrays import device_like, zeros
 from numetal._functions.digits import keeps_digits
-from numetal._functions.dtypes import iscomplexobj
 from numetal._functions.manipulation import shapes
-from numetal._functions.manipulation.shapes import broadcast_to, diagonal, reshape
+from numetal._functions.manipulation.shapes import diagonal
 from numetal._functions.statistics import reductions
 from numetal._registry import public
-from numetal._runtime.device import DeviceLike, resolve_device
+from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import refuse_masked
 
 
-def _python_scalar(value: Any) -> Any:
+def python_scalar(value: Any) -> Any:
     """A 0-d array or a NumPy scalar as a Python number."""
     refuse_masked(value)
     if shapes.ndim(value):
@@ -45,7 +40,7 @@ def _python_scalar(value: Any) -> Any:
     return value.item() if isinstance(value, Array | np.ndarray | np.generic) else value
 
 
-def _array_dtypes(*limits: Any) -> list[np.dtype]:
+def array_dtypes(*limits: Any) -> list[np.dtype]:
     return [limit.dtype for limit in limits if isinstance(limit, Array)]
 
 
@@ -56,9 +51,9 @@ def _arange_dtype(*limits: Any) -> np.dtype:
         ]
         if (dtype := np.result_type(INT64, *dtypes)).kind != "O":
             return as_dtype(dtype)
-    if all(isinstance(_python_scalar(limit), int) for limit in limits):
+    if all(isinstance(python_scalar(limit), int) for limit in limits):
         return INT64
-    return narrowed(FLOAT64, *_array_dtypes(*limits))
+    return narrowed(FLOAT64, *array_dtypes(*limits))
 
 
 def _arange_length(start: float, stop: float, step: float) -> int:
@@ -75,7 +70,13 @@ def _arange_length(start: float, stop: float, step: float) -> int:
 
 @public
 def arange(
-    start: Any = 0, stop: Any = None, step: Any = 1, dtype: Any = None, *, device: DeviceLike = None
+    start: Any = 0,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: Any = None,
+    *,
+    device: DeviceLike = None,
+    like: Any = None,
 ) -> Array:
     """The values from `start` in steps of `step`, up to but not including `stop`.
 
@@ -89,9 +90,10 @@ def arange(
     >>> nm.arange(10, 0, -3).tolist()
     [10, 7, 4, 1]
     """
+    device = device_like(like, device)
     bounds = (0, start) if stop is None else (start, stop)
     limits = (*bounds, 1 if step is None else step)
-    start, stop, step = map(_python_scalar, limits)
+    start, stop, step = map(python_scalar, limits)
     count, chosen = _arange_length(start, stop, step), dtype is not None
     dtype = as_dtype(dtype) if chosen else _arange_dtype(*limits)
     step = step if count > 1 else 0
@@ -112,144 +114,16 @@ def arange(
     return evaluate(cast(index, dtype) * wrapped + first, device)
 
 
-def _spaced_dtype(start: Any, stop: Any) -> np.dtype:
-    if keeps_double() and not (shapes.ndim(start) or shapes.ndim(stop)):
-        return promoted_dtype(start, stop, 1.0)
-    is_complex = any(iscomplexobj(limit) for limit in (start, stop))
-    return narrowed(COMPLEX128 if is_complex else FLOAT64, *_array_dtypes(start, stop))
-
-
-def _spaced(
-    start: Any, stop: Any, num: int, endpoint: bool, real: np.dtype
-) -> tuple[Expression, Any]:
-    """The values, whose parts have the dtype `real`, and their step."""
-    start, stop, num = _python_scalar(start), _python_scalar(stop), as_integer(num)
-    if num < 0:
-        raise ValueError(f"the number of samples, {num}, must not be negative")
-    intervals = num - 1 if endpoint else num
-    step = (stop - start) / max(intervals, 1)
-    index = index_along(as_shape(num), 0)
-    values = line(index, start.real, step.real, real)
-    if isinstance(step, complex):
-        values = complex_of(
-            values, line(index, start.imag, step.imag, real), np.result_type(real, 1j)
-        )
-    elif real == FLOAT64 and not step:  # It may have underflowed.
-        values = cast(index, real) / max(intervals, 1) * float(stop - start) + float(start)
-    values = select(index == intervals, rounded_constant(stop, values.dtype), values)
-    values = select(index == 0, rounded_constant(start, values.dtype), values)
-    return values, step if intervals > 0 else math.nan
-
-
-@overload
-def linspace(
-    start: Any,
-    stop: Any,
-    num: int = 50,
-    endpoint: bool = True,
-    retstep: Literal[False] = False,
-    dtype: Any = None,
-    *,
-    device: DeviceLike = None,
-) -> Array: ...
-@overload
-def linspace(
-    start: Any,
-    stop: Any,
-    num: int = 50,
-    endpoint: bool = True,
-    *,
-    retstep: Literal[True],
-    dtype: Any = None,
-    device: DeviceLike = None,
-) -> tuple[Array, Any]: ...
-@overload
-def linspace(
-    start: Any,
-    stop: Any,
-    num: int = 50,
-    endpoint: bool = True,
-    retstep: bool = False,
-    dtype: Any = None,
-    *,
-    device: DeviceLike = None,
-) -> Array | tuple[Array, Any]: ...
-@public
-def linspace(
-    start: Any,
-    stop: Any,
-    num: int = 50,
-    endpoint: bool = True,
-    retstep: bool = False,
-    dtype: Any = None,
-    *,
-    device: DeviceLike = None,
-) -> Any:
-    """`num` evenly spaced values from `start` to `stop`.
-
-    `endpoint=False` leaves `stop` out. `retstep=True` returns the values and their spacing, which
-    is a Python number. The default dtype is the default float, or its complex form; an integer
-    `dtype` rounds down. Unlike NumPy's, the limits must be scalars.
-
-    >>> nm.linspace(0, 1, 5).tolist()
-    [0.0, 0.25, 0.5, 0.75, 1.0]
-    >>> values, step = nm.linspace(0, 1, 4, endpoint=False, retstep=True)
-    >>> values.tolist(), step
-    ([0.0, 0.25, 0.5, 0.75], 0.25)
-    """
-    dtype = _spaced_dtype(start, stop) if dtype is None else as_dtype(dtype)
-    # The floor of a float32 could be far from that of the true value.
-    needs_double = dtype.kind in "iu" and computes_float64(resolve_device(device))
-    real = FLOAT64 if is_double(dtype) or needs_double else FLOAT32
-    values, step = _spaced(start, stop, num, endpoint, real)
-    result = evaluate(cast(apply("floor", values) if dtype.kind in "iu" else values, dtype), device)
-    return (result, step) if retstep else result
-
-
-@public
-def logspace(
-    start: Any,
-    stop: Any,
-    num: int = 50,
-    endpoint: bool = True,
-    base: Any = 10.0,
-    dtype: Any = None,
-    *,
-    device: DeviceLike = None,
-) -> Array:
-    """`num` powers of `base`, with evenly spaced exponents from `start` to `stop`.
-
-    The exponents are `linspace(start, stop, num, endpoint)`, so the limits must be scalars. The
-    default dtype is the default float.
-    """
-    refuse_masked(base)
-    device = base.device if isinstance(base, Array) else resolve_device(device)
-    # A power magnifies the error in its exponent.
-    real = FLOAT64 if computes_float64(device) else FLOAT32
-    powers, _ = _spaced(start, stop, num, endpoint, real)
-    (base,) = as_operands(base, device=device)
-    dtype = promoted_dtype(base, _spaced_dtype(start, stop)) if dtype is None else as_dtype(dtype)
-    if (
-        real == FLOAT32
-        and isinstance(base, int | float)
-        and 0 < abs(base) < math.inf
-        and abs(math.log2(abs(base))) > 126
-    ):
-        # The base is outside float32's normal exponents, but its powers may be inside them.
-        values = (1.0 if base > 0 else -1.0) ** powers * 2.0 ** (powers * math.log2(abs(base)))
-    else:
-        values = base**powers
-    return evaluate(cast(values, dtype), device)
-
-
 @public
 def eye(
     N: int,
     M: int | None = None,
     k: int = 0,
     dtype: Any = None,
+    order: str = "C",
     *,
     device: DeviceLike = None,
+    like: Any = None,
 ) -> Array:
     """A matrix of `N` rows and `M` columns, with ones on a diagonal and zeros elsewhere.
 
@@ -259,15 +133,15 @@ def eye(
     >>> nm.eye(2, 3, k=1).tolist()
     [[0.0, 1.0, 0.0], [0.0, 0.0, 1.0]]
     """
-    result = zeros((N, N if M is None else M), dtype, device=device)
+    result = zeros((N, N if M is None else M), dtype, order, device=device, like=like)
     diagonal(result, k)[...] = 1
     return result
 
 
 @public
-def identity(n: int, dtype: Any = None, *, device: DeviceLike = None) -> Array:
+def identity(n: int, dtype: Any = None, *, device: DeviceLike = None, like: Any = None) -> Array:
     """The `n` by `n` identity matrix, of the default float unless `dtype` is given."""
-    return eye(n, dtype=dtype, device=device)
+    return eye(n, dtype=dtype, device=device, like=like)
 
 
 @public
@@ -311,14 +185,21 @@ def _on_or_below(rows: int, columns: int, k: int) -> Expression:
 
 @public
 def tri(
-    N: int, M: int | None = None, k: int = 0, dtype: Any = float, *, device: DeviceLike = None
+    N: int,
+    M: int | None = None,
+    k: int = 0,
+    dtype: Any = float,
+    *,
+    device: DeviceLike = None,
+    like: Any = None,
 ) -> Array:
     """An `N` by `M` matrix with ones on and below a diagonal, and zeros above it.
 
     `M` is `N` by default. `k` counts diagonals above the main one. The default dtype is the
     default float.
     """
-    return evaluate(cast(_on_or_below(N, N if M is None else M, k), as_dtype(dtype)), device)
+    below = _on_or_below(N, N if M is None else M, k)
+    return evaluate(cast(below, as_dtype(dtype)), device_like(like, device))
 
 
 def _triangle(x: Any, k: int, lower: bool) -> Array:
@@ -334,7 +215,7 @@ def _triangle(x: Any, k: int, lower: bool) -> Array:
 
 @public
 @planned
-def tril(x: Any, /, k: int = 0) -> Array:
+def tril(m: Any, k: int = 0) -> Array:
     """The lower triangle of each matrix in the last two axes, as a copy with zeros above it.
 
     Diagonal `k` is the highest one kept: 0 is the main one, and -1 is the one below that.
@@ -342,39 +223,14 @@ def tril(x: Any, /, k: int = 0) -> Array:
     >>> nm.tril(nm.ones((2, 3))).tolist()
     [[1.0, 0.0, 0.0], [1.0, 1.0, 0.0]]
     """
-    return _triangle(x, k, lower=True)
+    return _triangle(m, k, lower=True)
 
 
 @public
 @planned
-def triu(x: Any, /, k: int = 0) -> Array:
+def triu(m: Any, k: int = 0) -> Array:
     """The upper triangle of each matrix in the last two axes, as a copy with zeros below it.
 
     Diagonal `k` is the lowest one kept: 0 is the main one, and 1 is the one above that.
     """
-    return _triangle(x, as_integer(k) - 1, lower=False)
-
-
-@public
-def meshgrid(*arrays: Any, indexing: str = "xy", sparse: bool = False) -> tuple[Array, ...]:
-    """An array of coordinates for each vector, over the grid that the vectors span.
-
-    With `indexing="ij"`, vector i runs along axis i. The default, "xy", exchanges the first two
-    axes, so that x runs along a row. `sparse=True` gives the other axes extent 1, for broadcasting.
-    The results are always copies, and each keeps its vector's dtype.
-
-    >>> x, y = nm.meshgrid(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([7.0, 8.0]))
-    >>> x.tolist(), y.tolist()
-    ([[1.0, 2.0, 3.0], [1.0, 2.0, 3.0]], [[7.0, 7.0, 7.0], [8.0, 8.0, 8.0]])
-    """
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    axes = list(range(len(arrays)))
-    if indexing == "xy":
-        axes[:2] = axes[:2][::-1]
-    grids = [
-        reshape(vector, [-1 if other == axis else 1 for other in range(len(arrays))])
-        for vector, axis in zip(arrays, axes, strict=True)
-    ]
-    shape = tuple(grids[axis].size for axis in axes)
-    return tuple(copy(grid if sparse else broadcast_to(grid, shape)) for grid in grids)
+    return _triangle(m, as_integer(k) - 1, lower=False)

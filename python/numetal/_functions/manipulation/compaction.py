@@ -10,8 +10,8 @@ from numetal._registry import public
 
 
 @public
-@keeps_digits("x")
-def nonzero(x: Any, /) -> tuple[Array, ...]:
+@keeps_digits("a")
+def nonzero(a: Any) -> tuple[Array, ...]:
     """The indices of the elements that are not zero, as an int64 array for each axis.
 
     They come in C order. Their number depends on the data, so the call waits for the device.
@@ -20,16 +20,16 @@ def nonzero(x: Any, /) -> tuple[Array, ...]:
     >>> rows.tolist(), columns.tolist()
     ([0, 1, 1], [1, 0, 1])
     """
-    x = as_array(x)
-    if x.ndim == 0:
+    a = as_array(a)
+    if a.ndim == 0:
         raise ValueError("nonzero needs at least one axis; use flatnonzero for a 0-d array")
-    positions = nonzero_positions(x, x.shape)
-    return tuple(positions[axis] for axis in range(x.ndim))
+    positions = nonzero_positions(a, a.shape)
+    return tuple(positions[axis] for axis in range(a.ndim))
 
 
 @public
-@keeps_digits("x")
-def flatnonzero(x: Any, /) -> Array:
+@keeps_digits("a")
+def flatnonzero(a: Any) -> Array:
     """The indices in the flattened array of the elements that are not zero.
 
     They are int64. Their number depends on the data, so the call waits for the device.
@@ -37,13 +37,13 @@ def flatnonzero(x: Any, /) -> Array:
     >>> nm.flatnonzero(nm.asarray([False, True, True])).tolist()
     [1, 2]
     """
-    x = as_array(x)
-    return nonzero_positions(x, (x.size,))[0]
+    a = as_array(a)
+    return nonzero_positions(a, (a.size,))[0]
 
 
 @public
-@keeps_digits("x")
-def argwhere(x: Any, /) -> Array:
+@keeps_digits("a")
+def argwhere(a: Any) -> Array:
     """A matrix with a row of indices for each element that is not zero.
 
     It is int64. The number of rows depends on the data, so the call waits for the device.
@@ -51,5 +51,5 @@ def argwhere(x: Any, /) -> Array:
     >>> nm.argwhere(nm.asarray([[False, True], [True, False]])).tolist()
     [[0, 1], [1, 0]]
     """
-    x = as_array(x)
-    return nonzero_positions(x, x.shape or (1,))[: x.ndim].T
+    a = as_array(a)
+    return nonzero_positions(a, a.shape or (1,))[: a.ndim].T

@@ -15,7 +15,14 @@ from numetal._expressions.assignment import assign, require_writable, store_wher
 from numetal._expressions.conversion import leaves, refuse_huge_integers, to_array
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Constant, Load, index_dtype, select
+from numetal._expressions.nodes import (
+    Constant,
+    Expression,
+    Load,
+    index_dtype,
+    select,
+    shared_device,
+)
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
@@ -78,14 +85,20 @@ def _without_extra_axes(values: Any, rank: int) -> Any:
     return values
 
 
-def values_for(selection: Selection, value: Any) -> Array:
-    target = selection.source
+def stored_values(target: Array, value: Any, rank: int | None = None) -> Array:
+    """What assigning `value` to `rank` axes of `target` would store, in its dtype on its device."""
     require_writable(target)
-    values = _without_extra_axes(_value_for(target, value), len(selection.shape))
-    if isinstance(values, Array):
-        values = converted(values, target.dtype)
-    else:
-        values = memory.upload(target.device, values)
+    values = _value_for(target, value)
+    if rank is not None:
+        values = _without_extra_axes(values, rank)
+    if not isinstance(values, Array):
+        return memory.upload(target.device, values)
+    shared_device(target, values)
+    return converted(values, target.dtype)
+
+
+def values_for(selection: Selection, value: Any) -> Array:
+    values = stored_values(selection.source, value, len(selection.shape))
     return broadcast_to(values, selection.shape)
 
 
@@ -95,12 +108,49 @@ def gather(x: Array, indices: Array, axis: int) -> Array:
     return gather_selection(select_along(x, [Pick(axis, indices)], axis))
 
 
-def _as_indices(indices: Any) -> Array | np.ndarray:
+def as_indices(indices: Any) -> Array | np.ndarray:
     if isinstance(indices, Array):
         return indices
     data = plain_array(indices)
     refuse_huge_integers(data, indices)
     return data if data.size else data.astype(np.intp)
+
+
+def as_integer_indices(indices: Any) -> Array | np.ndarray:
+    """As `as_indices`, for the functions in which a bool counts as 0 or 1."""
+    given = as_indices(indices)
+    if given.dtype.kind not in "biu":
+        raise TypeError(f"indices must be integers, not {given.dtype}")
+    return given.astype(np.int32) if given.dtype == BOOL else given
+
+
+def require_mode(mode: Any) -> None:
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+
+
+def is_within(indices: Array | np.ndarray, extent: int) -> bool:
+    """Whether each is from 0 to `extent - 1`. It waits for an Array."""
+    return not (indices.size and ((indices < 0) | (indices >= extent)).any())
+
+
+def brought_in_range(indices: Expression, extent: int, mode: str) -> Expression:
+    """`mode` is "wrap" or "clip", and `extent` is not 0."""
+    if extent > np.iinfo(indices.dtype).max:
+        indices = indices.astype(index_dtype(extent) if indices.dtype.itemsize < 4 else np.int64)
+    return indices % extent if mode == "wrap" else indices.clip(0, extent - 1)
+
+
+def selection_in_mode(x: Array, indices: Any, axis: int, mode: str) -> Selection:
+    """The elements that `take` reads."""
+    require_mode(mode)
+    indices, extent = as_integer_indices(indices), x.shape[axis]
+    if mode == "raise" or not extent:
+        places, unchecked = indices_and_bounds(x, indices, extent, axis)
+    else:
+        given = Load(as_arrays(x, indices)[1])
+        places, unchecked = evaluate(brought_in_range(given, extent, mode)), []
+    return select_along(x, [Pick(axis, places)], axis, unchecked)
 
 
 def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
@@ -112,9 +162,9 @@ def _source(x: Any, indices: Any, axis: int | None) -> tuple[Array, int]:
 
 @public
 @planned
-@keeps_digits("x")
+@keeps_digits("a")
 def take(
-    x: Any, /, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
+    a: Any, indices: Any, axis: int | None = None, out: Any = None, mode: str = "raise"
 ) -> Array:
     """A copy of the elements at `indices` along `axis`, or in the flattened array.
 
@@ -126,27 +176,13 @@ def take(
     >>> nm.take(nm.asarray([10.0, 20.0, 30.0]), [2, -1, 0]).tolist()
     [30.0, 30.0, 10.0]
     """
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    x, axis = _source(x, indices, none_if_0d(axis, ndim(x)))
-    indices, extent = _as_indices(indices), x.shape[axis]
-    if indices.dtype.kind not in "biu":
-        raise TypeError(f"indices must be integers, not {indices.dtype}")
-    if indices.dtype == BOOL:
-        indices = indices.astype(np.int32)
-    if mode == "raise" or not extent:
-        places, unchecked = indices_and_bounds(x, indices, extent, axis)
-    else:
-        unchecked = []
-        given = Load(as_arrays(x, indices)[1])
-        if extent > np.iinfo(given.dtype).max:
-            given = given.astype(index_dtype(extent) if given.dtype.itemsize < 4 else np.int64)
-        places = evaluate(given % extent if mode == "wrap" else given.clip(0, extent - 1))
-    return deliver(gather_selection(select_along(x, [Pick(axis, places)], axis, unchecked)), out)
+    x, axis = _source(a, indices, none_if_0d(axis, ndim(a)))
+    return deliver(gather_selection(selection_in_mode(x, indices, axis, mode)), out)
 
 
-def _selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
-    indices = _as_indices(indices)
+def selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
+    """The elements that `take_along_axis` reads."""
+    indices = as_indices(indices)
     if indices.dtype.kind not in "iu":
         raise IndexError(f"indices must be integers, not {indices.dtype}")
     if indices.ndim != x.ndim:
@@ -161,41 +197,19 @@ def _selection_along_axis(x: Array, indices: Any, axis: int) -> Selection:
 
 
 @public
-def take_along_axis(x: Any, /, indices: Any, axis: int | None = -1) -> Array:
+def take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Array:
     """From each line along `axis`, a copy of the elements that the same line of `indices` names.
 
-    `indices` has as many axes as `x`, as the result of `argsort` does, and the other axes are
-    broadcast. `axis=None` flattens `x`. An Array of indices is checked, which waits for the device.
+    `indices` has as many axes as `arr`, as the result of `argsort` does, and the other axes are
+    broadcast. `axis=None` flattens `arr`. An Array of indices is checked, which waits for the
+    device.
 
     >>> x = nm.asarray([[1.0, 2.0], [3.0, 4.0]])
     >>> nm.take_along_axis(x, [[1], [0]], axis=1).tolist()
     [[2.0], [3.0]]
     """
-    x, axis = _source(x, indices, axis)
-    return gather_selection(_selection_along_axis(x, indices, axis))
-
-
-@public
-def put_along_axis(arr: Array, indices: Any, values: Any, axis: int | None) -> None:
-    """Write `values` in place, to the elements that `indices` names in each line along `axis`.
-
-    They are the elements that `take_along_axis` would read, and `values` is broadcast to them. If
-    one is named twice, the last value stays. An Array of indices is checked, which waits for the
-    device.
-
-    >>> x = nm.zeros((2, 2))
-    >>> nm.put_along_axis(x, [[1], [0]], 9, axis=1)
-    >>> x.tolist()
-    [[0.0, 9.0], [9.0, 0.0]]
-    """
-    if not isinstance(arr, Array):
-        raise TypeError(f"put_along_axis writes to an Array, not to {type(arr).__name__}")
-    require_writable(arr)
-    target, axis = _source(arr, indices, axis)
-    selection = _selection_along_axis(target, indices, axis)
-    scatter(selection, values_for(selection, values), distinct=False)
-    if not memory.same_buffer(target, arr):  # Flattening made a copy, so write it back.
-        assign(arr, reshape(target, arr.shape))
+    arr, axis = _source(arr, indices, axis)
+    return gather_selection(selection_along_axis(arr, indices, axis))
 
 
 def _value_for(target: Array, value: Any) -> Array | np.ndarray:

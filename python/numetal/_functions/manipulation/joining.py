@@ -1,4 +1,4 @@
-"""Joining, splitting and repeating arrays."""
+"""New arrays that hold others side by side, or one several times."""
 
 import itertools
 import math
@@ -28,18 +28,12 @@ from numetal._functions.manipulation.shapes import (
     atleast_3d,
     broadcast_to,
     expand_dims,
-    moveaxis,
-    ndim,
     reshape,
     size,
 )
 from numetal._functions.ordering.sorting import searchsorted
 from numetal._functions.statistics.scans import cumsum
 from numetal._registry import public
-
-# A view takes hundreds of bytes, so this many need hundreds of gigabytes. More are refused at once,
-# rather than after memory has run out.
-_MAX_SECTIONS = 2**31
 
 
 def _parts(arrays: Sequence[Any], dtype: Any, out: Any = None) -> list[Array]:
@@ -48,15 +42,32 @@ def _parts(arrays: Sequence[Any], dtype: Any, out: Any = None) -> list[Array]:
     return as_arrays(*arrays, unrounded=is_other or is_double(getattr(out, "dtype", FLOAT32)))
 
 
+def _require_casting(parts: Sequence[Array], dtype: Any, out: Any, casting: Any) -> None:
+    if dtype is not None:
+        target = as_dtype(dtype)
+    else:
+        target = getattr(out, "dtype", None) or joined_dtype(parts, unrounded=True)
+    for part in parts:
+        if not np.can_cast(part.dtype, target, casting):
+            raise TypeError(f"cannot cast {part.dtype} to {target} under the rule {casting!r}")
+
+
 @public(aliases=("concatenate",))
 @planned
 def concat(
-    arrays: Sequence[Any], /, axis: int | None = 0, out: Any = None, *, dtype: Any = None
+    arrays: Sequence[Any],
+    /,
+    axis: int | None = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: str | None = None,
 ) -> Array:
     """A new array of the arrays joined end to end along an existing axis.
 
     Their other axes must match. `axis=None` flattens them first. The dtype is their promotion,
-    unless `dtype` is given.
+    unless `dtype` is given. `casting` is the NumPy rule that each conversion must satisfy. Without
+    one, `out` takes "same_kind", but `dtype` takes any conversion, which NumPy's default does not.
 
     >>> nm.concat([nm.asarray([1.0, 2.0]), nm.asarray([3.0])]).tolist()
     [1.0, 2.0, 3.0]
@@ -74,6 +85,9 @@ def concat(
     for part in parts:
         if (part.ndim, part.shape[:axis], part.shape[axis + 1 :]) != (first.ndim, before, after):
             raise ValueError(f"cannot join shapes {first.shape} and {part.shape} on axis {axis}")
+    if casting is not None:
+        _require_casting(parts, dtype, out, casting)
+        dtype = getattr(out, "dtype", None) if dtype is None else dtype
     if dtype is None:
         dtype = joined_dtype(parts, unrounded=takes_double(out, first.device))
 
@@ -86,11 +100,17 @@ def concat(
 
 @public
 @planned
-def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: Any = None) -> Array:
+def stack(
+    arrays: Sequence[Any],
+    axis: int = 0,
+    out: Any = None,
+    *,
+    dtype: Any = None,
+    casting: str | None = None,
+) -> Array:
     """A new array of arrays of one shape, joined along a new axis.
 
-    `axis` is that axis's place in the result. The dtype is their promotion, unless `dtype` is
-    given.
+    `axis` is that axis's place in the result. The other arguments are those of `concat`.
 
     >>> a, b = nm.asarray([1.0, 2.0]), nm.asarray([3.0, 4.0])
     >>> nm.stack([a, b], axis=1).tolist()
@@ -98,28 +118,31 @@ def stack(arrays: Sequence[Any], /, axis: int = 0, out: Any = None, *, dtype: An
     """
     parts = _parts(arrays, dtype, out)
     require_one_shape(parts)
-    return concat([expand_dims(part, axis) for part in parts], axis, out, dtype=dtype)
+    return concat(
+        [expand_dims(part, axis) for part in parts], axis, out, dtype=dtype, casting=casting
+    )
 
 
-@public
-def vstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
+@public(aliases=("row_stack",))
+def vstack(tup: Sequence[Any], *, dtype: Any = None, casting: str | None = None) -> Array:
     """A new array of the arrays joined along the first axis, with each vector as a row.
 
     >>> nm.vstack([nm.zeros(2), nm.ones(2)]).tolist()
     [[0.0, 0.0], [1.0, 1.0]]
     """
-    return concat([atleast_2d(part) for part in _parts(tup, dtype)], 0, dtype=dtype)
+    parts = [atleast_2d(part) for part in _parts(tup, dtype)]
+    return concat(parts, 0, dtype=dtype, casting=casting)
 
 
 @public
-def hstack(tup: Sequence[Any], *, dtype: Any = None) -> Array:
+def hstack(tup: Sequence[Any], *, dtype: Any = None, casting: str | None = None) -> Array:
     """A new array of the arrays joined along the second axis, or of vectors end to end.
 
     >>> nm.hstack([nm.zeros((2, 1)), nm.ones((2, 2))]).tolist()
     [[0.0, 1.0, 1.0], [0.0, 1.0, 1.0]]
     """
     parts = [atleast_1d(part) for part in _parts(tup, dtype)]
-    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype)
+    return concat(parts, 1 if parts and parts[0].ndim > 1 else 0, dtype=dtype, casting=casting)
 
 
 @public
@@ -140,76 +163,6 @@ def append(arr: Any, values: Any, axis: int | None = None) -> Array:
     return concat([arr, values], axis)
 
 
-@public
-def unstack(x: Any, /, *, axis: int = 0) -> tuple[Array, ...]:
-    """A view of `x` for each position along `axis`, without that axis.
-
-    A vector gives 0-d copies, as indexing it does.
-
-    >>> [column.tolist() for column in nm.unstack(nm.asarray([[1, 2], [3, 4]]), axis=1)]
-    [[1, 3], [2, 4]]
-    """
-    return tuple(moveaxis(x, axis, 0))
-
-
-def _sections(number: Any) -> int:
-    (sections,) = as_counts(number)
-    if sections <= 0:
-        raise ValueError(f"the number of sections must be positive, not {sections}")
-    return sections
-
-
-@public
-def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """Views that cut an axis into a number of nearly equal sections, or at the given indices.
-
-    If the sections cannot be equal, the first ones have one more element. An Array of indices is
-    read, which waits for the device.
-
-    >>> [part.tolist() for part in nm.array_split(nm.arange(5), 3)]
-    [[0, 1], [2, 3], [4]]
-    """
-    x = as_array(ary)
-    axis = as_axis(axis, x.ndim)
-    if ndim(indices_or_sections):
-        cuts = as_counts(indices_or_sections)
-    else:
-        sections = _sections(indices_or_sections)
-        if sections > _MAX_SECTIONS:
-            raise MemoryError(f"a list of {sections} arrays does not fit in memory; ask for fewer")
-        each, longer = divmod(x.shape[axis], sections)
-        cuts = tuple(n * each + min(n, longer) for n in range(1, sections))
-    return [along(x, axis, start, stop) for start, stop in itertools.pairwise((0, *cuts, None))]
-
-
-@public
-def split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[Array]:
-    """Views that cut an axis into a number of equal sections, or at the given indices.
-
-    A number that does not divide the extent raises ValueError; `array_split` allows it.
-
-    >>> [part.tolist() for part in nm.split(nm.arange(6), [1, 4])]
-    [[0], [1, 2, 3], [4, 5]]
-    """
-    x = as_array(ary)
-    extent = x.shape[as_axis(axis, x.ndim)]
-    if not ndim(indices_or_sections) and extent % _sections(indices_or_sections):
-        raise ValueError("array split does not result in an equal division; use array_split")
-    return array_split(x, indices_or_sections, axis)
-
-
-@public
-def vsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
-    """Views that cut the first axis, into equal sections or at the given indices."""
-    return split(ary, indices_or_sections, 0)
-
-
-@public
-def hsplit(ary: Any, indices_or_sections: Any) -> list[Array]:
-    """Views that cut the second axis, or a vector, into equal sections or at the given indices."""
-    return split(ary, indices_or_sections, 1 if ndim(ary) > 1 else 0)
-
-
 def _repetitions(value: Any) -> tuple[int, ...]:
     counts = as_counts(value)
     for count in counts:
@@ -219,16 +172,16 @@ def _repetitions(value: Any) -> tuple[int, ...]:
 
 @public
 @planned
-def tile(x: Any, /, reps: Any) -> Array:
-    """A new array with the whole of `x` repeated `reps` times along each axis.
+def tile(A: Any, reps: Any) -> Array:
+    """A new array with the whole of `A` repeated `reps` times along each axis.
 
-    `reps` is a count, or one for each axis. If it or the shape of `x` is the shorter, ones are put
+    `reps` is a count, or one for each axis. If it or the shape of `A` is the shorter, ones are put
     in front of it.
 
     >>> nm.tile(nm.asarray([1.0, 2.0]), (2, 2)).tolist()
     [[1.0, 2.0, 1.0, 2.0], [1.0, 2.0, 1.0, 2.0]]
     """
-    x, counts = as_array(x), _repetitions(reps)
+    x, counts = as_array(A), _repetitions(reps)
     extents = (1,) * (len(counts) - x.ndim) + x.shape
     pairs = list(zip((1,) * (x.ndim - len(counts)) + counts, extents, strict=True))
     spaced = reshape(x, [n for extent in extents for n in (1, extent)])
@@ -238,7 +191,7 @@ def tile(x: Any, /, reps: Any) -> Array:
 
 @public
 @planned
-def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
+def repeat(a: Any, repeats: Any, axis: int | None = None) -> Array:
     """A new array with each element repeated along `axis`, or in the flattened array.
 
     `repeats` is one integer for all the elements, or one for each. In the second case, or if it is
@@ -247,19 +200,19 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
     >>> nm.repeat(nm.asarray([1.0, 2.0]), 2).tolist()
     [1.0, 1.0, 2.0, 2.0]
     """
-    x = as_array(x)
-    if axis is None or not x.ndim:
-        x, axis = reshape(x, -1), 0 if axis is None else axis
-    axis = as_axis(axis, x.ndim)
-    before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    a = as_array(a)
+    if axis is None or not a.ndim:
+        a, axis = reshape(a, -1), 0 if axis is None else axis
+    axis = as_axis(axis, a.ndim)
+    before, extent, after = a.shape[:axis], a.shape[axis], a.shape[axis + 1 :]
     if size(repeats) == 1:
         (count,) = _repetitions(repeats)
-        copies = broadcast_to(expand_dims(x, axis + 1), (*before, extent, count, *after))
+        copies = broadcast_to(expand_dims(a, axis + 1), (*before, extent, count, *after))
         return reshape(copies, (*before, extent * count, *after), copy=True)
 
-    counts = broadcast_to(as_arrays(x, repeats)[1], (extent,))
+    counts = broadcast_to(as_arrays(a, repeats)[1], (extent,))
     if not extent:
-        return copy_of(x)
+        return copy_of(a)
     if counts.dtype.kind not in "biu":
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
     ends = cumsum(counts, dtype=np.int64)
@@ -267,28 +220,28 @@ def repeat(x: Any, /, repeats: Any, axis: int | None = None) -> Array:
         if counts.min() < 0:
             raise ValueError("repeats may not contain negative values")
         raise ValueError("array is too big: the sum of the repeats does not fit in 63 bits")
-    places = arange(ends[-1, ...], device=x.device)
-    return gather(x, searchsorted(ends, places, side="right"), axis)
+    places = arange(ends[-1, ...], device=a.device)
+    return gather(a, searchsorted(ends, places, side="right"), axis)
 
 
 @public
 @planned
-def roll(x: Any, /, shift: Any, axis: Any = None) -> Array:
+def roll(a: Any, shift: Any, axis: Any = None) -> Array:
     """A copy with the elements shifted along an axis, wrapping around at the ends.
 
     A positive `shift` moves them toward the end. `shift` and `axis` may be tuples. With no `axis`,
-    the flattened array is shifted, and the result keeps the shape of `x`.
+    the flattened array is shifted, and the result keeps the shape of `a`.
 
     >>> nm.roll(nm.asarray([1.0, 2.0, 3.0]), 1).tolist()
     [3.0, 1.0, 2.0]
     """
-    x = as_array(x)
+    a = as_array(a)
     if axis is None:
-        return reshape(roll(reshape(x, -1), shift, 0), x.shape)
-    axes = as_axes(axis, x.ndim, allow_duplicate=True)
-    totals = [0] * x.ndim
+        return reshape(roll(reshape(a, -1), shift, 0), a.shape)
+    axes = as_axes(axis, a.ndim, allow_duplicate=True)
+    totals = [0] * a.ndim
     for distance, place in np.broadcast(np.array(as_counts(shift), object), axes):
         totals[place] += distance
 
-    cuts = [total % extent if extent else 0 for extent, total in zip(x.shape, totals, strict=True)]
-    return rolled(x, cuts) if x.size and any(cuts) else copy_of(x)
+    cuts = [total % extent if extent else 0 for extent, total in zip(a.shape, totals, strict=True)]
+    return rolled(a, cuts) if a.size and any(cuts) else copy_of(a)

@@ -20,6 +20,7 @@ from numetal._core import planned
 from numetal._expressions.copies import copy_of
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axes, as_axis, none_if_0d
+from numetal._functions.manipulation.orders import as_order, axes_by_stride, is_only_fortran
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 
@@ -82,9 +83,9 @@ def _strides_for(x: Array, target: Shape) -> Shape | None:
 def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None) -> Array:
     """The same elements in another shape, as a view if the strides allow one and otherwise a copy.
 
-    One extent may be -1, to be worked out. `order` is "C", where the last axis varies fastest, or
-    "F", where the first does. `copy=True` always copies, and `copy=False` raises ValueError if it
-    would have to.
+    One extent may be -1, to be worked out. `order` is "C", where the last axis varies fastest, "F",
+    where the first does, or "A", which is "F" for an array in Fortran order. `copy=True` always
+    copies, and `copy=False` raises ValueError if it would have to.
 
     >>> nm.reshape(nm.arange(6), (-1, 2)).tolist()
     [[0, 1], [2, 3], [4, 5]]
@@ -93,10 +94,9 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
     """
     x = as_array(x)
     target = _resolved_shape(as_integers(shape), x.size)
-    if order == "F":
+    order = as_order(order, allowed="CFA")
+    if order == "F" or (order == "A" and is_only_fortran(x)):
         return reshape(x.T, target[::-1], copy=copy).T
-    if order != "C":
-        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     if not copy:
         if memory.is_contiguous(x) or x.size <= 1:
             return memory.view(x, target)
@@ -108,18 +108,31 @@ def reshape(x: Any, /, shape: Any, order: str = "C", *, copy: bool | None = None
     return memory.view(packed, target)
 
 
+def _as_vector(x: Array, order: str, copy: bool | None) -> Array:
+    if as_order(order) == "K":
+        x, order = _with_axes(x, axes_by_stride(x)), "C"
+    return reshape(x, -1, order, copy=copy)
+
+
 @public
 @planned
 def ravel(a: Any, order: str = "C") -> Array:
     """The elements as a contiguous vector: a view if they are contiguous, and otherwise a copy.
 
-    `order` is "C" or "F". NumPy's "K" and "A" raise ValueError.
+    `order` is one of those of `reshape`, or "K" for the order of the axes in memory. A computed
+    array is in C order, where NumPy's may follow its operands, so "A" and "K" read that as "C".
 
     >>> nm.ravel(nm.asarray([[1, 2], [3, 4]])).tolist()
     [1, 2, 3, 4]
     """
-    flat = reshape(a, -1, order)
+    flat = _as_vector(as_array(a), order, None)
     return flat if memory.is_contiguous(flat) else copy_of(flat)
+
+
+@planned
+def flatten(a: Array, order: str = "C") -> Array:
+    """A copy with one axis, read in `order` as by `ravel`, which avoids the copy where it can."""
+    return _as_vector(a, order, True)
 
 
 def _with_axes(x: Array, axes: Any) -> Array:
@@ -129,19 +142,19 @@ def _with_axes(x: Array, axes: Any) -> Array:
 
 @public(aliases=("transpose",))
 @planned
-def permute_dims(x: Any, /, axes: Any = None) -> Array:
+def permute_dims(a: Any, axes: Any = None) -> Array:
     """A view with the axes in another order; by default, reversed.
 
-    Axis i of the result is axis `axes[i]` of `x`.
+    Axis i of the result is axis `axes[i]` of `a`.
 
     >>> nm.permute_dims(nm.zeros((2, 3, 4)), (2, 0, 1)).shape
     (4, 2, 3)
     """
-    x = as_array(x)
-    order = range(x.ndim)[::-1] if axes is None else as_axes(axes, x.ndim)
-    if len(order) != x.ndim:
-        raise ValueError(f"axes {axes} do not match an array of {x.ndim} axes")
-    return _with_axes(x, order)
+    a = as_array(a)
+    order = range(a.ndim)[::-1] if axes is None else as_axes(axes, a.ndim)
+    if len(order) != a.ndim:
+        raise ValueError(f"axes {axes} do not match an array of {a.ndim} axes")
+    return _with_axes(a, order)
 
 
 @public
@@ -189,8 +202,20 @@ def moveaxis(x: Any, source: Any, destination: Any) -> Array:
 
 
 @public
+def rollaxis(a: Any, axis: int, start: int = 0) -> Array:
+    """A view with `axis` moved to just before the axis that is now `start`.
+
+    `moveaxis` is easier to follow, since it names the place in the result.
+    """
+    x, start = as_array(a), as_integer(start)
+    axis = as_axis(axis, x.ndim)
+    before = start if start == x.ndim else as_axis(start, x.ndim, "start")
+    return moveaxis(x, axis, before - (axis < before))
+
+
+@public
 @planned
-def expand_dims(x: Any, /, axis: Any = 0) -> Array:
+def expand_dims(a: Any, axis: Any = 0) -> Array:
     """A view with new axes of extent 1.
 
     `axis` is their place in the result: an integer or a tuple.
@@ -198,15 +223,15 @@ def expand_dims(x: Any, /, axis: Any = 0) -> Array:
     >>> nm.expand_dims(nm.zeros(3), (0, -1)).shape
     (1, 3, 1)
     """
-    x = as_array(x)
-    count = x.ndim + len(as_integers(axis))
+    a = as_array(a)
+    count = a.ndim + len(as_integers(axis))
     added = as_axes(axis, count)
-    return x[(*[None if place in added else slice(None) for place in range(count)], ...)]
+    return a[(*[None if place in added else slice(None) for place in range(count)], ...)]
 
 
 @public
 @planned
-def squeeze(x: Any, /, axis: Any = None) -> Array:
+def squeeze(a: Any, axis: Any = None) -> Array:
     """A view without the axes of extent 1, or without those of them that `axis` names.
 
     Naming an axis of another extent raises ValueError.
@@ -215,13 +240,13 @@ def squeeze(x: Any, /, axis: Any = None) -> Array:
     >>> nm.squeeze(x).shape, nm.squeeze(x, 0).shape
     ((3,), (3, 1))
     """
-    x = as_array(x)
-    units = [place for place, extent in enumerate(x.shape) if extent == 1]
-    axis = none_if_0d(axis, x.ndim)
-    dropped = units if axis is None else as_axes(axis, x.ndim)
+    a = as_array(a)
+    units = [place for place, extent in enumerate(a.shape) if extent == 1]
+    axis = none_if_0d(axis, a.ndim)
+    dropped = units if axis is None else as_axes(axis, a.ndim)
     if not set(dropped) <= set(units):
-        raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its extent is not 1")
-    return _with_axes(x, [place for place in range(x.ndim) if place not in dropped])
+        raise ValueError(f"cannot squeeze axis {axis} of shape {a.shape}: its extent is not 1")
+    return _with_axes(a, [place for place in range(a.ndim) if place not in dropped])
 
 
 def _at_least(arrays: tuple[Any, ...], keys: list[tuple[Any, ...]]) -> Any:
@@ -282,20 +307,20 @@ def atleast_3d(*arrays: Any) -> Any:
 
 @public
 @planned
-def broadcast_to(x: Any, /, shape: Any) -> Array:
-    """A view that repeats `x` to fill `shape`, using no more memory.
+def broadcast_to(array: Any, shape: Any, subok: bool = False) -> Array:
+    """A view that repeats `array` to fill `shape`, using no more memory.
 
     A view that repeats elements cannot be written. Unlike in NumPy, one that repeats none, such as
-    a single row of the result, can be, and the write reaches `x`.
+    a single row of the result, can be, and the write reaches `array`.
 
     >>> nm.broadcast_to(nm.asarray([1, 2]), (2, 2)).tolist()
     [[1, 2], [1, 2]]
     """
-    return broadcast(as_array(x), as_shape(shape))
+    return broadcast(as_array(array), as_shape(shape))
 
 
 @public
-def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
+def broadcast_arrays(*arrays: Any, subok: bool = False) -> tuple[Array, ...]:
     """A tuple of views of the arrays, each broadcast to their common shape.
 
     >>> [x.shape for x in nm.broadcast_arrays(nm.zeros((2, 1)), nm.zeros(3))]
@@ -308,15 +333,15 @@ def broadcast_arrays(*arrays: Any) -> tuple[Array, ...]:
 
 @public
 @planned
-def flip(x: Any, /, axis: Any = None) -> Array:
+def flip(m: Any, axis: Any = None) -> Array:
     """A view with the elements in reverse order along `axis`; by default, along every axis.
 
     >>> nm.flip(nm.asarray([[1, 2], [3, 4]]), axis=1).tolist()
     [[2, 1], [4, 3]]
     """
-    x = as_array(x)
-    axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
-    return x[(*[slice(None, None, -1 if place in axes else 1) for place in range(x.ndim)],)]
+    m = as_array(m)
+    axes = range(m.ndim) if axis is None else as_axes(axis, m.ndim)
+    return m[(*[slice(None, None, -1 if place in axes else 1) for place in range(m.ndim)],)]
 
 
 @public

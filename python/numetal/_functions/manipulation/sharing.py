@@ -1,0 +1,60 @@
+"""Whether two arrays have memory in common."""
+
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+from numetal._arrays.array import Array
+from numetal._registry import public
+from numetal._runtime import memory
+
+_ANY_ADDRESS = 4096  # Any but 0, which NumPy takes for no memory.
+
+
+def _layout_of(x: Array) -> np.ndarray:
+    """An ndarray at x's offset from a made-up address. NumPy compares it, and never reads it."""
+    interface = {
+        "version": 3,
+        "data": (_ANY_ADDRESS + memory.offset(x), True),
+        "typestr": f"|V{x.itemsize}",
+        "shape": x.shape,
+        "strides": x.strides,
+    }
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def _comparable(a: Any, b: Any) -> list[Any] | None:
+    """Host arrays that overlap as these do, or None if these cannot overlap."""
+    arrays = [x for x in (a, b) if isinstance(x, Array)]
+    if len(arrays) == 2 and memory.same_buffer(a, b):
+        return [_layout_of(a), _layout_of(b)]
+    if len(arrays) == 2 and not any(map(memory.is_adopted, arrays)):
+        return None
+    if any(x.storage == "private" for x in arrays) or any(
+        isinstance(x, list | tuple) for x in (a, b)
+    ):
+        return None
+    return [memory.host_view(x, False) if isinstance(x, Array) else x for x in (a, b)]
+
+
+@public
+def may_share_memory(a: Any, b: Any, /, max_work: int | None = 0) -> bool:
+    """Whether two arrays' ranges of memory overlap, although their elements may interleave.
+
+    Either may be an ndarray, such as a live view, and then the call waits for the device. A larger
+    `max_work` spends more effort on ruling out a common element.
+    """
+    pair = _comparable(a, b)
+    return pair is not None and np.may_share_memory(*pair, max_work=max_work)
+
+
+@public
+def shares_memory(a: Any, b: Any, /, max_work: int | None = -1) -> bool:
+    """Whether two arrays have a byte of an element in common.
+
+    Either may be an ndarray, such as a live view, and then the call waits for the device. For
+    contrived strides it can take very long: a `max_work` above 0 raises NumPy's TooHardError then.
+    """
+    pair = _comparable(a, b)
+    return pair is not None and np.shares_memory(*pair, max_work=max_work)
