@@ -97,8 +97,6 @@ def test_out_converts_and_broadcasts(real_device, case):
 def test_where_keeps_the_rest_of_out():
     a, out = nm.asarray([2.0, 0.0]), nm.full(2, 7.0)
     assert nm.divide(1, a, out=out, where=a != 0).tolist() == [0.5, 7]
-    with pytest.raises(TypeError, match="needs out="):
-        nm.divide(1, a, where=a != 0)
 
 
 def test_a_bad_out_is_refused_and_left_alone():

@@ -14,6 +14,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
 OF_NUMPY = [name for name, row in FORMULAS.items() if not row.like]
 BINARY = [name for name in OF_NUMPY if getattr(np, name).nin == 2]
+FOLDED = [name for name in BINARY if name != "ldexp"]  # Its operands differ in dtype.
 UNARY = [name for name in OF_NUMPY if getattr(np, name).nin == 1]
 # Their float results are exact, so nothing excuses a difference.
 EXACT = {"maximum", "minimum", "fmax", "fmin", "copysign", "nextafter", "heaviside", "subtract"}
@@ -114,7 +115,7 @@ def test_a_comparison_folds_bools():
 
 
 @pytest.mark.skipif(not THOROUGH, reason="compiles hundreds of kernels")
-@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("name", FOLDED)
 def test_every_function_of_two_operands(real_device, name):
     for dtype in ("?", "i1", "u8", "f2", "f4", "c8"):
         check_methods(name, dtype)
@@ -140,7 +141,7 @@ def test_the_table_agrees_with_numpy(name):
     assert row.identity == ufunc.identity
 
 
-@pytest.mark.parametrize("name", BINARY)
+@pytest.mark.parametrize("name", FOLDED)
 def test_every_dtype_resolves_as_numpys(name):
     """Empty results need no kernel, so this is cheap enough to try them all."""
     for dtype in DTYPES:
@@ -308,8 +309,8 @@ def test_a_fused_function_may_end_in_a_reduction():
 def test_refusals_name_a_remedy():
     x = nm.zeros(3, nm.int32)
     for call, message in [
-        (lambda: nm.add.reduce(x, initial=1), "no initial=.*concatenate"),
-        (lambda: np.fmax.reduce(x, where=x > 0), "no where=.*mask"),
+        (lambda: np.add.reduce(x, where=x), "of bool.*compare"),
+        (lambda: nm.ldexp.reduce(x), "take and return one dtype"),
         (lambda: nm.less.reduce(x), "only for bool.*astype"),
         (lambda: nm.divide.at(x, [0, 0], 2), "float32.*astype"),
         (lambda: nm.subtract.at(np.zeros(3), [0], 1), "writes to an Array"),

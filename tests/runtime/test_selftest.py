@@ -91,6 +91,7 @@ def test_the_strided_bytes_really_run_in_two_groups(device, launches):
 @pytest.mark.parametrize(("dtype", "kinds"), [("f4", "f"), ("f2", "ef"), ("c8", "c")])
 def test_the_grid_has_every_formula(dtype, kinds):
     wanted = {name for name, row in FORMULAS.items() if set(kinds) & set("".join(row.code))}
+    wanted -= {"ldexp", "float_power"}  # NumPy has no loop whose operands are all of this dtype.
     assert wanted <= set(special_values.functions_of(np.dtype(dtype)))
 
 

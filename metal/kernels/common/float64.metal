@@ -46,6 +46,25 @@ inline float64 real_expm1(float64 x) { return expm1(x); }
 inline float64 real_hypot(float64 x, float64 y) { return hypot(x, y); }
 inline float64 real_cbrt(float64 x) { return cbrt(x); }
 
+// As in exponents.metal.
+inline float64 real_ldexp(float64 x, int power) { return ldexp(x, power); }
+
+inline float64 real_mantissa(float64 x) {
+  int exponent;
+  return frexp(x, exponent);
+}
+
+inline int real_exponent(float64 x) {
+  int exponent;
+  frexp(x, exponent);
+  return exponent;
+}
+
+inline float64 real_spacing(float64 x) {
+  const float64 start = is_nonzero(x) ? x : float64(0.0f);
+  return nextafter(start, with_sign(float64(INFINITY), start)) - start;
+}
+
 }  // namespace nm
 
 #endif

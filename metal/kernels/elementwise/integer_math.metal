@@ -55,6 +55,34 @@ inline T integer_power(T base, T exponent) {
   return convert<T>(result);
 }
 
+template <typename U>
+inline U euclid(U a, U b) {
+  while (convert<bool>(b)) {
+    const U rest = a % b;
+    a = b;
+    b = rest;
+  }
+  return a;
+}
+
+template <typename U, typename T>
+inline T integer_gcd(T a, T b) {
+  return convert<T>(euclid(magnitude<U>(a), magnitude<U>(b)));
+}
+
+template <typename U, typename T>
+inline T integer_lcm(T a, T b) {
+  if (!convert<bool>(a)) return a;
+  const U first = magnitude<U>(a), second = magnitude<U>(b);
+  return convert<T>(first / euclid(first, second) * second);
+}
+
+template <typename U, typename T>
+inline uchar count_bits(T x) {
+  const U size = magnitude<U>(x);
+  return uchar(popcount(convert<uint>(size)) + popcount(convert<uint>(size >> 16u >> 16u)));
+}
+
 // MSL wraps a shift's count, and NumPy shifts everything out. Two half shifts do that. Choosing
 // between a shift and zero would too, but clang for NVIDIA then drops the count's upper 32 bits.
 template <typename U, typename T>

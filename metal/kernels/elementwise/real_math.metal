@@ -2,6 +2,7 @@
 #ifndef NUMETAL_REAL_MATH_METAL
 #define NUMETAL_REAL_MATH_METAL
 
+#include "elementwise/exponents.metal"
 #include "elementwise/special_values.metal"
 
 namespace nm {
@@ -47,6 +48,18 @@ inline R real_logaddexp(R x, R y) {
   return fmax(x, y) + real_log1p(exp(-fabs(x - y)));
 }
 
+template <typename R>
+inline R real_logaddexp2(R x, R y) {
+  if (x == y) return x + 1.0f;
+  return fmax(x, y) + real_log1p(exp2(-fabs(x - y))) * Precision<R>::log2_of_e();
+}
+
+template <typename R>
+inline R real_fraction(R x) {
+  if (fabs(x) < 1.0f) return x;
+  return with_sign(isinf(x) ? R(0.0f) : x - trunc(x), x);
+}
+
 // With the sign of the divisor.
 template <typename R>
 inline R real_remainder(R a, R b) {
@@ -90,6 +103,12 @@ inline T next_after(T from, T toward) {
   if (size_a == 0u) return as_type<T>(Bits((b & sign) | 1u));
   const bool shrinks = size_a > size_b || ((a ^ b) & sign) != 0u;
   return as_type<T>(Bits(shrinks ? a - 1u : a + 1u));
+}
+
+// For float16 alone, NumPy steps upward whatever the sign.
+inline half half_spacing(half x) {
+  if (!isfinite(x)) return half(NAN);
+  return half(float(next_after<ushort>(x, half(INFINITY))) - float(x));
 }
 
 }  // namespace nm

@@ -15,6 +15,7 @@ namespace nm {
 // Named one by one, or else the functions of a float64 would hide them.
 using metal::copysign;
 using metal::exp;
+using metal::exp2;
 using metal::fabs;
 using metal::floor;
 using metal::fmax;

@@ -56,7 +56,16 @@ class Operators:
     def __le__(self, other: Any) -> Self: ...
     def __gt__(self, other: Any) -> Self: ...
     def __ge__(self, other: Any) -> Self: ...
-    def astype(self, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Self: ...
+    def astype(
+        self,
+        dtype: Any,
+        order: str | None = "K",
+        casting: Any = "unsafe",
+        subok: bool = True,
+        copy: bool = True,
+        *,
+        device: Any = None,
+    ) -> Self: ...
     def clip(
         self,
         min: Any = None,
@@ -65,6 +74,7 @@ class Operators:
         *,
         a_min: Any = None,
         a_max: Any = None,
+        **options: Any,
     ) -> Self: ...
     def round(self, decimals: int = 0, out: Any = None) -> Self: ...
     def sum(

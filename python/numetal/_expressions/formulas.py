@@ -33,6 +33,7 @@ class Formula(NamedTuple):
     # A tuned fold that `reduce` and `accumulate` use, in place of one generated from the code.
     # With "Sum", `at` adds atomically.
     fold: Literal["Sum", "Product", "Minimum", "Maximum"] | None = None
+    output: int = 0  # Which result of `like` it computes, if that has two.
 
 
 COMPARISONS = {
@@ -44,7 +45,6 @@ COMPARISONS = {
     "greater_equal": ">=",
 }
 
-# Those of _analytic and _rotated that special_values.metal has.
 # These take several times as long as an addition.
 COSTLY = {
     *("exp", "exp2", "expm1", "log", "log2", "log10", "log1p", "logaddexp", "logaddexp2"),
@@ -52,6 +52,9 @@ COSTLY = {
     *("sinh", "cosh", "tanh", "arcsinh", "arccosh", "arctanh"),
     *("power", "float_power", "sqrt", "cbrt", "floor_divide", "remainder", "fmod"),
 }
+# These loop, with a division for every bit or two of their operands.
+LOOPING = {"gcd", "lcm"}
+# Those of _analytic and _rotated that special_values.metal has.
 _GUARDED = {"sin", "tan", "asin", "atan", "sinh", "cosh", "tanh", "asinh", "acosh", "atanh"}
 
 
@@ -127,6 +130,17 @@ FORMULAS: dict[str, Formula] = {
         },
         aliases=("pow",),
     ),
+    "float_power": Formula(
+        "x1 ** x2, in floating point whatever the operands",
+        {"f": "nm::pow({0}, {1})", "c": "nm::complex_power({0}, {1})"},
+    ),
+    "gcd": Formula(
+        "The greatest common divisor",
+        {"iu": "nm::integer_gcd<{U}>({0}, {1})"},
+        reorderable=True,
+        identity=0,
+    ),
+    "lcm": Formula("The least common multiple", {"iu": "nm::integer_lcm<{U}>({0}, {1})"}),
     "negative": Formula("-x", {"iu": "{T}({U}(0) - {U}({0}))", "f": "negated({0})", "c": "-{0}"}),
     "positive": Formula("+x", {"iufc": "{0}"}),
     "absolute": Formula(
@@ -185,6 +199,13 @@ FORMULAS: dict[str, Formula] = {
             "e": "nm::next_after<ushort>({0}, {1})",
         },
     ),
+    "spacing": Formula(
+        "The step from x to the next float",
+        {"f": "nm::real_spacing({0})", "e": "nm::half_spacing({0})"},
+    ),
+    "ldexp": Formula(
+        "x1 * 2**x2, for an integer x2", {"f": "nm::real_ldexp({0}, nm::bounded_power({1}))"}
+    ),
     "heaviside": Formula(
         "0 below zero, 1 above, and x2 at zero", {"f": "nm::real_heaviside({0}, {1})"}
     ),
@@ -230,6 +251,12 @@ FORMULAS: dict[str, Formula] = {
         reorderable=True,
         identity=-math.inf,
     ),
+    "logaddexp2": Formula(
+        "log2(2**x1 + 2**x2), without overflow",
+        {"f": "nm::real_logaddexp2({0}, {1})"},
+        reorderable=True,
+        identity=-math.inf,
+    ),
     "sin": Formula("The sine", _rotated("sin", "sinh")),
     "cos": Formula("The cosine", {"f": "nm::cos({0})", "c": "nm::complex_cosh(nm::times_i({0}))"}),
     "tan": Formula("The tangent", _rotated("tan", "tanh")),
@@ -266,6 +293,7 @@ FORMULAS: dict[str, Formula] = {
     "bitwise_xor": Formula(
         "x1 ^ x2", {"b": "{0} != {1}", "iu": "{T}({0} ^ {1})"}, reorderable=True, identity=0
     ),
+    "bitwise_count": Formula("How many bits of |x| are set", {"iu": "nm::count_bits<{U}>({0})"}),
     "invert": Formula(
         "~x", {"b": "!{0}", "iu": "{T}(~{0})"}, aliases=("bitwise_invert", "bitwise_not")
     ),
@@ -293,16 +321,35 @@ FORMULAS: dict[str, Formula] = {
     "greater_equal": Formula("x1 >= x2", _comparison("greater_equal")),
 }
 
+# A ufunc with two results names a formula for each. Those in _PARTS are not exported.
+TWO_RESULTS = {
+    "divmod": ("floor_divide", "remainder"),
+    "frexp": ("mantissa", "exponent"),
+    "modf": ("fraction", "whole_part"),
+}
+_PARTS = {
+    "mantissa": Formula("x / 2**exponent", {"f": "nm::real_mantissa({0})"}, like="frexp"),
+    "exponent": Formula(
+        "The power of two just above |x|", {"f": "nm::real_exponent({0})"}, like="frexp", output=1
+    ),
+    "fraction": Formula("x - trunc(x)", {"f": "nm::real_fraction({0})"}, like="modf"),
+    "whole_part": Formula("trunc(x)", {"f": "nm::trunc({0})"}, like="modf", output=1),
+}
+
+
+def row_of(name: str) -> Formula:
+    return FORMULAS.get(name) or _PARTS[name]
+
 
 def numpy_ufunc(name: str) -> np.ufunc:
     """The one that says how many operands a formula takes, and in which dtypes."""
-    return getattr(np, FORMULAS[name].like or name)
+    return getattr(np, name if name in TWO_RESULTS else row_of(name).like or name)
 
 
 @functools.cache
 def formula_for(name: str, dtype: np.dtype) -> tuple[str, str, np.dtype]:
     """The code, the header that it needs, and the dtype that it works in."""
-    by_kinds, kind = FORMULAS[name].code, str(dtype.kind)
+    by_kinds, kind = row_of(name).code, str(dtype.kind)
     if kind == "f":
         has_own = dtype.char in by_kinds
         kind, dtype = (dtype.char, dtype) if has_own else (kind, info_of(dtype).register)

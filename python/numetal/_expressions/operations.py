@@ -8,12 +8,13 @@ from numetal import _core
 from numetal._arrays.dtypes import msl_type
 from numetal._expressions.codegen import Function
 from numetal._expressions.dialects import require_types, slowdown
-from numetal._expressions.formulas import COSTLY
+from numetal._expressions.formulas import COSTLY, LOOPING
 from numetal._runtime.device import Device, native_of
 
 _MAX_ARRAYS = 28  # As kMaxBuffers in src/bindings/launches/generated.h.
 # Estimates: an addition's time, and a maths function's. See Operation::cost.
 _STEP_COST, _COSTLY_STEP_COST = 2, 16
+_LOOP_COST = 512  # An estimate: Euclid's algorithm averages 37 divisions for 64 bits.
 # A maths function of complex numbers, or in software float64, compiles as slowly as so many steps.
 _SLOW_TO_COMPILE_WEIGHT = 16
 
@@ -35,6 +36,7 @@ def operation_of(
     is_slow = factor > 1 or "complex" in types
     weight = max(plain + costly * (_SLOW_TO_COMPILE_WEIGHT if is_slow else 1), 1)
     cost = (plain * _STEP_COST + costly * _COSTLY_STEP_COST) * factor
+    cost += _LOOP_COST * sum(name in LOOPING for name, *_ in function.steps)
     streams = function.parameter_count - len(accesses)
     return _core.Operation(
         native_of(device), function, "formula", streams, accesses, constants, weight, cost

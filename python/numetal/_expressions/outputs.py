@@ -12,6 +12,7 @@ from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, Load, shared_device
 from numetal._expressions.words import as_words, word_dtype
 from numetal._runtime import memory
+from numetal._runtime.device import Device
 from numetal._runtime.host_data import refuse_masked
 
 
@@ -60,6 +61,24 @@ def deliver_where(mask: Expression, result: Expression, out: Any) -> Any:
         word = word_dtype(out, values)
         store_where(as_words(out, word), Load(chosen[..., None]), Load(as_words(values, word)))
     return out
+
+
+def is_fortran(order: Any) -> bool:
+    """Whether an `order=` asks for Fortran's. The others all give C order."""
+    if order is not None and not isinstance(order, str):
+        raise TypeError(f"order must be a string, not {type(order).__name__}")
+    if order is not None and order.upper() not in ("C", "F", "A", "K"):
+        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
+    return order in ("F", "f")
+
+
+def laid_out(result: Array | Expression, device: Device, *, fortran: bool) -> Array:
+    """A new array in C or Fortran order. It is stored at once, so its plan serves one layout."""
+    step = -1 if fortran else 1
+    base = memory.empty(device, result.shape[::step], result.dtype)
+    target = memory.view(base, result.shape, base.strides[::step])
+    assign(target, result)
+    return target
 
 
 def device_of_out(out: Any) -> Any:

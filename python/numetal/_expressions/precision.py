@@ -25,9 +25,12 @@ from numetal._expressions.formulas import COMPARISONS
 from numetal._expressions.nodes import Constant, Expression, RoundedLoad, shared_device
 from numetal._runtime.device import Device, has_int64, resolve_device
 
-# Rounding their operands gives the same as rounding their result. And a step of nextafter must be
-# one of its result's.
-_ALWAYS_SERVED = {"maximum", "minimum", "fmax", "fmin", "fabs", "copysign", "signbit", "nextafter"}
+# Rounding their operands gives the same as rounding their result. And a step of nextafter or
+# spacing must be one of its result's.
+_ALWAYS_SERVED = {
+    *("maximum", "minimum", "fmax", "fmin", "fabs", "copysign", "signbit"),
+    *("nextafter", "spacing"),
+}
 # A factor that was rounded moves their result by a unit in its last place at most.
 _SCALINGS = {"multiply", "divide"}
 _LEAST_NORMAL, _GREATEST = float(np.finfo(FLOAT32).tiny), float(np.finfo(FLOAT32).max)

@@ -2,6 +2,7 @@
 
 import functools
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,7 +20,7 @@ from numetal._arrays.dtypes import (
     require_numeric,
     single,
 )
-from numetal._expressions.formulas import COMPARISONS, formula_for, numpy_ufunc
+from numetal._expressions.formulas import COMPARISONS, formula_for, numpy_ufunc, row_of
 from numetal._expressions.nodes import Call, Constant, Expression, RoundedLoad, cast, shared_device
 from numetal._expressions.operands import Operand, typed
 from numetal._expressions.precision import (
@@ -46,7 +47,7 @@ def apply(
     (*inputs, output), result = _loop_and_result(name, operands, dtype, out, device)
     values = [typed(operand, kind) for operand, kind in zip(operands, inputs, strict=True)]
 
-    if name == "power" and isinstance(values[1], Constant):
+    if name in ("power", "float_power") and isinstance(values[1], Constant):
         exponent = values[1].value.item()
         if output.kind in "fc" and exponent in _SIMPLE_POWERS:
             return cast(apply(_SIMPLE_POWERS[exponent], values[0]), result)
@@ -54,11 +55,11 @@ def apply(
             return cast(Call("cube", "{0} * {0} * {0}", values[:1], output), result)
         if output.kind == "i" and exponent < 0:
             raise ValueError("Integers to negative integer powers are not allowed.")
-    if inputs[0] != inputs[-1]:
+    if name in COMPARISONS and inputs[0] != inputs[1]:
         return _compare_mixed(name, *values)
 
     code, header, working = formula_for(name, inputs[0])
-    values = [cast(value, working) for value in values]
+    values = [cast(value, working) if value.dtype == inputs[0] else value for value in values]
     unrounded = working if output == inputs[0] else output
     return cast(Call(name, code, values, unrounded, header), result)
 
@@ -77,10 +78,10 @@ def _loop_and_result(
 ) -> tuple[tuple[np.dtype, ...], np.dtype]:
     """The dtypes of the operands and the output to compute in, and the one to answer in."""
     kinds, dtype = [_our_kind(x) for x in operands], None if spec is None else as_dtype(spec)
+    is_default = spec is not None and means_default_float(spec)
+    dtype = np.dtype(spec) if is_default else dtype
     loop = _numpy_loop(name, dtype, *kinds)
-    if spec is not None and means_default_float(spec):
-        dtype = np.dtype(spec)
-    elif keeps_double(*[kind for kind in (*kinds, dtype) if isinstance(kind, np.dtype)]):
+    if not is_default and keeps_double(*[k for k in (*kinds, dtype) if isinstance(k, np.dtype)]):
         return loop, loop[-1]
     result = narrowed(loop[-1])
     if not _rounds_first(name, operands):
@@ -119,10 +120,26 @@ def _numpy_loop(name: str, dtype: np.dtype | None, *given: Any) -> tuple[np.dtyp
     require_numeric(*[kind for kind in given if isinstance(kind, np.dtype)])
     if name.startswith("logical_"):
         return (BOOL,) * (len(given) + 1)
-    if all(isinstance(kind, type) for kind in given):
-        given = tuple(map(np.dtype, given))
-    signature = (None,) * len(given) + (dtype,)
-    return numpy_ufunc(name).resolve_dtypes((*given, None), signature=signature)
+    ufunc = numpy_ufunc(name)
+    loop = _resolve(ufunc, given, (None,) * ufunc.nin + (dtype,) * ufunc.nout, "same_kind")
+    return (*loop[: ufunc.nin], loop[ufunc.nin + row_of(name).output])
+
+
+def _resolve(ufunc: np.ufunc, kinds: Any, signature: Any, casting: Any) -> tuple[np.dtype, ...]:
+    if all(isinstance(kind, type) for kind in kinds):
+        kinds = map(np.dtype, kinds)
+    given = (*kinds, *[None] * ufunc.nout)
+    return ufunc.resolve_dtypes(given, signature=signature, casting=casting)
+
+
+def loop_under_rule(
+    name: str, operands: Sequence[Operand], signature: Any, casting: str
+) -> tuple[np.dtype, ...]:
+    """The dtypes that NumPy would choose for a `signature=`. Raises TypeError if `casting` forbids
+    converting the operands to them."""
+    kinds = [_our_kind(operand) for operand in operands]
+    require_numeric(*[kind for kind in kinds if isinstance(kind, np.dtype)])
+    return _resolve(numpy_ufunc(name), kinds, signature, casting)
 
 
 def _comparable(name: str, left: Operand, right: Operand) -> tuple[Operand, Operand]:

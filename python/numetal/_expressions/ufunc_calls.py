@@ -1,44 +1,192 @@
-"""One call of a ufunc: its operands, and its `out`, `where` and `dtype` arguments."""
+"""One call of a ufunc: its operands, and its options."""
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, require_storable
+from numetal._arrays.dtypes import BOOL, as_dtype, means_default_float, require_storable
+from numetal._arrays.strides import broadcast, common_shape
+from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import exact_pair
-from numetal._expressions.formulas import COMPARISONS
-from numetal._expressions.nodes import cast, select, shared_device
-from numetal._expressions.operands import as_operands, as_ufunc_operands, typed
-from numetal._expressions.outputs import deliver_where, device_of_out, finish
-from numetal._expressions.promotion import apply
+from numetal._expressions.formulas import COMPARISONS, TWO_RESULTS, numpy_ufunc
+from numetal._expressions.nodes import Constant, Expression, Load, cast, select, shared_device
+from numetal._expressions.operands import Operand, as_operands, as_ufunc_operands, typed
+from numetal._expressions.outputs import (
+    deliver,
+    deliver_where,
+    is_fortran,
+    is_inner,
+    laid_out,
+)
+from numetal._expressions.promotion import apply, loop_under_rule
 from numetal._runtime import memory
+from numetal._runtime.device import resolve_device
+from numetal._runtime.host_data import refuse_masked
 
 
-def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, where: Any, dtype: Any) -> Any:
+class UfuncOptions(NamedTuple):
+    """The keywords of a call, but for `out`."""
+
+    where: Any = True
+    casting: Any = "same_kind"
+    order: Any = "K"
+    dtype: Any = None
+    subok: Any = True
+    signature: Any = None
+
+
+def options_of(function: str, keywords: dict[str, Any]) -> UfuncOptions:
+    for keyword in keywords.keys() - UfuncOptions._fields:
+        raise TypeError(f"{function}() got an unexpected keyword argument {keyword!r}")
+    return UfuncOptions(**keywords)
+
+
+def outputs_of(out: Any, count: int = 1) -> tuple[Any, ...]:
+    """An array or None for each result, from any form of `out=`."""
+    if out is None or out is ...:
+        return (None,) * count
+    if count > 1 and not isinstance(out, tuple):
+        raise TypeError(f"out must be a tuple, with an array or None for each of {count} results")
+    outputs = out if isinstance(out, tuple) else (out,)
+    if len(outputs) != count:
+        raise ValueError(f"out must have one entry for each result: {count}, not {len(outputs)}")
+    for each in outputs:
+        if each is not None and not isinstance(each, Array | np.ndarray):
+            raise TypeError(f"out must be an Array or an ndarray, not {type(each).__name__}")
+    return outputs
+
+
+def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, options: UfuncOptions) -> Any:
+    formulas = TWO_RESULTS.get(name, (name,))
+    outputs = outputs_of(out, len(formulas))
     operands, tie_breaker = arguments, None
-    if name in COMPARISONS and _has_numbers_to_split(arguments):
+    if name in COMPARISONS and options.signature is None and _has_numbers_to_split(arguments):
         pair = exact_pair(*arguments)
         operands, tie_breaker = (pair.left, pair.right), pair.tie_breaker
-    device = device_of_out(out) or shared_device(where)
-    values = as_ufunc_operands(*operands, device=device)
-    result = apply(name, *values, dtype=dtype, out=out, device=device)
+    device = shared_device(*outputs) or shared_device(options.where)
+    values, dtype = under_options(name, as_ufunc_operands(*operands, device=device), options)
+    results = [
+        apply(formula, *values, dtype=dtype, out=output, device=device)
+        for formula, output in zip(formulas, outputs, strict=True)
+    ]
     if tie_breaker is not None:
-        (sign,) = as_operands(tie_breaker, device=result.device)
+        (sign,) = as_operands(tie_breaker, device=results[0].device)
         is_tie = apply("equal", *values) | apply("isnan", sign)
-        result = select(is_tie, apply(name, sign, 0), result)
-    if where is not True:
-        if out is None:
-            raise TypeError("where= needs out=, which gives the other elements; or use nm.where")
-        mask, old = as_operands(where, out, device=result.device)
-        require_storable(result.dtype, out.dtype)
-        dtype = out.dtype.newbyteorder("=")
-        if isinstance(out, np.ndarray) or (
-            isinstance(out, Array) and (memory.has_writable_view(out) or dtype == BOOL)
-        ):
-            return deliver_where(typed(mask, BOOL), cast(result, dtype), out)
-        result = select(typed(mask, BOOL), cast(result, dtype), typed(old, dtype))
-    return finish(result, arguments, out)
+        results = [select(is_tie, apply(name, sign, 0), results[0])]
+    return finish_call(results, arguments, out, options)
+
+
+def under_options(
+    name: str, operands: list[Operand], options: UfuncOptions
+) -> tuple[list[Operand], Any]:
+    """The operands and the `dtype=` that give `apply` the effect of `casting` and `signature`."""
+    dtype, signature, casting = _instance(options.dtype), options.signature, options.casting
+    if signature is None and casting == "same_kind":
+        return operands, dtype
+    if signature is not None and dtype is not None:
+        raise TypeError("cannot specify both signature and dtype; pass one of them")
+    count = len(operands)
+    if isinstance(signature, tuple):
+        signature = tuple(None if each is None else as_dtype(_instance(each)) for each in signature)
+    elif signature is None:
+        # Whatever is safe for NumPy's default float is safe for ours.
+        is_default = dtype is not None and means_default_float(dtype) and casting == "safe"
+        wanted = None if dtype is None else np.dtype(dtype) if is_default else as_dtype(dtype)
+        signature = (None,) * count + (wanted,) * numpy_ufunc(name).nout
+    loop = loop_under_rule(name, operands, signature, casting)
+    is_free = isinstance(signature, tuple) and all(each is None for each in signature)
+    if is_free or (options.signature is None and casting != "unsafe"):
+        return operands, dtype
+    if options.signature is None and not any(map(_drops_a_kind, operands, loop)):
+        return operands, dtype
+    return [_forced(x, as_dtype(kind)) for x, kind in zip(operands, loop, strict=False)], None
+
+
+def _instance(dtype: Any) -> Any:
+    """A ufunc also takes the class of a dtype, such as `np.dtypes.Int8DType`."""
+    is_class = isinstance(dtype, type) and issubclass(dtype, np.dtype)
+    return dtype() if is_class else dtype
+
+
+def _drops_a_kind(operand: Operand, dtype: np.dtype) -> bool:
+    return not np.can_cast(getattr(operand, "dtype", type(operand)), dtype, "same_kind")
+
+
+def _forced(operand: Operand, dtype: np.dtype) -> Expression:
+    if isinstance(operand, complex) and dtype.kind not in "bc":
+        operand = operand.real
+    return typed(operand, dtype)
+
+
+def finish_call(
+    results: Sequence[Expression], arguments: tuple[Any, ...], out: Any, options: UfuncOptions
+) -> Any:
+    """What a ufunc returns, given an expression for each result."""
+    outputs, fortran = outputs_of(out, len(results)), is_fortran(options.order)
+    if not isinstance(options.subok, bool):
+        raise TypeError(f"subok must be True or False, not {options.subok!r}")
+    results = [_storable(x, to, options.casting) for x, to in zip(results, outputs, strict=True)]
+    mask = None
+    if options.where is not True:
+        device = shared_device(*results, *outputs)
+        mask = typed(as_operands(options.where, device=device)[0], BOOL)
+    if len(results) > 1 and any(output is not None for output in outputs):
+        results, mask = _apart_from(outputs, results, mask)
+
+    def finished(result: Expression, output: Any) -> Any:
+        if output is not None:
+            return deliver(result, output) if mask is None else _store_masked(result, mask, output)
+        if mask is not None:
+            result = select(mask, result, Constant(np.zeros((), result.dtype)))
+        if is_inner(arguments):
+            return result
+        if fortran and result.ndim > 1:
+            return laid_out(result, resolve_device(result.device), fortran=True)
+        return evaluate(result) if out is ... else deliver(result, None)
+
+    returned = tuple(map(finished, results, outputs))
+    return returned if len(returned) > 1 else returned[0]
+
+
+def _storable(result: Expression, output: Any, casting: Any) -> Expression:
+    if output is None:
+        return result
+    if casting == "same_kind":
+        require_storable(result.dtype, output.dtype)
+    elif not np.can_cast(result.dtype, output.dtype, casting):
+        raise TypeError(
+            f"cannot store a result of dtype {result.dtype} in an array of {output.dtype} with "
+            f"casting={casting!r}; allow more, or pass an out= of that dtype"
+        )
+    elif not np.can_cast(result.dtype, output.dtype, "same_kind"):
+        return cast(result, as_dtype(output.dtype.newbyteorder("=")))
+    return result
+
+
+def _apart_from(
+    outputs: tuple[Any, ...], results: Sequence[Expression], mask: Expression | None
+) -> tuple[list[Expression], Expression | None]:
+    """The results and the mask as arrays of one shape, which storing one result cannot change."""
+    given = [output for output in outputs if output is not None]
+    shape = common_shape(*[each.shape for each in (*results, *given, mask) if each is not None])
+    if any(output.shape != shape for output in given):
+        raise ValueError(f"each out must have the results' shape, {shape}")
+    device = shared_device(*results, *given, mask)
+
+    def stored(value: Expression) -> Expression:
+        return Load(broadcast(evaluate(value, device), shape))
+
+    return list(map(stored, results)), None if mask is None else stored(mask)
+
+
+def _store_masked(result: Expression, mask: Expression, out: Any) -> Any:
+    dtype = out.dtype.newbyteorder("=")
+    refuse_masked(out)
+    if isinstance(out, np.ndarray) or memory.has_writable_view(out) or dtype == BOOL:
+        return deliver_where(mask, cast(result, dtype), out)
+    return deliver(select(mask, cast(result, dtype), Load(out)), out)
 
 
 def _has_numbers_to_split(arguments: tuple[Any, ...]) -> bool:

@@ -45,7 +45,9 @@ def keeps_digits(
                 *args[len(positional) :],
                 **{name: changes.get(name, value) for name, value in kwargs.items()},
             )
-            if given.get("out") is not None:
+            if leaves([given.get("out")]) or isinstance(given.get("out"), np.ndarray):
+                return result
+            if given.get("signature") is not None:
                 return result
             if given.get("dtype") is not None:
                 return _rounded(result) if "dtype" in changes else result
@@ -64,7 +66,7 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
     # Host data goes where the function would send it.
-    candidates = (*values, given.get("indices"), *leaves(values))
+    candidates = (*values, given.get("indices"), given.get("where"), *leaves(values))
     arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None
     if not (values and can_keep_digits(candidates, device)):

@@ -9,7 +9,8 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, as_dtype, keeps_double, promoted_dtype
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.nodes import Expression, cast
-from numetal._expressions.operands import as_arrays
+from numetal._expressions.operands import as_arrays, lazy
+from numetal._expressions.outputs import is_fortran, laid_out
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 from numetal._runtime.plans import planned_elementwise
@@ -21,9 +22,19 @@ public_values(float16=np.float16, float32=np.float32, float64=np.float64)
 public_values(complex64=np.complex64, complex128=np.complex128)
 public_values(half=np.half, single=np.single, double=np.double)
 public_values(csingle=np.csingle, cdouble=np.cdouble)
-public_values(number=np.number, integer=np.integer, floating=np.floating)
-public_values(complexfloating=np.complexfloating)
+public_values(byte=np.byte, short=np.short, intc=np.intc, int_=np.int_, long=np.long)
+public_values(ubyte=np.ubyte, ushort=np.ushort, uintc=np.uintc, uint=np.uint, ulong=np.ulong)
+public_values(longlong=np.longlong, ulonglong=np.ulonglong, uintp=np.uintp, void=np.void)
+public_values(generic=np.generic, flexible=np.flexible, number=np.number, integer=np.integer)
+public_values(signedinteger=np.signedinteger, unsignedinteger=np.unsignedinteger)
+public_values(inexact=np.inexact, floating=np.floating, complexfloating=np.complexfloating)
+public_values(ScalarType=np.ScalarType, typecodes=np.typecodes, sctypeDict=np.sctypeDict)
 public_values(dtype=np.dtype, isdtype=np.isdtype, issubdtype=np.issubdtype)
+
+_OTHER_LIMITS = {
+    *("epsneg", "smallest_subnormal", "precision"),
+    *("iexp", "nexp", "nmant", "machep", "negep", "maxexp", "minexp"),
+}
 
 
 @public(module="numetal.types")
@@ -33,7 +44,8 @@ class FloatInfo:
 
     `eps` is the gap between 1 and the next number. `min` and `max` are the finite extremes.
     `smallest_normal`, or `tiny`, is the least positive number that is not subnormal. `resolution`
-    is the power of ten to which the dtype is precise.
+    is the power of ten to which the dtype is precise. It has the other attributes of
+    `numpy.finfo` too, such as `nmant` and `smallest_subnormal`.
     """
 
     bits: int
@@ -44,6 +56,12 @@ class FloatInfo:
     smallest_normal: float
     tiny: float
     dtype: np.dtype
+
+    def __getattr__(self, name: str) -> float:
+        if name not in _OTHER_LIMITS:
+            raise AttributeError(f"'FloatInfo' object has no attribute {name!r}")
+        limit = getattr(np.finfo(self.dtype), name)
+        return float(limit) if isinstance(limit, np.floating) else limit
 
 
 def _dtype_of(value: Any) -> np.dtype:
@@ -61,7 +79,7 @@ def finfo(type: Any, /) -> FloatInfo:
     >>> nm.finfo(nm.float16).max
     65504.0
     """
-    info = np.finfo(_dtype_of(type))
+    info = np.finfo(result_type(type) if isinstance(type, float | complex) else _dtype_of(type))
     names = ("eps", "max", "min", "resolution", "smallest_normal", "tiny")
     limits = {name: float(getattr(info, name)) for name in names}
     return FloatInfo(bits=info.bits, dtype=info.dtype, **limits)
@@ -126,24 +144,71 @@ def isrealobj(x: Any) -> bool:
 
 @public
 @planned_elementwise
-def astype(x: Any, dtype: Any, /, *, copy: bool = True, device: Any = None) -> Array:
+def astype(
+    x: Any,
+    /,
+    dtype: Any,
+    order: str | None = "K",
+    casting: Any = "unsafe",
+    subok: bool = True,
+    copy: bool = True,
+    *,
+    device: Any = None,
+) -> Array:
     """A copy of the array, converted to `dtype`.
 
     With `copy=False`, it is the array itself if nothing needs to change. `device` also moves the
     result, which waits for it. Floats become integers by truncation; what NaN or a value out of
     range becomes depends on the device. `float` means the default float.
 
+    A copy is in C order unless `order` is "F". `casting` is a rule of `can_cast`, or "same_value",
+    which waits for the device and raises ValueError if any element would change.
+
     >>> nm.asarray([1.9, -1.9]).astype(nm.int64).tolist()
     [1, -1]
     """
-    dtype = as_dtype(dtype)
+    spec, dtype, fortran = dtype, as_dtype(dtype), is_fortran(order)
     if isinstance(x, Expression):
         return cast(x, dtype)  # type: ignore[return-value]
     source = x if isinstance(x, Array) else as_arrays(x, unrounded=dtype != FLOAT32)[0]
+    if casting == "same_value":
+        _require_same_values(source, dtype)
+    # Whatever converts to NumPy's default float converts to ours.
+    elif not any(np.can_cast(source.dtype, each, casting) for each in (dtype, spec)):
+        raise TypeError(f"cannot cast {source.dtype} to {dtype} under the rule {casting!r}")
     result = converted(source, dtype)
     if device is not None:
         result = result.to_device(device)
-    return memory.scalar_like(source, copy_of(result) if copy and result is x else result)
+    must_copy = copy and result is x
+    if fortran or (result is x and not copy and order not in ("K", "k", None)):
+        if must_copy or not _is_in_order(result, str(order)):
+            result = laid_out(result, result.device, fortran=fortran)
+    elif must_copy:
+        result = copy_of(result)
+    return memory.scalar_like(source, result)
+
+
+def _is_in_order(x: Array, order: str) -> bool:
+    views = {"C": [x], "F": [x.T], "A": [x, x.T]}[order.upper()]
+    return any(map(memory.is_contiguous, views))
+
+
+def _require_same_values(x: Array, dtype: np.dtype) -> None:
+    before = lazy(x)
+    after = cast(before, dtype)
+    # Neither test is enough: the first misses a wrapped sign, and the second may round.
+    same = (cast(after, x.dtype) == before) & (after == before)
+    for integers, floats in ((before, after), (after, before)):
+        if integers.dtype.kind in "iu" and floats.dtype.kind in "fc":
+            # A GPU's conversion saturates, which would bring the greatest integer back unchanged.
+            same = same & (floats.real < float(np.iinfo(integers.dtype).max + 1))
+    if x.dtype.kind in "fc" and dtype.kind in "fc":
+        same = same | ((before != before) & (after != after))
+    if not same.all():
+        raise ValueError(
+            f"converting {x.dtype} to {dtype} would change a value, which casting='same_value' "
+            "forbids; choose a wider dtype, or another rule"
+        )
 
 
 def reinterpret(x: Array, dtype: Any) -> Array:

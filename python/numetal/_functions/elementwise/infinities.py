@@ -5,9 +5,11 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
+from numetal._arrays.dtypes import require_storable
+from numetal._arrays.strides import broadcast_strides
 from numetal._core import planned
-from numetal._expressions.nodes import Expression, complex_of, select
-from numetal._expressions.operands import lazy, typed
+from numetal._expressions.nodes import Expression, complex_of, select, shared_device
+from numetal._expressions.operands import as_array, as_operands, lazy, typed
 from numetal._expressions.outputs import finish
 from numetal._expressions.promotion import apply
 from numetal._functions.digits import keeps_digits
@@ -36,36 +38,43 @@ def isneginf(x: Any, out: Any = None) -> Array:
 @public
 @planned
 def nan_to_num(
-    x: Any,
-    copy: bool = True,
-    nan: float = 0.0,
-    posinf: float | None = None,
-    neginf: float | None = None,
+    x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> Array:
     """A copy of `x` with finite numbers in place of NaN and the infinities.
 
     NaN becomes `nan`. The infinities become `posinf` and `neginf`, by default the dtype's finite
-    extremes. Each part of a complex number is treated apart. `copy=False` changes an Array in
-    place.
+    extremes. Each of the three is a real number, or an array that broadcasts to `x`. Each part of a
+    complex number is treated apart. `copy=False` changes an Array or an ndarray in place.
 
     >>> nm.nan_to_num(nm.asarray([nm.nan, nm.inf, 2.0]), posinf=99).tolist()
     [0.0, 99.0, 2.0]
     """
     refuse_masked(nan, posinf, neginf)
-    result = value = lazy(x)
+    device = shared_device(x, nan, posinf, neginf)
+    result = value = lazy(x if isinstance(x, Expression) else as_array(x, device))
+
+    def substitute(given: Any, dtype: np.dtype) -> Expression:
+        (operand,) = as_operands(given, device=value.device)
+        require_storable(np.result_type(getattr(operand, "dtype", operand), dtype), dtype)
+        numbers = typed(operand, dtype)
+        broadcast_strides(numbers.shape, (0,) * numbers.ndim, value.shape)
+        return numbers
 
     def replaced(part: Expression) -> Expression:
-        largest = float(np.finfo(part.dtype).max)
-        for test, substitute in (
+        largest, finite = float(np.finfo(part.dtype).max), part
+        for test, given in (
             (apply("isnan", part), nan),
             (part == np.inf, largest if posinf is None else posinf),
             (part == -np.inf, -largest if neginf is None else neginf),
         ):
-            part = select(test, typed(substitute, part.dtype), part)
-        return part
+            finite = select(test, substitute(given, part.dtype), finite)
+        return finite
 
     if value.dtype.kind == "c":
         result = complex_of(replaced(value.real), replaced(value.imag), value.dtype)
     elif value.dtype.kind == "f":
         result = replaced(value)
-    return finish(result, (x,), x if not copy and isinstance(x, Array) else None)
+    answer = finish(result, (x,), x if not copy and isinstance(x, Array) else None)
+    if not copy and isinstance(x, np.ndarray) and x.flags.writeable:
+        finish(lazy(answer), (), x)
+    return answer

@@ -1,6 +1,5 @@
 """Choosing between values."""
 
-import builtins
 from typing import Any, overload
 
 import numpy as np
@@ -11,9 +10,10 @@ from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, select, shared_device
 from numetal._expressions.operands import Operand, as_operands, as_ufunc_operands, typed
-from numetal._expressions.outputs import device_of_out, finish, is_inner
+from numetal._expressions.outputs import device_of_out, is_inner
 from numetal._expressions.precision import takes_double
 from numetal._expressions.promotion import apply
+from numetal._expressions.ufunc_calls import finish_call, options_of, outputs_of, under_options
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._registry import public
 from numetal._runtime.plans import planned_elementwise
@@ -61,36 +61,45 @@ def _dtype_to_clip(value: Operand, bounds: list[Operand], is_for_double: bool) -
 @public
 @planned_elementwise
 def clip(
-    x: Any,
-    /,
+    a: Any,
     min: Any = None,
     max: Any = None,
     out: Any = None,
     *,
     a_min: Any = None,
     a_max: Any = None,
+    **options: Any,
 ) -> Array:
     """Each element limited to the range from `min` to `max`.
 
     A limit is a number, an array that broadcasts, or None for no limit; `a_min` and `a_max` are
     other names for them. If they cross, `max` wins. NaN in any of the three gives NaN. The dtype is
-    the promotion of all three.
+    the promotion of all three. The other options are a ufunc's, such as `where` and `casting`.
 
     >>> nm.clip(nm.asarray([-2.0, 0.5, 3.0]), 0, 1).tolist()
     [0.0, 0.5, 1.0]
     """
     limits = {"maximum": a_min if min is None else min, "minimum": a_max if max is None else max}
     limits = {name: limit for name, limit in limits.items() if limit is not None}
-    device = shared_device(x, *limits.values()) or device_of_out(out)
-    value, *bounds = as_ufunc_operands(x, *limits.values(), device=device)
-    result = typed(value, _dtype_to_clip(value, bounds, takes_double(out, device)))
-    for name, bound in zip(limits, bounds, strict=True):
-        if isinstance(bound, int) and result.dtype.kind in "iu":
-            info = np.iinfo(result.dtype)
-            bound = (
-                builtins.max(bound, info.min)
-                if name == "maximum"
-                else builtins.min(bound, info.max)
-            )
-        result = apply(name, result, bound, out=out, device=device)
-    return finish(result, (x, *limits.values()), out)
+    chosen, (output,) = options_of("clip", options), outputs_of(out)
+    if chosen.signature is not None:
+        raise TypeError("numetal's clip takes no signature=; pass dtype=")
+    device = shared_device(a, *limits.values()) or device_of_out(output)
+    value, *bounds = as_ufunc_operands(a, *limits.values(), device=device)
+    result = typed(value, _dtype_to_clip(value, bounds, takes_double(output, device)))
+    steps = [(name, [bound]) for name, bound in zip(limits, bounds, strict=True)]
+    if not steps and chosen.dtype is not None:
+        steps = [("positive", [])]
+    for name, others in steps:
+        others = [_within_reach(name, bound, result.dtype) for bound in others]
+        operands, dtype = under_options(name, [result, *others], chosen)
+        result = apply(name, *operands, dtype=dtype, out=output, device=device)
+    return finish_call([result], (a, *limits.values()), out, chosen)
+
+
+def _within_reach(name: str, bound: Operand, dtype: np.dtype) -> Operand:
+    """A Python integer too far out to limit anything becomes the dtype's own extreme."""
+    if not (isinstance(bound, int) and dtype.kind in "iu"):
+        return bound
+    info = np.iinfo(dtype)
+    return max(bound, info.min) if name == "maximum" else min(bound, info.max)

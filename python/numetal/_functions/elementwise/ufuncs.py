@@ -1,26 +1,31 @@
 """A Ufunc for each row of the table of formulas."""
 
 import functools
+import inspect
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from numetal import _core
 from numetal._arrays.array import Array
+from numetal._arrays.dtypes import NUMERIC, as_dtype, narrowed
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
 from numetal._expressions.operands import as_arrays
-from numetal._expressions.ufunc_calls import call_ufunc
+from numetal._expressions.ufunc_calls import UfuncOptions, call_ufunc, options_of, outputs_of
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufunc_methods
-from numetal._registry import public
+from numetal._registry import public, public_values
 
 _ARGUMENTS = """\
-out: an Array or an ndarray that receives the result, and is returned.
-where: a mask of the elements of `out` to write; the others keep their values. It needs `out`.
-dtype: the result's dtype. By default it is NumPy's, but see `set_default_float`."""
-_REMEDIES = {
-    "initial": "put that value first, with nm.concatenate",
-    "where": "select the elements first, with a mask or nm.where",
-}
+out: an Array or an ndarray that receives the result, and is returned; or a tuple of one for each
+    result. `...` asks for a 0-d array in place of a scalar.
+where: a mask of the elements to compute. The others keep their values in `out`, or are zero.
+casting: NumPy's rule for converting the operands, and the result for `out`.
+order: "F" gives a new result Fortran order. The others all give C order.
+dtype: the result's dtype. By default it is NumPy's, but see `set_default_float`.
+signature: in place of `dtype`, the dtypes of the operands and the results, such as "ff->f".
+subok: changes nothing, since a result is never of a subclass."""
 
 
 @public(module="numetal.types")
@@ -35,24 +40,86 @@ class Ufunc(_core.PlannedFunction):
     if TYPE_CHECKING:
 
         def __call__(
-            self, *operands: Any, out: Any = None, where: Any = True, dtype: Any = None
+            self,
+            *operands: Any,
+            out: Any = None,
+            where: Any = True,
+            casting: str = "same_kind",
+            order: str | None = "K",
+            dtype: Any = None,
+            subok: bool = True,
+            signature: Any = None,
         ) -> Array: ...
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
 
-    @keeps_digits("a", "b")
+    @property
+    def nin(self) -> int:
+        """The number of operands."""
+        return _operand_count(self.__name__)
+
+    @property
+    def nout(self) -> int:
+        """The number of results."""
+        return numpy_ufunc(self.__name__).nout
+
+    @property
+    def nargs(self) -> int:
+        """The number of operands and results together."""
+        return self.nin + self.nout
+
+    @property
+    def identity(self) -> float | None:
+        """What `reduce` gives for no elements, or None if that is an error."""
+        return numpy_ufunc(self.__name__).identity
+
+    @property
+    def signature(self) -> None:
+        """None, as for every ufunc that works on single elements."""
+
+    @property
+    def types(self) -> list[str]:
+        """The dtypes that it computes in, by their characters: "ff->f" is for float32."""
+        return [
+            loop
+            for loop in numpy_ufunc(self.__name__).types
+            if all(np.dtype(code) in NUMERIC for code in loop.replace("->", ""))
+        ]
+
+    @property
+    def ntypes(self) -> int:
+        """The length of `types`."""
+        return len(self.types)
+
+    def resolve_dtypes(self, dtypes: tuple[Any, ...], /, **options: Any) -> tuple[np.dtype, ...]:
+        """The dtypes of the operands and the results, for a call with these.
+
+        `dtypes` has None for a result that is not given, and `int`, `float` or `complex` for a
+        Python number. The options are NumPy's: `signature`, `casting` and `reduction`. Under the
+        float32 default, a dtype has double precision only if one that was given has.
+        """
+        options = {name: value for name, value in options.items() if value is not None}
+        loop = numpy_ufunc(self.__name__).resolve_dtypes(dtypes, **options)
+        if isinstance(signature := options.get("signature", ()), str):
+            return tuple(map(as_dtype, loop))
+        given = [each for each in dtypes if isinstance(each, np.dtype)]
+        given += [as_dtype(each) for each in signature if each is not None]
+        return tuple(as_dtype(narrowed(dtype, *given)) for dtype in loop)
+
     def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
         """The function of each element of `a` with each of `b`, of shape `a.shape + b.shape`.
 
-        The options are those of a call: `out`, `where` and `dtype`.
+        The options are those of a call.
 
         >>> nm.multiply.outer([1, 2], [1, 10, 100]).tolist()
         [[1, 10, 100], [2, 20, 200]]
         """
         self._require_two_operands("outer")
-        left, right = as_arrays(a, b)
-        return self(left[(..., *[None] * right.ndim)], right, **options)
+        # An exponent stays an integer, whatever it meets.
+        return (_outer_of_first if self.__name__ == "ldexp" else _outer_of_both)(
+            self, a, b, **options
+        )
 
     def reduce(
         self,
@@ -62,6 +129,8 @@ class Ufunc(_core.PlannedFunction):
         dtype: Any = None,
         out: Any = None,
         keepdims: bool = False,
+        initial: Any = ...,
+        where: Any = True,
         **options: Any,
     ) -> Array:
         """Combine the elements along `axis` into one: f(f(a[0], a[1]), a[2]) and so on.
@@ -75,15 +144,19 @@ class Ufunc(_core.PlannedFunction):
         but `add` and `multiply` take integers to 64 bits, and a wider `out` widens it. A
         comparison reduces only bools. `keepdims` leaves each reduced axis, with extent 1.
         float16 is rounded at each step if the function is not reorderable, and otherwise once.
-        NumPy's `initial` and `where` are not supported.
+
+        `initial` is a number that goes before the elements. `where` is a mask of those to combine,
+        and needs `initial` if the function has no identity. With a function that is not
+        reorderable, it waits for the device.
 
         >>> nm.subtract.reduce([[10, 1, 2], [20, 3, 4]], axis=1).tolist()
         [7, 13]
         """
-        self._require_two_operands("reduce")
-        if options:
-            self._refuse_options("reduce", options)
-        return ufunc_methods.reduce(self.__name__, array, axis, dtype, out, keepdims)
+        to = self._output_of_fold("reduce", out, options)
+        total = ufunc_methods.reduce(
+            self.__name__, array, axis, dtype, to, keepdims, initial, where
+        )
+        return total[...] if out is ... else total
 
     def accumulate(
         self, array: Any, /, axis: Any = 0, dtype: Any = None, out: Any = None, **options: Any
@@ -97,9 +170,7 @@ class Ufunc(_core.PlannedFunction):
         >>> nm.maximum.accumulate([1, 3, 2, 5, 4]).tolist()
         [1, 3, 3, 5, 5]
         """
-        self._require_two_operands("accumulate")
-        if options:
-            self._refuse_options("accumulate", options)
+        out = self._output_of_fold("accumulate", out, options)
         return ufunc_methods.accumulate(self.__name__, array, axis, dtype, out)
 
     def reduceat(
@@ -116,7 +187,7 @@ class Ufunc(_core.PlannedFunction):
         >>> nm.add.reduceat([1, 2, 3, 4, 5], [0, 2, 4, 1]).tolist()
         [3, 7, 5, 14]
         """
-        self._require_two_operands("reduceat")
+        out = self._output_of_fold("reduceat", out, {})
         return ufunc_methods.reduceat(self.__name__, array, indices, axis, dtype, out)
 
     def at(self, a: Array, indices: Any, b: Any = None, /) -> None:
@@ -136,25 +207,56 @@ class Ufunc(_core.PlannedFunction):
         >>> a.tolist()
         [10, 1, 3]
         """
-        if (b is None) != (_operand_count(self.__name__) == 1):
+        self._require_one_result("at")
+        if (b is None) != (self.nin == 1):
             problem = "needs a second operand" if b is None else "takes no second operand"
             raise ValueError(f"{self.__name__}.at {problem}")
         ufunc_methods.at(self, a, indices, () if b is None else (b,))
 
     def _require_two_operands(self, method: str) -> None:
-        if _operand_count(self.__name__) != 2:
+        if self.nin != 2:
             raise ValueError(
                 f"{method} is only for functions of two operands, and {self.__name__} takes one"
             )
 
-    def _refuse_options(self, method: str, options: dict[str, Any]) -> None:
-        for option, value in options.items():
-            if method != "reduce" or option not in _REMEDIES:
-                raise TypeError(f"{method}() got an unexpected keyword argument {option!r}")
-            if option != "where" or value is not True:
-                raise TypeError(
-                    f"numetal's {self.__name__}.reduce takes no {option}=; {_REMEDIES[option]}"
-                )
+    def _require_one_result(self, method: str) -> None:
+        if self.nout != 1:
+            raise ValueError(
+                f"{method} is only for functions of one result, and {self.__name__} gives two"
+            )
+
+    def _output_of_fold(self, method: str, out: Any, unknown: dict[str, Any]) -> Any:
+        """Checks a call of a method that folds, and gives its `out` as one array or None."""
+        self._require_two_operands(method)
+        self._require_one_result(method)
+        for option in unknown:
+            raise TypeError(f"{method}() got an unexpected keyword argument {option!r}")
+        return outputs_of(out)[0]
+
+
+class TwoResultUfunc(Ufunc):
+    """A ufunc that returns a pair of arrays."""
+
+    __slots__ = ()
+
+    def __new__(cls, function: Callable[..., tuple[Array, Array]]) -> "TwoResultUfunc":
+        function.__doc__ = f"{inspect.cleandoc(function.__doc__ or '')}\n\n{_ARGUMENTS}"
+        return _core.PlannedFunction.__new__(cls, function, "elementwise")
+
+    if TYPE_CHECKING:
+
+        def __call__(self, *operands: Any, **options: Any) -> tuple[Array, Array]: ...  # type: ignore[override]
+
+
+public_values(ufunc=Ufunc)
+
+
+def _outer(ufunc: Ufunc, a: Any, b: Any, /, **options: Any) -> Array:
+    left, right = as_arrays(a, b)
+    return ufunc(left[(..., *[None] * right.ndim)], right, **options)
+
+
+_outer_of_first, _outer_of_both = keeps_digits("a")(_outer), keeps_digits("a", "b")(_outer)
 
 
 @functools.cache
@@ -177,13 +279,36 @@ def _docstring(name: str) -> str:
 
 
 def _function_of(name: str) -> Callable[..., Array]:
-    def unary(x: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
-        return call_ufunc(name, (x,), out, where, dtype)
+    def unary(
+        x: Any,
+        /,
+        out: Any = None,
+        *,
+        where: Any = True,
+        casting: str = "same_kind",
+        order: str | None = "K",
+        dtype: Any = None,
+        subok: bool = True,
+        signature: Any = None,
+    ) -> Array:
+        options = UfuncOptions(where, casting, order, dtype, subok, signature)
+        return call_ufunc(name, (x,), out, options)
 
     def binary(
-        x1: Any, x2: Any, /, out: Any = None, *, where: Any = True, dtype: Any = None
+        x1: Any,
+        x2: Any,
+        /,
+        out: Any = None,
+        *,
+        where: Any = True,
+        casting: str = "same_kind",
+        order: str | None = "K",
+        dtype: Any = None,
+        subok: bool = True,
+        signature: Any = None,
     ) -> Array:
-        return call_ufunc(name, (x1, x2), out, where, dtype)
+        options = UfuncOptions(where, casting, order, dtype, subok, signature)
+        return call_ufunc(name, (x1, x2), out, options)
 
     function = unary if _operand_count(name) == 1 else binary
     function.__name__ = function.__qualname__ = name
@@ -200,7 +325,41 @@ def __getattr__(name: str) -> Ufunc:
     return _UFUNCS[name]
 
 
+def _two_results(
+    name: str, operands: tuple[Any, ...], positional: tuple[Any, Any], out: Any, options: Any
+) -> tuple[Array, Array]:
+    if any(each is not None for each in positional):
+        if out is not None:
+            raise TypeError(f"{name} got outputs both by position and as out=; pass them one way")
+        out = positional
+    return call_ufunc(name, operands, out, options_of(name, options))
+
+
 @public
-def divmod(x1: Any, x2: Any, /) -> tuple[Array, Array]:
-    """(x1 // x2, x1 % x2)."""
-    return _UFUNCS["floor_divide"](x1, x2), _UFUNCS["remainder"](x1, x2)
+@TwoResultUfunc
+def divmod(
+    x1: Any, x2: Any, out1: Any = None, out2: Any = None, /, *, out: Any = None, **options: Any
+) -> tuple[Array, Array]:
+    """(x1 // x2, x1 % x2), for each element."""
+    return _two_results("divmod", (x1, x2), (out1, out2), out, options)
+
+
+@public
+@TwoResultUfunc
+def frexp(
+    x: Any, out1: Any = None, out2: Any = None, /, *, out: Any = None, **options: Any
+) -> tuple[Array, Array]:
+    """Each element as a mantissa and an int32 exponent: x is mantissa * 2**exponent.
+
+    The mantissa's size is from 0.5 up to 1. Zero, an infinity or NaN is its own, with exponent 0.
+    """
+    return _two_results("frexp", (x,), (out1, out2), out, options)
+
+
+@public
+@TwoResultUfunc
+def modf(
+    x: Any, out1: Any = None, out2: Any = None, /, *, out: Any = None, **options: Any
+) -> tuple[Array, Array]:
+    """The fractional and the whole part of each element, both floats with its sign."""
+    return _two_results("modf", (x,), (out1, out2), out, options)
