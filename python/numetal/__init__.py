@@ -3,7 +3,19 @@
 import os as _os
 
 # ruff: noqa: F401
-from numetal import _checker, _old_pickles, _registry, fft, lib, linalg, random, testing, types
+from numetal import (
+    _checker,
+    _old_pickles,
+    _registry,
+    emath,
+    fft,
+    lib,
+    linalg,
+    random,
+    testing,
+    types,
+    typing,
+)
 from numetal._functions import absent as _absent
 
 __version__ = "0.1.0"

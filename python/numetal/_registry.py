@@ -20,7 +20,8 @@ Definition = TypeVar("Definition")
 
 # The public modules, each with the names of those inside it.
 SUBMODULES = {
-    "numetal": ("fft", "lib", "linalg", "random", "testing"),
+    "numetal": ("emath", "fft", "lib", "linalg", "random", "testing"),
+    "numetal.emath": (),
     "numetal.fft": (),
     "numetal.lib": ("stride_tricks",),
     "numetal.lib.stride_tricks": (),

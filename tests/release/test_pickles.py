@@ -93,6 +93,7 @@ def test_a_device(opened):
 
 def test_functions_are_the_current_ones(opened):
     functions, current = opened("functions"), samples.functions()
+    assert functions.pop("numetal.isscalar")(1)  # The first release's was NumPy's own.
     assert [name for name, value in functions.items() if value is not current[name]] == []
     assert len(functions) > 200
     add_at, *methods = opened("methods")

@@ -6,10 +6,12 @@
 import importlib
 from typing import Any
 
+_NUMPYS = {"numetal.emath": "numpy.lib.scimath"}  # `numpy.emath` is only an attribute.
+
 
 def attribute(module: str, name: str) -> Any:
     if module != "numetal.types":
-        numpys = importlib.import_module(module.replace("numetal", "numpy", 1))
+        numpys = importlib.import_module(_NUMPYS.get(module, module.replace("numetal", "numpy", 1)))
         # `dir`, since `hasattr` would import NumPy's submodule of that name.
         if name in dir(numpys):
             from numetal._functions.host import fallback

@@ -16,11 +16,26 @@ from numetal._arrays.dtypes import (
 )
 from numetal._expressions.precision import computes_float64
 from numetal._registry import public, public_values
+from numetal._runtime import memory
 from numetal._runtime.device import Device, devices, resolve_device
 
 public_values(e=math.e, inf=math.inf, nan=math.nan, pi=math.pi, newaxis=None)
-public_values(ndarray=Array, errstate=np.errstate, isscalar=np.isscalar)
+public_values(euler_gamma=np.euler_gamma, True_=np.True_, False_=np.False_)
+public_values(ndarray=Array, little_endian=np.little_endian, iterable=np.iterable)
+# These govern NumPy's own arithmetic. Kernels give no floating-point warnings.
+public_values(errstate=np.errstate, seterr=np.seterr, geterr=np.geterr)
+public_values(seterrcall=np.seterrcall, geterrcall=np.geterrcall)
+public_values(setbufsize=np.setbufsize, getbufsize=np.getbufsize)
 public_values(__array_api_version__="2025.12")
+
+
+@public
+def isscalar(element: Any) -> bool:
+    """Whether it is a number, a string, or an Array that stands for a scalar, as `a.sum()` does.
+
+    As in NumPy, any other 0-d array is not one.
+    """
+    return memory.is_scalar(element) if isinstance(element, Array) else np.isscalar(element)
 
 
 @public

@@ -70,7 +70,7 @@ def array_function(
     if not all(hasattr(kind, "__array_namespace__") for kind in types):
         return NotImplemented
     module, name = function.__module__, function.__name__
-    export = find(module.replace("numpy", "numetal", 1), name)
+    export = find(module.replace("numpy", "numetal", 1).replace("lib.scimath", "emath"), name)
     # NumPy's own function, if we export that, would only call this again.
     if (export and export.value is function) or _broadcasts_objects(name, args):
         return _on_host(function, args, kwargs)

@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, FLOAT64, UINT32, UINT64, keeps_double
+from numetal._arrays.strides import common_shape
 from numetal._core import planned
 from numetal._expressions.exact import Pair, comparable_arrays, exact_pair
 from numetal._expressions.nodes import Expression, RoundedLoad, cast, select, shared_device
@@ -13,6 +14,8 @@ from numetal._expressions.operands import as_operands, lazy, typed
 from numetal._expressions.outputs import finish
 from numetal._expressions.precision import computes_float64, exceeds_float32, working_dtype
 from numetal._expressions.promotion import apply, same_number
+from numetal._functions.elementwise import ufuncs
+from numetal._functions.manipulation import shapes
 from numetal._functions.statistics import reductions
 from numetal._registry import public
 
@@ -96,3 +99,16 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     if equal_nan:
         same = same | (apply("isnan", left) & apply("isnan", right))
     return bool(reductions.all(same))
+
+
+@public
+def array_equiv(a1: Any, a2: Any) -> bool:
+    """Whether two arrays broadcast together, and then have equal elements.
+
+    The answer is a Python bool, so the call waits for the device.
+    """
+    try:
+        common_shape(shapes.shape(a1), shapes.shape(a2))
+    except ValueError:
+        return False
+    return bool(reductions.all(ufuncs.equal(a1, a2)))
