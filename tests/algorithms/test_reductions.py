@@ -162,8 +162,7 @@ def test_a_requested_dtype_is_that_of_the_arithmetic(real_device):
     host = np.float32([100.7, 100.7, -1.5])
     assert_equal(nm.sum(host, dtype=nm.int8), host.sum(dtype=np.int8))
     assert_equal(nm.sum(np.array([True, True]), dtype=nm.bool), np.True_)
-    with pytest.raises(TypeError, match="float32"):
-        nm.mean(host, dtype=nm.int32)
+    assert_equal(nm.mean(host, dtype=nm.int32), host.mean(dtype=np.int32))
 
 
 def test_out_may_overlap_the_input(real_device):

@@ -184,4 +184,60 @@ struct ExtremePosition {
   static R finish(State state, float) { return to_position(state.position); }
 };
 
+// The twins below leave out each NaN, and give NaN if nothing else remains. Those that divide count
+// their own elements, and ignore the divisor that they are given.
+template <typename T, typename R, bool LARGEST>
+struct NanExtreme {
+  typedef T State;
+  typedef R Result;
+  static T identity() { return convert<T>(float(NAN)); }
+  template <typename V>
+  static T start(V value, Index) {
+    return convert<T>(value);
+  }
+  static T combine(T a, T b) {
+    const bool keeps_first = (LARGEST ? a >= b : a <= b) && !Order<T>::is_nan(a);
+    return keeps_first || Order<T>::is_nan(b) ? a : b;
+  }
+  static R finish(T extreme, float) { return convert<R>(extreme); }
+};
+
+template <typename T, typename R>
+struct NanMean {
+  typedef decltype(inner_product(T(), T())) Real;
+  struct State {
+    T total;
+    Real count;
+  };
+  typedef R Result;
+  static State identity() { return State{convert<T>(0), 0.0f}; }
+  static State start(T value, Index) {
+    const bool is_nan = Order<T>::is_nan(value);
+    return State{is_nan ? convert<T>(0) : value, is_nan ? 0.0f : 1.0f};
+  }
+  static State combine(State a, State b) { return State{a.total + b.total, a.count + b.count}; }
+  static R finish(State state, Real) { return convert<R>(divided(state.total, state.count)); }
+};
+
+// If UNBIASED, it divides by one less than the count.
+template <typename T, typename R, bool ROOT, bool UNBIASED>
+struct NanSpread {
+  typedef Spread<T, R, ROOT> Plain;
+  typedef typename Plain::Real Real;
+  typedef typename Plain::State State;
+  typedef R Result;
+  static State identity() { return Plain::identity(); }
+  static State start(T value, Index position) {
+    const bool is_nan = Order<T>::is_nan(value);
+    State state = Plain::start(is_nan ? convert<T>(0) : value, position);
+    state.count = is_nan ? 0.0f : 1.0f;
+    return state;
+  }
+  static State combine(State a, State b) { return Plain::combine(a, b); }
+  static R finish(State state, Real) {
+    const Real divisor = state.count - (UNBIASED ? 1.0f : 0.0f);
+    return Plain::finish(state, divisor > 0.0f ? divisor : Real(NAN));
+  }
+};
+
 #endif

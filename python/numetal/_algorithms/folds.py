@@ -58,8 +58,14 @@ class Fold:
 COUNT = Fold("Count", BOOL, UINT32, INT64, gives_index=True)
 
 
-def extreme(dtype: np.dtype, *, largest: bool) -> Fold:
-    return Fold("Extreme", dtype, info_of(dtype).register, dtype, (largest,))
+def extreme(dtype: np.dtype, *, largest: bool, skips_nan: bool = False) -> Fold:
+    fold = Fold("Extreme", dtype, info_of(dtype).register, dtype, (largest,))
+    return skipping_nan(fold) if skips_nan and dtype.kind in "fc" else fold
+
+
+def skipping_nan(fold: Fold, *options: bool) -> Fold:
+    """The twin of an Extreme, a Mean or a Spread of floats."""
+    return replace(fold, name=f"Nan{fold.name}", options=fold.options + options)
 
 
 def extreme_position(dtype: np.dtype, *, largest: bool) -> Fold:

@@ -83,6 +83,8 @@ class Operators:
         dtype: Any = None,
         out: Array | None = None,
         keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array: ...
     def prod(
         self,
@@ -90,12 +92,24 @@ class Operators:
         dtype: Any = None,
         out: Array | None = None,
         keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array: ...
     def min(
-        self, axis: _Axes = None, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: _Axes = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array: ...
     def max(
-        self, axis: _Axes = None, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: _Axes = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Any = True,
     ) -> Array: ...
     def mean(
         self,
@@ -103,6 +117,8 @@ class Operators:
         dtype: Any = None,
         out: Array | None = None,
         keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Array: ...
     def var(
         self,
@@ -112,6 +128,8 @@ class Operators:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Any = True,
+        mean: Any = None,
         correction: float | None = None,
     ) -> Array: ...
     def std(
@@ -122,13 +140,25 @@ class Operators:
         ddof: float = 0,
         keepdims: bool = False,
         *,
+        where: Any = True,
+        mean: Any = None,
         correction: float | None = None,
     ) -> Array: ...
     def all(
-        self, axis: _Axes = None, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: _Axes = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Array: ...
     def any(
-        self, axis: _Axes = None, out: Array | None = None, keepdims: bool = False
+        self,
+        axis: _Axes = None,
+        out: Array | None = None,
+        keepdims: bool = False,
+        *,
+        where: Any = True,
     ) -> Array: ...
     def argmin(
         self, axis: int | None = None, out: Array | None = None, *, keepdims: bool = False

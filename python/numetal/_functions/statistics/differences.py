@@ -17,17 +17,17 @@ from numetal._registry import public
 
 @public
 @planned
-@keeps_digits("x", "prepend", "append")
-def diff(x: Any, /, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
-    """The differences between neighbours along `axis`, `x[i + 1] - x[i]`, taken `n` times over.
+@keeps_digits("a", "prepend", "append")
+def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Array:
+    """The differences between neighbours along `axis`, `a[i + 1] - a[i]`, taken `n` times over.
 
     Each time shortens the axis by one. `prepend` and `append`, arrays or scalars, are joined on
-    first. Bools give whether the neighbours differ. `n=0` returns `x` itself.
+    first. Bools give whether the neighbours differ. `n=0` returns `a` itself.
 
     >>> nm.diff(nm.asarray([1.0, 4.0, 9.0]), prepend=0.0).tolist()
     [1.0, 3.0, 5.0]
     """
-    x, n = as_array(x), as_integer(n)
+    x, n = as_array(a), as_integer(n)
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n}")
     if not n:

@@ -83,10 +83,8 @@ def cumulative_prod(
 
 @public
 @planned
-@keeps_digits("x")
-def cumsum(
-    x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
-) -> Array:
+@keeps_digits("a")
+def cumsum(a: Any, axis: int | None = None, dtype: Any = None, out: Array | None = None) -> Array:
     """The running sum along `axis`, or of the flattened array.
 
     The dtypes are those of `sum`. Floats are added in another order than NumPy's, so the last bits
@@ -95,17 +93,15 @@ def cumsum(
     >>> nm.cumsum(nm.asarray([[1.0, 2.0], [3.0, 4.0]])).tolist()
     [1.0, 3.0, 6.0, 10.0]
     """
-    return cumulative_sum(ravel(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
+    return cumulative_sum(ravel(a) if axis is None else a, axis=axis, dtype=dtype, out=out)
 
 
 @public
 @planned
-@keeps_digits("x")
-def cumprod(
-    x: Any, /, axis: int | None = None, dtype: Any = None, out: Array | None = None
-) -> Array:
+@keeps_digits("a")
+def cumprod(a: Any, axis: int | None = None, dtype: Any = None, out: Array | None = None) -> Array:
     """The running product along `axis`, or of the flattened array.
 
     The dtypes are those of `sum`.
     """
-    return cumulative_prod(ravel(x) if axis is None else x, axis=axis, dtype=dtype, out=out)
+    return cumulative_prod(ravel(a) if axis is None else a, axis=axis, dtype=dtype, out=out)

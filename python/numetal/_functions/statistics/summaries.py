@@ -1,14 +1,12 @@
-"""Reductions that are made of others: weighted, or skipping NaN."""
+"""Reductions that are made of others: the range, and the weighted mean."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
     FLOAT64,
-    as_dtype,
     inexact,
     info_of,
     keeps_double,
@@ -16,109 +14,29 @@ from numetal._arrays.dtypes import (
     require_numeric,
 )
 from numetal._core import planned
-from numetal._expressions.copies import converted
-from numetal._expressions.nodes import Expression
-from numetal._expressions.operands import as_arrays, lazy
+from numetal._errors import ArgumentError
+from numetal._expressions.operands import as_array, as_arrays, lazy
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import computes_float64
+from numetal._functions.creation.arrays import full_like
 from numetal._functions.digits import keeps_digits
-from numetal._functions.elementwise.selection import where
 from numetal._functions.manipulation.shapes import expand_dims, permute_dims
 from numetal._functions.statistics import reductions
 from numetal._functions.statistics.reductions import Axes, reduced_axes
 from numetal._functions.statistics.widening import widened
 from numetal._registry import public
-
-
-def _without_nan(x: Expression, replacement: float) -> Any:
-    return where(x == x, x, replacement) if x.dtype.kind in "fc" else x
+from numetal._runtime import memory
 
 
 @public
 @planned
-@keeps_digits("x")
-def nansum(
-    x: Any,
-    /,
-    axis: Axes = None,
-    dtype: Any = None,
-    out: Array | None = None,
-    keepdims: bool = False,
-) -> Array:
-    """The sum along `axis`, with NaN counted as zero.
-
-    The arguments and dtypes are those of `sum`.
-
-    >>> float(nm.nansum(nm.asarray([1.0, nm.nan, 2.0])))
-    3.0
-    """
-    return reductions.sum(_without_nan(lazy(x), 0), axis, dtype, out, keepdims)
-
-
-@public
-@planned
-@keeps_digits("x")
-def nanmean(
-    x: Any,
-    /,
-    axis: Axes = None,
-    dtype: Any = None,
-    out: Array | None = None,
-    keepdims: bool = False,
-) -> Array:
-    """The mean along `axis` of the elements that are not NaN.
-
-    If all are NaN, so is the result, with no warning. The arguments and dtypes are those of `mean`.
-    """
-    x = lazy(x)
-    result = widened(x.dtype, out, x.device) if dtype is None else as_dtype(dtype)
-    if x.dtype.kind not in "fc" or result.kind not in "fc":
-        return reductions.mean(x, axis, dtype, out, keepdims)
-    total = nansum(x, axis, info_of(result).register, keepdims=keepdims)
-    count = reductions.sum(x == x, axis, info_of(total.dtype).real, keepdims=keepdims)
-    return deliver(converted(total / count, result), out)
-
-
-def _extreme(
-    reduce: Callable[..., Array], x: Expression, neutral: float, axis: Axes, keepdims: bool
-) -> Array:
-    extreme = reduce(_without_nan(x, neutral), axis, keepdims=keepdims)
-    if x.dtype.kind not in "fc":
-        return extreme
-    return where(reductions.any(x == x, axis, keepdims=keepdims), extreme, np.nan)
-
-
-@public
-@planned
-@keeps_digits("x")
-def nanmin(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The least element along `axis` that is not NaN.
-
-    If all are NaN, so is the result, with no warning. The arguments are those of `min`.
-    """
-    return deliver(_extreme(reductions.min, lazy(x), np.inf, axis, keepdims), out)
-
-
-@public
-@planned
-@keeps_digits("x")
-def nanmax(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
-    """The greatest element along `axis` that is not NaN.
-
-    If all are NaN, so is the result, with no warning. The arguments are those of `max`.
-    """
-    return deliver(_extreme(reductions.max, lazy(x), -np.inf, axis, keepdims), out)
-
-
-@public
-@planned
-@keeps_digits("x")
-def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
+@keeps_digits("a")
+def ptp(a: Any, axis: Axes = None, out: Array | None = None, keepdims: bool = False) -> Array:
     """The range of the values along `axis`: the greatest less the least.
 
     It keeps the dtype, so a range too wide for a signed integer wraps around.
     """
-    x = lazy(x)
+    x = lazy(a)
     x = x.astype(widened(x.dtype, out, x.device))
     span = reductions.max(x, axis, keepdims=keepdims) - reductions.min(x, axis, keepdims=keepdims)
     if x.dtype.kind == "i" and isinstance(out, Array | np.ndarray):
@@ -127,31 +45,26 @@ def ptp(x: Any, /, axis: Axes = None, out: Array | None = None, keepdims: bool =
     return deliver(span, out)
 
 
-@public
-@planned
-@keeps_digits("x", "weights")
-def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool = False) -> Array:
-    """The weighted mean along `axis`; by default, of all the elements.
-
-    `weights` has the shape of `x`, or of the axes that `axis` names; without it, this is `mean`.
-    Integers give the default float. Weights that add up to zero give NaN or an infinity, where
-    NumPy raises ZeroDivisionError. There is no `returned=`.
-
-    >>> float(nm.average(nm.asarray([1.0, 5.0]), weights=nm.asarray([3.0, 1.0])))
-    2.0
-    """
-    if weights is None:
-        return reductions.mean(x, axis, keepdims=keepdims)
-    x, weights = as_arrays(x, weights)
+def aligned_weights(weights: Array, x: Array, axis: Axes) -> Array:
+    """Weights of x's shape, or of the axes that `axis` names, as a view that broadcasts to `x`."""
+    if weights.shape == x.shape:
+        return weights
     axes = reduced_axes(axis, x.ndim)
-    if weights.shape != x.shape:
-        if axis is None or weights.shape != tuple(x.shape[each] for each in axes):
-            raise ValueError(
-                f"weights of shape {weights.shape} fit neither the array, of shape {x.shape}, nor "
-                f"its axis {axis}; give the axis that they belong to"
-            )
-        others = tuple(each for each in range(x.ndim) if each not in axes)
-        weights = expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
+    if axis is None or weights.shape != tuple(x.shape[each] for each in axes):
+        raise ArgumentError(
+            f"weights of shape {weights.shape} fit neither the array, of shape {x.shape}, nor "
+            f"its axis {axis}; give the axis that they belong to"
+        )
+    others = tuple(each for each in range(x.ndim) if each not in axes)
+    return expand_dims(permute_dims(weights, np.argsort(axes).tolist()), others)
+
+
+@planned
+@keeps_digits("a", "weights")
+def _weighted_mean(a: Any, weights: Any, axis: Axes, keepdims: bool) -> tuple[Array, Array, Array]:
+    """The means, the weights' totals, and whether none of those is zero."""
+    x, weights = as_arrays(a, weights)
+    weights = aligned_weights(weights, x, axis)
     require_numeric(x.dtype, weights.dtype)
     common = promoted_dtype(x, weights)
     dtype = inexact(common)
@@ -161,4 +74,58 @@ def average(x: Any, /, axis: Axes = None, weights: Any = None, *, keepdims: bool
     is_wide = common.kind in "iu" and common.itemsize > 1 and computes_float64(x.device)
     wide = lazy(weights).astype(FLOAT64 if is_wide else info_of(dtype).register)
     total = reductions.sum(wide * x, axis, keepdims=keepdims)
-    return (total / reductions.sum(wide, axis, keepdims=keepdims)).astype(dtype, copy=False)
+    weight = reductions.sum(wide, axis, keepdims=keepdims)
+    means = (total / weight).astype(dtype, copy=False)
+    return means, weight.astype(dtype, copy=False), reductions.all(weight)
+
+
+@overload
+def average(
+    a: Any,
+    axis: Axes = None,
+    weights: Any = None,
+    returned: Literal[False] = False,
+    *,
+    keepdims: bool = False,
+) -> Array: ...
+@overload
+def average(
+    a: Any, axis: Axes, weights: Any, returned: Literal[True], *, keepdims: bool = False
+) -> tuple[Array, Array]: ...
+@overload
+def average(
+    a: Any,
+    axis: Axes = None,
+    weights: Any = None,
+    *,
+    returned: Literal[True],
+    keepdims: bool = False,
+) -> tuple[Array, Array]: ...
+@public
+@planned
+def average(
+    a: Any,
+    axis: Axes = None,
+    weights: Any = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+) -> Array | tuple[Array, Array]:
+    """The weighted mean along `axis`; by default, of all the elements.
+
+    `weights` has the shape of `a`, or of the axes that `axis` names; without it, this is `mean`.
+    Integers give the default float. Weights that add up to zero raise ZeroDivisionError, so a call
+    with weights waits for the device. `returned=True` also gives the total weight of each mean.
+
+    >>> float(nm.average(nm.asarray([1.0, 5.0]), weights=nm.asarray([3.0, 1.0])))
+    2.0
+    """
+    weight: Array | float
+    if weights is None:
+        means = reductions.mean(a, axis, keepdims=keepdims)
+        weight = as_array(a).size / max(means.size, 1) if returned else 0
+    else:
+        means, weight, is_defined = _weighted_mean(a, weights, axis, keepdims)
+        if not is_defined:
+            raise ZeroDivisionError("the weights sum to zero, so there is no mean; check them")
+    return (means, memory.as_scalar_if_0d(full_like(means, weight))) if returned else means

@@ -6,7 +6,7 @@ integers must not wrap around on their way to floats.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 
@@ -21,7 +21,7 @@ from numetal._runtime import memory
 from numetal._runtime.device import Device
 
 
-def _holds_floats(out: Any) -> bool:
+def holds_floats(out: Any) -> TypeGuard[Array | np.ndarray]:
     return isinstance(out, Array | np.ndarray) and out.dtype.kind not in "biu"
 
 
@@ -29,7 +29,7 @@ def widened(dtype: np.dtype, out: Any, device: Device | None) -> np.dtype:
     """The dtype in which to hand `out` a result that would otherwise have `dtype`."""
     if dtype.kind in "fc" and takes_double(out, device):
         return np.result_type(dtype, FLOAT64)
-    widens = dtype == FLOAT16 and _holds_floats(out) and out.dtype != FLOAT16
+    widens = dtype == FLOAT16 and holds_floats(out) and out.dtype != FLOAT16
     return info_of(dtype).register if widens else dtype
 
 
@@ -44,7 +44,7 @@ def deliver_total(
         return deliver(compute(arithmetic(name, source, widened(source, out, x.device))), out)
     exact = compute(arithmetic(name, source, None))
     may_wrap = source != BOOL and (name == "Product" or source.itemsize == 8)
-    if not (may_wrap and _holds_floats(out)):
+    if not (may_wrap and holds_floats(out)):
         return deliver(exact, out)
 
     # The integer total is exact unless it wrapped around, which puts it out by a multiple of 2**64.
