@@ -29,9 +29,9 @@ def _replayable(x: Array, request: tuple, tables: Array, places: tuple) -> Array
 def _problem(x: Array, request: Request) -> Problem:
     is_halved = request.function in ("rfft", "irfft") and request.n % 2 == 0
     period = request.n // 2 if is_halved else request.n
-    is_tiled = suits_tiles(period, x.size // x.shape[request.axis])
-    is_last = math.prod(x.shape[request.axis + 1 :]) == 1
     point = np.promote_types(x.dtype, COMPLEX64)
+    is_tiled = suits_tiles(x.device, point, period, x.size // x.shape[request.axis])
+    is_last = math.prod(x.shape[request.axis + 1 :]) == 1
     return Problem(x.device, point, period, is_halved, is_tiled, is_tiled and is_last)
 
 

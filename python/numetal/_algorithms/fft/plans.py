@@ -13,13 +13,14 @@ from numetal._algorithms.fft.factors import (
     padded_length,
     prime_factors,
 )
-from numetal._algorithms.fft.tiles import LARGEST_PRIME, longest_line, radices_of
+from numetal._algorithms.fft.tiles import LARGEST_PRIME, is_in_software, longest_line, radices_of
 from numetal._arrays.array import Array
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 
 # Each length of tile is a kernel to compile, which only a large array repays. Powers of two are few
-# and common, so they get tiles from a length that would take several direct passes. Estimates.
+# and common, so they get tiles from a length that would take several direct passes, except in
+# software, where a tile compiles several times as slowly. Estimates.
 _LEAST_TILED_POINTS = 2**15
 _LEAST_TILED_POWER = 128
 # A direct pass adds this many terms in order. An estimate of where Bluestein's launches cost less.
@@ -54,9 +55,11 @@ class Plan(NamedTuple):
     spectrum: int
 
 
-def suits_tiles(period: int, lines: int) -> bool:
+def suits_tiles(device: Device, point: np.dtype, period: int, lines: int) -> bool:
     is_common = period >= _LEAST_TILED_POWER and period.bit_count() == 1
-    return is_common or period * lines >= _LEAST_TILED_POINTS
+    return period * lines >= _LEAST_TILED_POINTS or (
+        is_common and not is_in_software(device, point)
+    )
 
 
 _kept: dict[Problem, Plan] = {}  # The last is the one used last.

@@ -52,8 +52,10 @@ def _computed(x: Array, requests: list[Request], out: Any) -> Array:
 
 def _delivered(result: Array, requests: list[Request], out: Any) -> Array:
     """As in NumPy, the axes that were not transformed may broadcast to those of `out`."""
-    is_alike = isinstance(out, Array | np.ndarray) and out.ndim == result.ndim
-    if is_alike and all(out.shape[each.axis] == result.shape[each.axis] for each in requests):
+    if isinstance(out, Array | np.ndarray):
+        axes = [request.axis for request in requests]
+        if out.ndim != result.ndim or any(out.shape[axis] != result.shape[axis] for axis in axes):
+            raise ValueError(f"out has shape {out.shape}, but the result has shape {result.shape}")
         result = broadcast(result, out.shape)
     delivered: Array = deliver(result, out)
     return delivered
