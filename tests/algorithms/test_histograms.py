@@ -105,7 +105,7 @@ def test_the_edges_are_the_callers_own(real_device):
     [
         ({"bins": 0}, ValueError, "positive"),
         ({"bins": 2.5}, TypeError, "integer"),
-        ({"bins": "auto"}, ValueError, "number of bins"),
+        ({"bins": "best"}, ValueError, "no rule"),
         ({"bins": [2, 1]}, ValueError, "monotonically"),
         ({"bins": [0, np.nan]}, ValueError, "real numbers"),
         ({"range": (2, 1)}, ValueError, "larger"),

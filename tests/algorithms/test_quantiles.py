@@ -60,7 +60,7 @@ def test_quantile_arguments(real_device):
     with pytest.raises(ValueError, match=r"\[0, 1\]"):
         nm.quantile(x, 50)
     with pytest.raises(ValueError, match="linear"):
-        nm.quantile(x, 0.5, method="hazen")
+        nm.quantile(x, 0.5, method="mean")
     with pytest.raises(IndexError, match="empty"):
         nm.quantile(x[:0], 0.5)
 

@@ -7,6 +7,7 @@
 #define NUMETAL_BINS_METAL
 
 #include "common/blocks.metal"
+#include "histogram/locate.metal"
 
 #define NO_WEIGHTS 0
 #define INTEGER_WEIGHTS 1
@@ -20,56 +21,15 @@ struct Binning {
   Index bins;  // Also the number that stands for no bin.
   // How many times a private table holds each bin: a power of two.
   Index copies;
-  // (x - origin) * scale is within `margin` of x's bin. With a scale of 0, all bins are searched.
-  float origin, scale, margin;
+  float origin, scale, margin;  // See Locator.
 };
 
 #if THRESHOLDS
 
-// Bin i holds thresholds[i] <= x < thresholds[i + 1]. The last one holds its upper threshold too.
 #define THRESHOLDS_PARAMETER device const Input *thresholds,
-#define UNSURE -1
 
-struct Locator {
-  device const Input* thresholds;
-  int bins;
-  float origin, scale, margin;
-};
-
-inline Locator make_locator(device const Input* thresholds, constant Binning& binning) {
-  return Locator{thresholds, int(binning.bins), binning.origin, binning.scale, binning.margin};
-}
-
-// The bin, unless x is too near an edge to tell by arithmetic.
-inline int guess_bin(Input x, Locator locator) {
-  const float unbounded = (convert<float>(x) - locator.origin) * locator.scale;
-  const float top = float(locator.bins) + 0.5f;
-  const float guess = unbounded > -locator.margin && unbounded < top ? unbounded : top;
-  const float whole = floor(guess);
-  const bool is_sure = fabs(guess - whole - 0.5f) < 0.5f - locator.margin;
-  return is_sure ? int(whole) : UNSURE;
-}
-
-inline int search_bin(Input x, Locator locator) {
-  if (!(x >= locator.thresholds[0] && x <= locator.thresholds[locator.bins])) return locator.bins;
-  const float guess =
-      locator.scale > 0.0f ? (convert<float>(x) - locator.origin) * locator.scale : 0.0f;
-  int first = clamp(int(guess - locator.margin), 0, locator.bins - 1);
-  int last = min(int(guess + locator.margin), locator.bins - 1);
-  NO_UNROLL while (first < last) {
-    const int middle = last - (last - first) / 2;
-    if (x >= locator.thresholds[middle]) {
-      first = middle;
-    } else {
-      last = middle - 1;
-    }
-  }
-  return first;
-}
-
-inline int find_bin(Input x, Locator locator) {
-  const int guess = guess_bin(x, locator);
-  return guess != UNSURE ? guess : search_bin(x, locator);
+inline Locator<Input> make_locator(device const Input* thresholds, constant Binning& binning) {
+  return {thresholds, int(binning.bins), binning.origin, binning.scale, binning.margin};
 }
 
 #else

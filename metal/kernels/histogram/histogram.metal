@@ -40,7 +40,7 @@ WHOLE_GROUP kernel void histogram(device const Input* inputs,
   const uint bins = uint(binning.bins), copies = uint(binning.copies);
   threadgroup atomic_uint* own_copy = table + (member & (copies - 1)) * CELL_WORDS;
 #if THRESHOLDS
-  const Locator locator = make_locator(thresholds, binning);
+  const Locator<Input> locator = make_locator(thresholds, binning);
 #endif
   if (PRIVATE_TABLE) {
     for (uint word = member; word < bins * copies * CELL_WORDS; word += GROUP_SIZE) {

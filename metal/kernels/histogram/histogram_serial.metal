@@ -50,7 +50,7 @@ kernel void histogram_serial(device const Input* inputs,
   device Cell* table = tables + Index(place) * cells;
   for (Index cell = 0; cell < cells; ++cell) table[cell] = Cell{};
 #if THRESHOLDS
-  const Locator locator = make_locator(thresholds, binning);
+  const Locator<Input> locator = make_locator(thresholds, binning);
 #endif
 
   for (Index first = Index(place) * run; first < end; first += BATCH) {

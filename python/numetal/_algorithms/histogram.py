@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 
 from numetal import _core
+from numetal._algorithms.literal import literal
 from numetal._algorithms.reduce import sum_along
 from numetal._algorithms.templates import Templates
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, INT64, UINT32
+from numetal._arrays.dtypes import FLOAT32, INT32, INT64, UINT32
 from numetal._core import planned
 from numetal._expressions.copies import contiguous, converted, without_views
+from numetal._expressions.nodes import Call, Constant, Expression, Table, select
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._runtime import memory
 from numetal._runtime.device import cost_limit, traits_of
@@ -48,6 +50,8 @@ class Thresholds:
     @classmethod
     def of(cls, edges: np.ndarray, dtype: np.dtype) -> "Thresholds | None":
         """Bins above the dtype's range are left off. None if no value is in any bin."""
+        if len(edges) < 2:
+            return None
         if dtype.kind == "f":
             with np.errstate(over="ignore"):
                 nearest = edges.astype(dtype)
@@ -75,6 +79,16 @@ class Thresholds:
             return 0.0, 0.0, bins
         # The extra allows for a device that rounds differently, or fuses the multiplication.
         return float(points[0]), float(scale), float(worst) + bins * 2.0**-20
+
+
+def bin_numbers(x: Array, thresholds: Thresholds) -> Expression:
+    """Each element's bin as an int32, or -1 if it is in none."""
+    bins = Constant(np.int32(len(thresholds.values) - 1))
+    table = Table(literal(x.device, thresholds.values))
+    inputs = [lazy(x), table, bins, *map(Constant, np.array(thresholds.guide(), FLOAT32))]
+    code = "find_bin({0}, {1}, {2}, {3}, {4}, {5})"
+    found = Call("find_bin", code, inputs, INT32, "histogram/locate.metal")
+    return select(found < bins, found, Constant(np.int32(-1)))
 
 
 def count(

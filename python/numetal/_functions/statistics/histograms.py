@@ -1,10 +1,11 @@
-"""`histogram` and `bincount`."""
+"""Counting elements into bins."""
 
+import math
 from typing import Any
 
 import numpy as np
 
-from numetal._algorithms.histogram import Thresholds, count
+from numetal._algorithms.histogram import Thresholds, bin_numbers, count
 from numetal._algorithms.literal import literal
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
@@ -16,23 +17,29 @@ from numetal._arrays.dtypes import (
     is_double,
     narrowed,
     require_numeric,
+    single,
 )
 from numetal._arrays.strides import as_integer, require_int64
 from numetal._core import planned
-from numetal._expressions.conversion import has_double
+from numetal._expressions.conversion import dtypes_in, has_double
 from numetal._expressions.copies import converted
-from numetal._expressions.operands import as_arrays
+from numetal._expressions.evaluation import evaluate
+from numetal._expressions.nodes import Constant, Expression
+from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.precision import computes_float64
 from numetal._functions.elementwise import ufuncs
-from numetal._functions.elementwise.selection import where
+from numetal._functions.manipulation.shapes import ndim
 from numetal._functions.ordering.sorting import searchsorted
 from numetal._functions.statistics import reductions
+from numetal._functions.statistics.bin_edges import edges_for, edges_for_coordinate, on_host
+from numetal._functions.statistics.masks import masked
 from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.device import traits_of
-from numetal._runtime.host_data import refuse_masked
+from numetal._runtime.device import Device, traits_of
+from numetal._runtime.host_data import plain_array
 
 _UINT8 = np.dtype(np.uint8)
+_MOST_CELLS = 2**30  # A cell's number is an int32, and so is the sum of two.
 
 
 def _with_weights(x: Any, weights: Any) -> tuple[Array, Array | None]:
@@ -64,41 +71,27 @@ def _reinterpreted(x: Array, dtype: np.dtype) -> Array:
     return memory.view(x, x.shape, x.strides, dtype=dtype)
 
 
-def _on_host(value: Any) -> Any:
-    return np.array(value)[()] if isinstance(value, Array) else value
+def _require_real(*arrays: Array) -> None:
+    if any(each.dtype.kind == "c" for each in arrays):
+        raise TypeError("complex values have no histogram; take nm.real, nm.imag or nm.abs first")
 
 
-def _edges(x: Array, bins: Any, limits: Any) -> np.ndarray:
-    """NumPy's edges, which depend on the data only through its dtype and its extremes."""
-    if isinstance(bins, str):
-        raise ValueError(f"bins={bins!r} is not supported; give a number of bins, or their edges")
-    refuse_masked(bins, limits)
-    bins, sample = _on_host(bins), np.empty(0, x.dtype)
-    if limits is not None:
-        limits = tuple(map(_on_host, limits))
-    elif np.ndim(bins) == 0 and x.size:
-        extremes = reductions.min(x), reductions.max(x)
-        sample = np.array([_on_host(extreme) for extreme in extremes])
-    edges = np.histogram_bin_edges(sample, bins, limits)
-    if edges.dtype.kind not in "iuf" or len(edges) < 2 or np.isnan(edges).any():
-        raise ValueError(f"bins needs at least two edges, all real numbers, not {edges}")
-    return edges
+def _as_result(edges: np.ndarray, device: Device, precision: list[np.dtype]) -> Array:
+    with np.errstate(over="ignore"):
+        return literal(device, edges.astype(narrowed(edges.dtype, *precision)))
 
 
 def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
     if weights is not None and weights.dtype.kind == "c":
         return _totals(x, edges, weights.real) + 1j * _totals(x, edges, weights.imag)
     dtype = INT64 if weights is None else weights.dtype
-    thresholds = Thresholds.of(edges, x.dtype)
+    bins, thresholds = len(edges) - 1, Thresholds.of(edges, x.dtype)
     if thresholds is None:
-        return memory.zeros(x.device, (len(edges) - 1,), dtype)
-    bins = len(edges) - 1
+        return memory.zeros(x.device, (bins,), dtype)
     if weights is None or not is_double(dtype):
         return converted(count(x, bins, weights, thresholds), dtype)
-    limits = memory.upload(x.device, thresholds.values)
-    numbers = searchsorted(limits[1:-1], x, side="right")
-    inside = (x >= limits[0]) & (x <= limits[-1])
-    return _add_weights(where(inside, numbers, bins), bins + 1, weights)[:bins]
+    numbers = bin_numbers(x, thresholds)
+    return _add_weights(evaluate(masked(numbers, numbers >= 0, bins)), bins + 1, weights)[:bins]
 
 
 @public
@@ -108,10 +101,11 @@ def histogram(
 ) -> tuple[Array, Array]:
     """The number of elements in each bin, and the bins' edges.
 
-    `bins` is a number of equal bins over `range`, or else their edges; NumPy's named rules raise
-    ValueError. Each bin holds its lower edge, and the last one its upper edge too. Elements outside
-    them all are left out. The default `range` is from the least element to the greatest, and
-    finding it waits for the device, as does an Array for `bins` or in `range`.
+    `bins` is a number of equal bins over `range`, a rule that chooses the number (see
+    `histogram_bin_edges`), or else their edges. Each bin holds its lower edge, and the last one its
+    upper edge too. Elements outside them all are left out. The default `range` is from the least
+    element to the greatest. Finding it waits for the device, as does a rule, or an Array for `bins`
+    or in `range`.
 
     The counts are int64. With `weights`, of the shape of `a`, they are total weights in that dtype.
     `density=True` scales them to floats that integrate to 1. What NumPy gives in float64 has
@@ -123,9 +117,8 @@ def histogram(
     """
     precision = _precision_of(a, weights)
     x, weights = _with_weights(a, weights)
-    if x.dtype.kind == "c":
-        raise TypeError("complex values have no histogram; take nm.real, nm.imag or nm.abs first")
-    edges = _edges(x, bins, range)
+    _require_real(x)
+    edges = edges_for(x, bins, range, weights is not None)
     totals = _totals(x, edges, weights)
     with np.errstate(over="ignore"):
         if density:
@@ -135,7 +128,22 @@ def histogram(
             widths = literal(x.device, np.diff(edges).astype(info_of(totals.dtype).real))
             totals = totals / reductions.sum(totals) / widths
         totals = converted(totals, narrowed(totals.dtype, *precision))
-        return totals, literal(x.device, edges.astype(narrowed(edges.dtype, *precision)))
+    return totals, _as_result(edges, x.device, precision)
+
+
+@public
+@planned
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Array:
+    """The edges of the bins that `histogram` would use, with the same arguments.
+
+    `bins` may name a rule that chooses their number from the data within `range`: "auto", "doane",
+    "fd", "rice", "scott", "sqrt", "stone" or "sturges". A rule takes no `weights`, and waits for
+    the device. "auto" is that of NumPy 2.3 and later.
+    """
+    x, amounts = _with_weights(a, weights)
+    _require_real(x)
+    edges = edges_for(x, bins, range, amounts is not None)
+    return _as_result(edges, x.device, _precision_of(a, weights))
 
 
 def _totals_fit_int64(weights: Array) -> bool:
@@ -201,3 +209,128 @@ def bincount(x: Any, /, weights: Any = None, minlength: int = 0) -> Array:
     if INT64.itemsize * greatest >= traits_of(x.device).max_buffer_bytes or greatest >= 2**32 - 1:
         raise ValueError(f"a value of {greatest} needs too many bins; use nm.unique_counts")
     return _count_values(unsigned, max(greatest + 1, minlength), weights, dtype)
+
+
+def _coordinates(sample: Any, weights: Any) -> tuple[list[Array], Array | None]:
+    """A vector for each coordinate, all of one dtype, and the weights."""
+    is_sequence = isinstance(sample, list | tuple) and bool(sample) and ndim(sample[0]) > 0
+    given = list(sample) if is_sequence else [sample]
+    arrays = as_arrays(*given, *([] if weights is None else [weights]), unrounded=True)
+    columns, weights = arrays[: len(given)], None if weights is None else arrays[-1]
+    if not is_sequence:
+        (points,) = columns
+        columns = list(points.T) if points.ndim == 2 else [points if points.ndim else points[None]]
+    shapes = [each.shape for each in columns + arrays[len(given) :]]
+    if not columns or len(shapes[0]) != 1 or len(set(shapes)) > 1:
+        raise ValueError(
+            f"coordinates and weights must be vectors of one length, not of shapes {shapes}"
+        )
+    require_numeric(*[each.dtype for each in arrays])
+    _require_real(*arrays)
+    dtype = np.result_type(*[column.dtype for column in columns])
+    if dtype == BOOL or not computes_float64(columns[0].device):
+        dtype = _UINT8 if dtype == BOOL else single(dtype)
+    return [converted(column, dtype) for column in columns], weights
+
+
+def _for_each_coordinate(name: str, values: Any, count: int) -> list[Any]:
+    if len(values) != count:
+        raise ValueError(
+            f"{name} needs an entry for each of {count} coordinates, not {len(values)}"
+        )
+    return list(values)
+
+
+def _length(value: Any) -> int | None:
+    """None for a number."""
+    return len(value) if isinstance(value, list | tuple) or ndim(value) else None
+
+
+def _cell_totals(
+    columns: list[Array], edges: list[np.ndarray], weights: Array | None, dtype: np.dtype
+) -> Array:
+    shape = tuple(len(each) - 1 for each in edges)
+    cells, device = math.prod(shape), columns[0].device
+    if cells >= _MOST_CELLS:
+        raise ValueError(f"a histogram of shape {shape} has too many bins; use fewer")
+    thresholds = [found for each in edges if (found := Thresholds.of(each, columns[0].dtype))]
+    if len(thresholds) < len(edges) or not columns[0].size:
+        return memory.zeros(device, shape, dtype)
+    # A point outside the bins goes to a spare cell at the end.
+    numbers: Expression = Constant(np.int32(0))
+    for axis, column in enumerate(columns):
+        places = bin_numbers(column, thresholds[axis])
+        is_inside = (places >= 0) & (numbers < cells)
+        moved = numbers + places * math.prod(shape[axis + 1 :])
+        numbers = lazy(indices := evaluate(masked(moved, is_inside, cells)))
+    return _count_values(indices, cells + 1, weights, dtype)[:cells].reshape(shape)
+
+
+@public
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
+) -> tuple[Array, list[Array]]:
+    """The number of points in each cell of a grid, and a list of the grid's edges along each axis.
+
+    `sample` is a matrix with a row for each point, or a sequence with a vector for each coordinate.
+    `bins` is a number, or has a number or a vector of edges for each coordinate. `range` has a pair
+    or None for each. The rest is as in `histogram`, except that the counts are floats: the default
+    float, unless the points or the weights have double precision.
+    """
+    precision = _precision_of(sample, weights)
+    columns, weights = _coordinates(sample, weights)
+    axes, device = len(columns), columns[0].device
+    bins = _for_each_coordinate("bins", [bins] * axes if _length(bins) is None else bins, axes)
+    limits = _for_each_coordinate("range", [None] * axes if range is None else range, axes)
+    edges = list(map(edges_for_coordinate, columns, bins, limits))
+    totals = _cell_totals(columns, edges, weights, narrowed(FLOAT64, *precision))
+    with np.errstate(over="ignore"):
+        if density:
+            totals = totals / reductions.sum(totals)
+            for widths in np.ix_(*[np.diff(each).astype(totals.dtype) for each in edges]):
+                totals = totals / literal(device, widths)
+    return totals, [_as_result(each, device, precision) for each in edges]
+
+
+@public
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = 10,
+    range: Any = None,
+    density: bool | None = None,
+    weights: Any = None,
+) -> tuple[Array, Array, Array]:
+    """The number of points `(x, y)` in each cell of a grid, and the grid's edges in x and in y.
+
+    x runs along the first axis of the counts. `bins` is a number or a vector of edges for both
+    coordinates, or a pair with one of those for each. The rest is as in `histogramdd`.
+
+    >>> counts, _, _ = nm.histogram2d([0.0, 0.2, 1.0], [0.0, 0.1, 0.0], bins=2, range=[(0, 1)] * 2)
+    >>> counts.tolist()
+    [[2.0, 0.0], [1.0, 0.0]]
+    """
+    if not (ndim(x) and ndim(y)):
+        raise TypeError("x and y must be vectors, not numbers; put each number in a list")
+    if _length(bins) not in (None, 1, 2):
+        bins = [bins, bins]
+    counts, (x_edges, y_edges) = histogramdd([x, y], bins, range, density, weights)
+    return counts, x_edges, y_edges
+
+
+@public(host="Checking that `bins` is in order")
+def digitize(x: Any, bins: Any, right: bool = False) -> Array:
+    """The number of the bin that each element of `x` is in, as int64.
+
+    `bins` is a vector of edges in ascending or descending order, and bin `i` lies between edges
+    `i - 1` and `i`. So 0 and `len(bins)` stand for the two sides beyond them. A bin holds its
+    lesser edge, or with `right=True` its greater one. Checking an Array of edges waits for it.
+    """
+    if any(kind.kind == "c" for kind in dtypes_in(x)):
+        raise TypeError("complex values have no order; take nm.real, nm.imag or nm.abs first")
+    edges = plain_array(on_host(bins))
+    np.digitize([], edges)  # Raises unless they are a vector in order.
+    side = "left" if right else "right"
+    if len(edges) < 2 or not edges[0] > edges[-1]:
+        return searchsorted(bins, x, side)
+    return len(edges) - searchsorted(bins[::-1], x, side)
