@@ -22,6 +22,9 @@ _THINNEST_TILED = 8
 # From this many matrices whose sides are all that short, the reduction beats cuBLAS. On an H100 it
 # measured 1.1 to 1.5 times as fast for this many, and 4 to 38 times for 262,144.
 _LONG_STACK = 1024
+# On a CPU, a kernel for the shape takes such a stack, up to this side. On one core with
+# AVX-512 it measured 36 times as fast as OpenBLAS for float32 of side 3, 4.5 for 8, and 0.6 for 16.
+_LARGEST_SMALL_SIDE = 8
 # From this many multiplications, the host's BLAS beats float64 in software. An estimate: at an M4
 # Pro's published rate they take 0.4 ms, which is about what waiting for the GPU costs.
 _MOST_SOFT_MULTIPLICATIONS = 2**22
@@ -44,6 +47,10 @@ def multiply(left: Array, right: Array) -> Array:
     if _is_too_slow_in_software(left, right):
         require_float64(left.device)
         return _by_numpy(for_library(left), for_library(right))
+    if _is_long_stack_for_cpu(left, right):
+        from numetal._algorithms.linalg import small_products  # Here, so that few programs load it.
+
+        return small_products.multiply_small(left, right)
     if _suits_blas(left, right):
         left, right = for_library(left), for_library(right)
     return _PROVIDERS.run(left.device, left, right)
@@ -58,6 +65,15 @@ def _suits_blas(left: Array, right: Array) -> bool:
     is_dot_product = left.shape[1] * right.shape[2] == 1
     has_limits = traits_of(left.device).matrix_side_limit
     return left.dtype.kind in "fc" and not (is_dot_product or has_limits)
+
+
+def _is_long_stack_for_cpu(left: Array, right: Array) -> bool:
+    return (
+        traits_of(left.device).serial_threads
+        and left.dtype.kind in "fc"
+        and len(left) >= _LONG_STACK
+        and max(*left.shape[1:], right.shape[2]) <= _LARGEST_SMALL_SIDE
+    )
 
 
 def _is_too_slow_in_software(left: Array, right: Array) -> bool:

@@ -14,6 +14,7 @@ from numetal._functions.linalg.subscripts import LETTERS, Labels
 from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.statistics import reductions
 from numetal._runtime import memory
+from numetal._runtime.device import traits_of
 
 Path = Sequence[Sequence[int]]
 
@@ -123,9 +124,10 @@ def _pair(left: Term, right: Term, wanted: Labels) -> Term:
     rows, columns = left.in_memory_order(free), right.in_memory_order(free)
     if not summed:
         return Term(left.laid_along(kept) * right.laid_along(kept), kept)
-    # With a vector on one side each element is used once, so a reduction is as quick, and needs
-    # no copy. One matrix and one vector are still a library's best case.
-    if not columns and (batch or not rows):
+    # With a vector on one side each element is used once, so a reduction needs no copy. On a GPU it
+    # is also the quickest way through a stack of matrices.
+    is_serial = traits_of(left.array.device).serial_threads
+    if not columns and (not rows or (batch and not is_serial)):
         a, b = left.laid_along(kept + summed), right.laid_along(kept + summed)
         return Term(sum_of_products(a, b, *range(len(kept), a.ndim)), kept)
     product = multiply(

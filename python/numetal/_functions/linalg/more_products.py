@@ -7,7 +7,6 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from numetal._algorithms.matmul import sum_of_products
 from numetal._arrays.array import Array
 from numetal._arrays.strides import common_shape
 from numetal._core import planned
@@ -122,11 +121,8 @@ def _matvec(matrices: Array, vectors: Array) -> Array:
         return matmul(matrices, vectors)
     if matrices.ndim == 2:
         return matmul(vectors, matrices.mT)
-    if matrices.shape[-1] != vectors.shape[-1]:
-        raise ValueError(
-            f"the matrices need vectors of length {matrices.shape[-1]}, not {vectors.shape[-1]}"
-        )
-    return sum_of_products(matrices, vectors[..., None, :], -1)
+    columns = matmul(matrices, vectors[..., None])
+    return memory.view(columns, columns.shape[:-1])
 
 
 def _vecmat(vectors: Array, matrices: Array) -> Array:

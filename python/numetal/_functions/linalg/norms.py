@@ -20,6 +20,8 @@ from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.host_data import refuse_masked
 
+_SINGULAR_VALUES = "The singular values for the matrix norms 2, -2 and 'nuc', in LAPACK"
+
 
 def _vector_norm(x: Expression, order: float, axes: Shape) -> Array:
     magnitudes = ufuncs.absolute(x)
@@ -65,7 +67,7 @@ def _finished(norms: Array, x: Array, axes: Shape, keepdims: bool) -> Array:
     return memory.as_scalar_if_0d(norms if keepdims else squeeze(norms, axes))
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_SINGULAR_VALUES)
 @planned
 @keeps_digits("x")
 def norm(
@@ -101,7 +103,7 @@ def norm(
     return _finished(result, x, axes, keepdims)
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_SINGULAR_VALUES)
 def matrix_norm(x: Any, /, *, keepdims: bool = False, ord: float | str | None = "fro") -> Array:
     """The norm of each matrix in the last two axes. `ord` is as for `norm`."""
     return norm(x, ord, (-2, -1), keepdims)

@@ -28,6 +28,8 @@ from numetal._functions.statistics import reductions
 from numetal._registry import public
 from numetal._runtime import memory
 
+_UNLESS_STACKED = "All of it, in LAPACK, except for 8 or more matrices of up to 32 by 32"
+
 
 @public(module="numetal.types")
 class SlogdetResult(NamedTuple):
@@ -75,13 +77,14 @@ def _solution(a: Array, b: Array, double: bool) -> Array:
     return operands.result(solutions, batch + b.shape[-2:])
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_UNLESS_STACKED)
 def solve(a: Any, b: Any) -> Array:
     """The `x` for which `a @ x` is `b`, for a square matrix or a stack of them.
 
     `b` is one vector if it has one axis, and otherwise matrices, whose stack is broadcast with
-    `a`'s. A singular matrix raises LinAlgError, so the call waits for the device. A stack of
-    matrices up to 32 by 32 is solved there, and anything else by LAPACK on the host.
+    `a`'s. A singular matrix raises LinAlgError, so the call waits for the device. A stack of 8
+    or more matrices of up to 32 by 32 is solved there, as is one such matrix with thousands of
+    columns in `b`. LAPACK solves anything else on the host.
 
     >>> nm.linalg.solve([[2.0, 0.0], [1.0, 1.0]], [4.0, 5.0]).tolist()
     [2.0, 3.0]
@@ -90,7 +93,7 @@ def solve(a: Any, b: Any) -> Array:
     return _solution(a, b, double)
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_UNLESS_STACKED)
 def inv(a: Any) -> Array:
     """The inverse of a square matrix, or of each in a stack.
 
@@ -99,7 +102,7 @@ def inv(a: Any) -> Array:
     return _inverse(matrix_operands(a))
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_UNLESS_STACKED)
 def det(a: Any) -> Array:
     """The determinant of a square matrix, or of each in a stack.
 
@@ -113,7 +116,7 @@ def det(a: Any) -> Array:
     )
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_UNLESS_STACKED)
 def slogdet(a: Any) -> SlogdetResult:
     """The sign of each matrix's determinant, and the natural logarithm of its magnitude.
 
@@ -128,7 +131,7 @@ def slogdet(a: Any) -> SlogdetResult:
     )
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host=_UNLESS_STACKED)
 def cholesky(a: Any, /, *, upper: bool = False) -> Array:
     """The lower triangular `L` for which `L @ L.mT.conj()` is `a`, for a matrix or a stack.
 
@@ -145,7 +148,7 @@ def cholesky(a: Any, /, *, upper: bool = False) -> Array:
     return operands.result(factors, operands.arrays[0].shape)
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host="Singular values, or an inverse as for `inv`")
 def cond(x: Any, p: float | str | None = None) -> Array:
     """The condition number of a matrix, or of each in a stack, in the norm of order `p`.
 
@@ -162,7 +165,7 @@ def cond(x: Any, p: float | str | None = None) -> Array:
     return operands.result(where(is_singular, math.inf, ratios), operands.arrays[0].shape[:-2])
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host="All of it, in LAPACK")
 def tensorsolve(a: Any, b: Any, axes: Any = None) -> Array:
     """The `x` for which `tensordot(a, x, x.ndim)` is `b`.
 
@@ -182,7 +185,7 @@ def tensorsolve(a: Any, b: Any, axes: Any = None) -> Array:
     return reshape(_solution(reshape(a, (side, side)), ravel(b), double), shape)
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host="All of it, in LAPACK")
 def tensorinv(a: Any, ind: int = 2) -> Array:
     """The inverse of `a` under `tensordot` over `ind` axes.
 
@@ -196,7 +199,7 @@ def tensorinv(a: Any, ind: int = 2) -> Array:
     return reshape(_inverse(MatrixOperands([matrix], double)), columns + rows)
 
 
-@public(module="numetal.linalg")
+@public(module="numetal.linalg", host="For a negative power, an inverse as for `inv`")
 def matrix_power(a: Any, n: int) -> Array:
     """A square matrix, or each in a stack, multiplied by itself `n` times.
 
