@@ -65,7 +65,7 @@ def einsum(
     else:
         terms = [term_of(x, labels) for x, labels in zip(arrays, inputs, strict=True)]
         result = contract(_in_dtype(terms, working, output), output, path).laid_along(output)
-        if any(memory.same_buffer(result, x) for x in arrays if len(arrays) == 1):
+        if len(arrays) == 1 and memory.same_buffer(result, arrays[0]):
             result = result.copy()
     if isinstance(out, Array | np.ndarray) and out.ndim == len(shape) and out.shape != shape:
         result = broadcast_to(result, out.shape)

@@ -79,7 +79,7 @@ def _core_axes(name: str, axes: Any, axis: Any, counts: list[int]) -> list[Shape
         raise TypeError(f"{name} takes axis= or axes=, not both")
     if not isinstance(axes, list):
         raise TypeError(f"axes must be a list, with a tuple for each operand, not {axes!r}")
-    if len(axes) == 2 and (name == "vecdot" or not counts[2]):
+    if len(axes) == 2 and name == "vecdot":
         axes = [*axes, _last(counts[2])]
     if len(axes) != 3:
         raise ValueError(f"axes needs an entry for each operand of {name} and for its result")

@@ -9,6 +9,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, narrowed, require_numeric, single
 from numetal._expressions.conversion import has_double
 from numetal._expressions.copies import contiguous, converted
+from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import exceeds_float32, takes_double, working_dtype
@@ -28,13 +29,14 @@ def promote(values: Sequence[Any], dtype: Any, casting: Any, out: Any) -> Promot
         isinstance(x, Array | np.ndarray) and not (is_double(x.dtype) or exceeds_float32(x.dtype))
         for x in values
     )
-    wants_double = (dtype is not None and is_double(as_dtype(dtype))) or takes_double(out, None)
+    wants_double = (dtype is not None and is_double(as_dtype(dtype))) or takes_double(
+        out, shared_device(*values)
+    )
     arrays = as_arrays(*values, unrounded=wants_double or not has_narrow_array)
     require_numeric(*(x.dtype for x in arrays))
     # Python's floats count as the default float.
-    own = [
-        x.dtype if has_double(v) else narrowed(x.dtype) for v, x in zip(values, arrays, strict=True)
-    ]
+    has_doubles = any(map(has_double, values))
+    own = [x.dtype if has_doubles else narrowed(x.dtype) for x in arrays]
     if dtype is None:
         numpys, working = np.result_type(*own), working_dtype(*arrays)
         result = narrowed(numpys, *own)
