@@ -119,7 +119,7 @@ class Pass(NamedTuple):
         inner, real = source.array.shape[2], info_of(self.problem.point).real
         reach = span.size, target.array.size, plan.tables.size, 2 * self._lines * self.length
         templates = Templates.reaching(self.problem.device, *reach)
-        kernel = templates.kernel(file, name, Real=real, **_KINDS, **settings)
+        kernel = templates.kernel(file, name, "", Real=real, **_KINDS, **settings)
         extent = target.array.shape[1]
         count = extent // 2 if target.kind == Kind.REAL_PAIRS else extent
         members = (
