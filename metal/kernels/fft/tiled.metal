@@ -16,8 +16,8 @@ static_assert(LINES * LANES == GROUP_SIZE, "a group must have LANES threads for 
 // The lines are interleaved where threads go across them. SHUFFLES permutes each row of the banks
 // by its number, so that points a power of two apart fall in different ones. Padding would not fit.
 inline uint slot(uint row, uint position) {
-  const uint plain =
-      READS_ACROSS || WRITES_ACROSS ? position * LINES + row : row * LENGTH + position;
+  const bool interleaves = READS_ACROSS + WRITES_ACROSS > 0;
+  const uint plain = interleaves ? position * LINES + row : row * LENGTH + position;
   return SHUFFLES ? plain ^ (plain / BANKS % BANKS) : plain;
 }
 
