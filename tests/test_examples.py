@@ -1,3 +1,4 @@
+import re
 import runpy
 import sys
 from pathlib import Path
@@ -64,3 +65,27 @@ def test_the_demo_has_a_photograph_of_its_own_and_refuses_other_files(run, tmp_p
     (tmp_path / "notes.txt").write_text("not a picture")
     with pytest.raises(SystemExit):
         run("equalise_photo.py", "notes.txt")
+
+
+def figures_in(lines):
+    return [float(each) for each in re.findall(r"\d+\.\d+", "\n".join(lines))]
+
+
+def test_exposures_are_aligned_and_stacked(run, tmp_path):
+    lines = run("stack_exposures.py", "--size", "256", "--count", "16")
+    misalignment, one, unaligned, aligned = figures_in(lines)
+    # Sixteen frames can at best quarter the noise.
+    assert misalignment < 0.5 and aligned < one / 3 and aligned < unaligned
+    with Image.open(tmp_path / "stacked.png") as picture:
+        assert picture.size == (1500, 530)
+
+
+def test_the_simulation_flows_as_it_does_on_numpy(run, tmp_path):
+    source = (EXAMPLES / "shear_flow.py").read_text()
+    (tmp_path / "on_numpy.py").write_text(source.replace("import numetal as", "import numpy as"))
+    expected = figures_in(run(str(tmp_path / "on_numpy.py"), "--size", "32", "--output", "np.png"))
+    figures = figures_in(run("shear_flow.py", "--size", "32"))
+    np.testing.assert_allclose(figures, expected, atol=1e-3)
+    assert figures[::2] == [1, 1, 1] and figures[-1] > 10 * figures[1]
+    with Image.open(tmp_path / "vortices.png") as ours, Image.open(tmp_path / "np.png") as numpys:
+        assert np.abs(np.array(ours, int) - numpys).mean() < 0.5

@@ -46,6 +46,8 @@ def array_ufunc(self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **kwargs:
                 # pandas declines as well, and its result is on the host in any case.
                 return _on_host(getattr(ufunc, method), inputs, kwargs)
             return NotImplemented  # A container such as Dask's, which will call again by chunk.
+    if method == "at" and isinstance(inputs[0], np.ndarray):
+        return _on_host(ufunc.at, inputs, kwargs)  # What it updates is on the host.
     for keyword in ("array", "indices"):  # NumPy leaves these here, though they are in `inputs`.
         kwargs.pop(keyword, None)
     if len(kwargs.get("out", ())) == 1:

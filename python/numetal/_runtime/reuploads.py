@@ -28,6 +28,6 @@ def count_upload(operand: object, device: DeviceLike) -> None:
     _sent[key] = -np.inf if is_due else sent, watch
     if is_due:
         warn_caller(
-            "an ndarray operand is uploaded to the GPU by each call that it is given to. If it does "
-            "not change, convert it once, before the loop, with numetal.asarray"
+            "an ndarray operand is uploaded to the GPU by each call that it is given to. If it "
+            "does not change, convert it once, before the loop, with numetal.asarray"
         )

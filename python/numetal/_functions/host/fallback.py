@@ -168,10 +168,9 @@ class _HostCall:
     def _lend(self, value: Any) -> Any:
         if not isinstance(value, Array | np.ndarray):
             return value
-        is_ours = isinstance(value, Array)
-        self._doubles |= (is_ours or value.ndim > 0) and is_double(value.dtype)
+        self._doubles |= (isinstance(value, Array) or value.ndim > 0) and is_double(value.dtype)
         if id(value) not in self._lent:
-            self._lent[id(value)] = value, value.numpy() if is_ours else value
+            self._lent[id(value)] = value, value.numpy() if isinstance(value, Array) else value
         return self._lent[id(value)][1]
 
     def _result(self, value: Any) -> Any:

@@ -1,90 +1,36 @@
 """Binary files and buffers, through NumPy's readers and writers. A stored dtype is kept."""
 
-from collections.abc import Iterator, Mapping
-from typing import IO, TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import keeps_double, means_default_float
 from numetal._functions.host.text import device_of, fromfile_as_text
-from numetal._functions.host.transfer import fits_device, from_host, to_host
+from numetal._functions.host.transfer import IN_NUMPY, fits_device, from_host, to_host
 from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.caller import warn_caller
 from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of
 
-if TYPE_CHECKING:
-    from zipfile import ZipFile
+
+class _Archive(NpzFile):
+    """An .npz file whose arrays are copied to a device as they are looked up."""
+
+    _device: Device
+
+    @classmethod
+    def convert(cls, archive: Any, device: Device) -> "_Archive":
+        # In place, since the object owns the open file, and closes it when it is collected.
+        archive.__class__, archive._device = cls, device  # noqa: SLF001
+        return archive
+
+    def __getitem__(self, key: str, /) -> Any:
+        return from_host(super().__getitem__(key), self._device)
 
 
-@public(module="numetal.types")
-class NpzFile(Mapping[str, Any]):
-    """The arrays of an .npz file by name, as `load` returns them.
-
-    Each is read and copied to the device when it is looked up. `files` lists the names, and
-    `f.name` is another way to look one up. Call `close()`, or use a `with` statement.
-    """
-
-    def __init__(self, archive: np.lib.npyio.NpzFile, device: Device) -> None:
-        self._archive, self._device = archive, device
-        self.files: list[str] = archive.files
-
-    def __getitem__(self, name: str) -> Any:
-        return from_host(self._archive[name], self._device)
-
-    def __contains__(self, name: object) -> bool:
-        return name in self._archive  # Mapping's would read the array.
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self.files)
-
-    def __len__(self) -> int:
-        return len(self.files)
-
-    def __enter__(self) -> "NpzFile":
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.close()
-
-    def __repr__(self) -> str:
-        return repr(self._archive)
-
-    @property
-    def f(self) -> "_Members":
-        """The arrays as attributes."""
-        return _Members(self)
-
-    @property
-    def zip(self) -> "ZipFile | None":
-        """The ZipFile that holds the arrays, or None once it is closed."""
-        return self._archive.zip
-
-    @property
-    def fid(self) -> IO[str] | None:
-        """The open file, if `load` opened it."""
-        return self._archive.fid
-
-    def close(self) -> None:
-        """Close the file."""
-        self._archive.close()
-
-
-class _Members:
-    def __init__(self, archive: NpzFile) -> None:
-        self._archive = archive
-
-    def __getattr__(self, name: str) -> Any:
-        if name not in self._archive:
-            raise AttributeError(f"the archive has no {name!r}, only {self._archive.files}")
-        return self._archive[name]
-
-    def __dir__(self) -> list[str]:
-        return self._archive.files
-
-
-@public
+@public(host=IN_NUMPY)
 def load(
     file: Any,
     mmap_mode: Any = None,
@@ -102,24 +48,24 @@ def load(
     """
     target = resolve_device(device)
     data = np.load(file, mmap_mode, allow_pickle, fix_imports, encoding, **options)
-    if isinstance(data, np.lib.npyio.NpzFile):
-        return NpzFile(data, target)
+    if isinstance(data, NpzFile):
+        return _Archive.convert(data, target)
     return from_host(data, target) if isinstance(data, np.ndarray) else data
 
 
-@public
+@public(host=IN_NUMPY)
 def save(file: Any, arr: Any, allow_pickle: bool = True) -> None:
     """Write an array to an .npy file, which NumPy reads too."""
     np.save(file, to_host(arr), allow_pickle)
 
 
-@public
+@public(host=IN_NUMPY)
 def savez(file: Any, *args: Any, **kwds: Any) -> None:
     """Write several arrays to an .npz file, under their keywords or as arr_0, arr_1 and so on."""
     np.savez(file, *to_host(args), **to_host(kwds))
 
 
-@public
+@public(host=IN_NUMPY)
 def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
     """Write several arrays to a compressed .npz file, named as for `savez`."""
     np.savez_compressed(file, *to_host(args), **to_host(kwds))
@@ -134,7 +80,7 @@ def _warn_if_size_is_unsaid(name: str, dtype: Any) -> None:
         )
 
 
-@public
+@public(host=IN_NUMPY)
 def fromfile(
     file: Any,
     dtype: Any = float,
@@ -157,7 +103,7 @@ def fromfile(
     return from_host(np.fromfile(file, dtype, count, offset=offset), target)
 
 
-@public
+@public(host=IN_NUMPY)
 def frombuffer(
     buffer: Any,
     dtype: Any = float,

@@ -17,7 +17,7 @@ OMISSIONS = (
         "strings",
         "a device holds only numbers",
         _KEEP,
-        "bytes_ char character flexible str_ strings",
+        "bytes_ char character str_ strings",
     ),
     Omission(
         "dates and durations",
@@ -29,7 +29,7 @@ OMISSIONS = (
     Omission(
         "Python objects",
         "a device cannot run Python",
-        "Write the function with array operations, or as a kernel",
+        "Write the function with array operations or as a kernel, or use `vectorize`",
         "frompyfunc object_",
     ),
     Omission(
@@ -72,10 +72,17 @@ OMISSIONS = (
         "NumPy's own tools",
         "they build, test or extend NumPy itself",
         "Take them from NumPy, with `import numpy`",
-        "core ctypeslib f2py get_include test lib.add_docstring lib.add_newdoc lib.format "
-        "lib.introspect lib.mixins lib.npyio lib.test lib.tracemalloc_domain fft.test linalg.test "
-        "random.test",
+        "core ctypeslib f2py get_include info test lib.NumpyVersion lib.add_docstring "
+        "lib.add_newdoc lib.array_utils lib.format lib.introspect lib.mixins lib.npyio lib.test "
+        "lib.tracemalloc_domain fft.test linalg.test random.test",
     ),
+    Omission(
+        "the insides of NumPy's generators",
+        "numbers are drawn on the device, by another algorithm",
+        "Use `random.default_rng` or `random.seed`",
+        "random.bit_generator random.get_bit_generator random.mtrand random.set_bit_generator",
+    ),
+    Omission("the older name of emath", "one name is enough", "Write `emath`", "lib.scimath"),
 )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from numetal._functions.host.transfer import to_host
+from numetal._functions.host.transfer import IN_NUMPY, to_host
 from numetal._registry import public, public_values
 
 public_values(set_printoptions=np.set_printoptions, get_printoptions=np.get_printoptions)
@@ -12,13 +12,13 @@ public_values(printoptions=np.printoptions)
 public_values(show_config=np.show_config, show_runtime=np.show_runtime)
 
 
-@public
+@public(host=IN_NUMPY)
 def array2string(a: Any, *args: Any, **options: Any) -> str:
     """An array's elements as text, with NumPy's options, such as `precision` and `separator`."""
     return np.array2string(np.asanyarray(to_host(a)), *args, **options)
 
 
-@public
+@public(host=IN_NUMPY)
 def array_repr(
     arr: Any,
     max_line_width: int | None = None,
@@ -29,7 +29,7 @@ def array_repr(
     return np.array_repr(np.asanyarray(to_host(arr)), max_line_width, precision, suppress_small)
 
 
-@public
+@public(host=IN_NUMPY)
 def array_str(
     a: Any,
     max_line_width: int | None = None,

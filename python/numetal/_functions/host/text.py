@@ -13,7 +13,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import keeps_double, means_default_float
-from numetal._functions.host.transfer import from_host, to_host
+from numetal._functions.host.transfer import IN_NUMPY, from_host, to_host
 from numetal._registry import public
 from numetal._runtime.device import Device, DeviceLike, resolve_device
 
@@ -34,7 +34,7 @@ def _parsed(data: Any, dtype: Any, device: Device) -> Any:
     return from_host(data, device, doubles=keeps_double() or not means_default_float(dtype))
 
 
-@public
+@public(host=IN_NUMPY)
 def loadtxt(
     fname: Any,
     dtype: Any = float,
@@ -66,7 +66,7 @@ def loadtxt(
     return _parsed(data, dtype, target)
 
 
-@public
+@public(host=IN_NUMPY)
 def genfromtxt(
     fname: Any,
     dtype: Any = float,
@@ -82,13 +82,12 @@ def genfromtxt(
     result is NumPy's masked array.
     """
     target = device_of(like, device)
-    data = np.genfromtxt(
-        fname, dtype, *to_host(args), encoding=_codec(encoding), **to_host(options)
-    )
+    options["encoding"] = _codec(encoding)
+    data = np.genfromtxt(fname, dtype, *to_host(args), **to_host(options))
     return _parsed(data, dtype, target)
 
 
-@public
+@public(host=IN_NUMPY)
 def fromregex(
     file: Any, regexp: Any, dtype: Any, encoding: str | None = None, *, device: DeviceLike = None
 ) -> Array:
@@ -100,7 +99,7 @@ def fromregex(
     return from_host(np.fromregex(file, regexp, dtype, _codec(encoding)), target)
 
 
-@public
+@public(host=IN_NUMPY)
 def fromstring(
     string: str | bytes,
     dtype: Any = float,
@@ -125,7 +124,7 @@ def fromfile_as_text(
     return _parsed(np.fromfile(file, dtype, count, sep, offset), dtype, device)
 
 
-@public
+@public(host=IN_NUMPY)
 def fromiter(
     iter: Any, dtype: Any, count: int = -1, *, like: Any = None, device: DeviceLike = None
 ) -> Array:
@@ -137,7 +136,7 @@ def fromiter(
     return _parsed(np.fromiter(to_host(iter), dtype, count), dtype, target)
 
 
-@public
+@public(host=IN_NUMPY)
 def savetxt(
     fname: Any,
     X: Any,

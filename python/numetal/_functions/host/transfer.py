@@ -10,6 +10,7 @@ from numetal._arrays.dtypes import TABLE, is_bfloat16, single
 from numetal._runtime import memory
 from numetal._runtime.device import Device
 
+IN_NUMPY = "All of it, in NumPy's function of that name"
 _PYTHON_NUMBERS = {bool, int, float, complex}
 
 
