@@ -54,7 +54,8 @@ WHOLE_GROUP kernel void correlate_tiles(device const Element* signal, device con
     Total sums[SPAN];
     UNROLL for (uint i = 0; i < SPAN; ++i) sums[i] = zero;
     const Index own = start + Index(member * SPAN);
-    if (own >= 0 && own + Index(SPAN + count - 1) <= sliding.length) {
+    const bool is_wanted = Index(member * SPAN) < piece.outputs;
+    if (is_wanted && own >= 0 && own + Index(SPAN + count - 1) <= sliding.length) {
       threadgroup const Total* later = samples + SPACED(member * SPAN);
       Total window[SPAN];
       UNROLL for (uint i = 0; i < SPAN; ++i) window[i] = later[i];
@@ -63,7 +64,7 @@ WHOLE_GROUP kernel void correlate_tiles(device const Element* signal, device con
         add_span(sums, window, later += SPAN + 1, staged, first, SPAN);
       }
       if (first < count) add_span(sums, window, later + SPAN + 1, staged, first, count - first);
-    } else {
+    } else if (is_wanted) {  // Some terms are past an end of the signal.
       UNROLL for (uint i = 0; i < SPAN; ++i) {
         const Index at = own + Index(i), end = min(sliding.length - at, Index(count));
         NO_UNROLL for (Index tap = max(-at, Index(0)); tap < end; ++tap) {

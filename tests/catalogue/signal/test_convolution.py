@@ -6,6 +6,8 @@ import pytest
 import numetal as nm
 from arrays.support import DOUBLES, DTYPES, THOROUGH, random_values
 from catalogue.support import agrees, both_raise, lines
+from numetal._algorithms.signals.correlate import Correlation
+from numetal._functions.signals import convolution
 
 MODES = ("full", "same", "valid")
 # Lengths about a thread's outputs, a block of taps and a tile, with the longer on either side.
@@ -57,6 +59,55 @@ def test_long_sums_are_accurate(real_device):
         taps = signal[outputs - 1 :]
         exact = np.correlate(signal.astype(float), taps.astype(float))
         np.testing.assert_allclose(nm.correlate(signal, taps), exact, rtol=5e-7)
+
+
+@pytest.fixture
+def summed_again(real_device, monkeypatch):
+    """Sends every problem by way of transforms, and lists the tiles that are then not trusted."""
+    tiles, compute_tiles = [], Correlation.compute_tiles
+
+    def record(work, numbers):
+        tiles.extend(numbers)
+        return compute_tiles(work, numbers)
+
+    monkeypatch.setattr(convolution, "is_worth_transforming", lambda _: True)
+    monkeypatch.setattr(Correlation, "compute_tiles", record)
+    return tiles
+
+
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "c8", "c16"] if THOROUGH else ["f4"])
+def test_transforms_serve_ordinary_signals(summed_again, dtype):
+    for first, second in [(30_001, 700)] + [(900, 801), (5000, 50_000)] * THOROUGH:
+        a, v = random_values(dtype, first), random_values(dtype, second, 1)
+        for mode in MODES:
+            agrees(f"xp.convolve(a, v, {mode!r}), xp.correlate(a, v, {mode!r})", 20, a=a, v=v)
+    assert len(summed_again) <= 6 * THOROUGH
+
+
+def test_transforms_keep_what_their_errors_would_swamp(summed_again):
+    bell = np.exp(-(np.linspace(-6, 6, 700) ** 2)).astype("f4")
+    signal = 1 + np.random.default_rng(0).random(30_001, np.float32)
+    signal[2000:5000], signal[10_000:13_000], signal[20_000], signal[-1] = 0, 1e-9, np.nan, np.inf
+    exact = np.convolve(signal.astype(float), bell.astype(float))
+    np.testing.assert_allclose(nm.convolve(signal, bell), exact, rtol=1e-3)
+    assert summed_again
+
+
+def test_transforms_count_exactly(summed_again):
+    flags = (np.random.default_rng(0).random(30_001) < 0.9).astype("f4")
+    agrees("xp.convolve(flags, xp.ones(700, 'f4'))", flags=flags)
+    assert not summed_again
+
+
+def test_only_a_large_problem_in_floats_is_transformed():
+    def is_transformed(dtype, taps, outputs):
+        signal = nm.broadcast_to(nm.empty(1, dtype), taps + outputs)
+        return convolution.is_worth_transforming(Correlation(signal, signal[:taps], 0, outputs))
+
+    assert is_transformed("f4", 2**14, 2**26)
+    assert not is_transformed("i4", 2**14, 2**26)
+    assert not is_transformed("f4", 99, 2**28)
+    assert not is_transformed("f4", 2000, 2000)
 
 
 REFUSED = """

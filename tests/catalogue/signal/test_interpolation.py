@@ -23,7 +23,7 @@ xp.interp(x, k, f, f[2], f[1])
 xp.interp(x, k[:1], f[:1], 7, 8)
 xp.interp(x[:8].reshape(2, 4).T, k[::2], f[::-2]), xp.interp(x[:0], k, f)
 xp.interp(0.5, k, f), xp.interp(x, [0, 1], [True, False]), np.interp(x, k, f)
-xp.interp(x, k, f * (1 + 2j), right=3j)
+xp.interp(x, k, f * (1 + 2j), right=3j), xp.interp(0.5, [np.nan, 1], [1j, 2]).imag
 xp.interp(x[:7], k[:3], f[:3], period=-2.5, left=99)
 xp.interp([1_700_000_000.5], [1_700_000_000, 1_700_000_002], f[:2])
 xp.interp(x / 10, [0.1, 0.25], [0, 1], -1, -1)

@@ -25,7 +25,8 @@ DATA = {
 
 CALLS = """
 xp.intersect1d(a, b), xp.union1d(a, b), xp.setdiff1d(a, b), xp.setxor1d(a, b)
-xp.intersect1d(a, b, return_indices=True), xp.intersect1d(a[2], b[:4] * 0 + [0, 1, 5, 9], True, True)[1:]
+xp.intersect1d(a, b, return_indices=True)
+xp.intersect1d(a[2], b[:4] * 0 + [0, 1, 5, 9], True, True)[1:]
 xp.intersect1d(a[0], b[:4], True), xp.setdiff1d(a[2], b, True), xp.setxor1d(a[0], b[:4], True)
 xp.intersect1d(b[:0], b, return_indices=True), xp.setxor1d(b[:0], b[:0]), xp.setdiff1d(b, [])
 xp.union1d(b[0], b[2]), xp.setdiff1d(b[0], b[2]), xp.setxor1d(b[0], b[0]), np.intersect1d(b[0], b)

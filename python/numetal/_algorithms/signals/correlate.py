@@ -23,7 +23,7 @@ _LANE_BYTES = 256  # Of the sums that a CPU keeps in registers: eight of AVX2's 
 # ones are too much work for one group.
 _SHORTEST_PART, _LONGEST_PART = _BLOCK, 2**16
 _MULTIPLICATIONS_PER_BYTE = 8  # For costs, as for the matrix product's kernel.
-_FEW_OUTPUTS = 32  # These would leave most of a tile idle, so a reduction takes them. An estimate.
+_FEW_OUTPUTS = 8  # These would leave most of a tile idle, so a reduction takes them. An estimate.
 
 
 @dataclass(frozen=True)

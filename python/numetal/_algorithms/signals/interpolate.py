@@ -12,9 +12,11 @@ from numetal._runtime import memory
 from numetal._runtime.device import traits_of
 from numetal._runtime.grids import FIRST, ceil_div, runs
 
-# Estimates. A CPU's thread takes a run of points, so that each search can start from the last. For
-# Grid.cost, every second probe fetches a cache line, and the line's arithmetic takes a few steps.
-_SERIAL_RUN, _PROBE_COST, _LINE_COST = 4096, 32, 16
+# Estimates. A CPU's thread takes a run of points in batches, so that each search can start where
+# the last one ended.
+_SERIAL_RUN, _SERIAL_LANES = 4096, 16
+# For Grid.cost: every second probe fetches a cache line, and a line's arithmetic takes a few steps.
+_PROBE_COST, _LINE_COST = 32, 16
 
 
 def interpolate(
@@ -31,7 +33,7 @@ def interpolate(
     results = memory.empty(device, points.shape, dtype)
     if points.size == 0:
         return results
-    run = _SERIAL_RUN if traits_of(device).serial_threads else 1
+    run, lanes = (_SERIAL_RUN, _SERIAL_LANES) if traits_of(device).serial_threads else (1, 1)
     templates = Templates.reaching(device, points.size + run, 2 * knots.size)
     kernel = templates.kernel(
         "signals/interpolate.metal",
@@ -41,6 +43,7 @@ def interpolate(
         Value=values.dtype,
         Result=dtype,
         RUN=run,
+        LANES=lanes,
     )
     layout = templates.pack((FIRST, points.size, knots.size, left is not None, right is not None))
     with np.errstate(over="ignore"):

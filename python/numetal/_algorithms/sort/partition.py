@@ -37,7 +37,8 @@ def _by_sorting(x: Array, wants_positions: bool) -> Array:
 
 
 def _by_host(x: Array, ranks: Sequence[int], wants_positions: bool) -> Array:
-    if len(ranks) > host.MOST_PARTITIONS:
+    # NumPy uses vector instructions for one rank only, and positions cannot be found by turns.
+    if len(ranks) > (1 if wants_positions else host.MOST_PARTITIONS):
         return _by_sorting(x, wants_positions)
     return (host.argpartition if wants_positions else host.partition)(x, ranks)
 

@@ -12,6 +12,7 @@ from numetal._expressions.copies import contiguous, converted
 from numetal._expressions.operands import as_arrays
 from numetal._functions.digits import keeps_digits
 from numetal._functions.manipulation.shapes import reshape
+from numetal._functions.signals.overlap_save import by_transforms, is_worth_transforming
 from numetal._registry import public
 
 _MODES = ("valid", "same", "full")  # NumPy also takes a mode's place here.
@@ -43,7 +44,8 @@ def _slide(signal: Array, taps: Array, mode: Any, centre: int) -> Array:
         "same": (-centre, signal.size),
         "full": (-overhang, signal.size + overhang),
     }[_mode_name(mode)]
-    return Correlation(contiguous(signal), contiguous(taps), start, outputs).compute()
+    work = Correlation(contiguous(signal), contiguous(taps), start, outputs)
+    return by_transforms(work) if is_worth_transforming(work) else work.compute()
 
 
 @public
@@ -55,6 +57,10 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Array:
     Mode "full" gives a result for each position at which they overlap, "same" the middle ones, as
     many as the longer has elements, and "valid" those at which the shorter is wholly inside.
     Integers are exact, and wrap. NaN and infinity reach only the results whose sums hold them.
+
+    A large problem in floats, with both vectors long, goes by way of Fourier transforms and waits
+    for the device. A result's error is then relative to the results near it. Stretches that are far
+    smaller than their surroundings, such as tails and silences, are still summed directly.
 
     >>> nm.convolve(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([1.0, 1.0])).tolist()
     [1.0, 3.0, 5.0, 3.0]
