@@ -9,10 +9,11 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT64, promoted_dtype
 from numetal._arrays.strides import as_integer
 from numetal._core import planned
-from numetal._expressions.conversion import dtypes_in, leaves, to_array
+from numetal._expressions.conversion import dtypes_in, leaves
+from numetal._expressions.copies import converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import cast, select, shared_device
-from numetal._expressions.operands import as_array, as_operands, lazy
+from numetal._expressions.operands import as_array, as_operands, can_keep_digits, lazy
 from numetal._expressions.precision import working_float
 from numetal._functions.axes import as_axis
 from numetal._functions.digits import keeps_digits
@@ -57,7 +58,8 @@ def _end_values(name: str, values: Any, x: Array) -> list[Array]:
         return []
     if not np.can_cast(np.result_type(*dtypes_in(values) or [FLOAT64]), x.dtype, "same_kind"):
         raise TypeError(f"{name} must be of a kind that the array's dtype, {x.dtype}, can hold")
-    return [ravel(to_array(values, x.dtype, x.device))]
+    given = as_array(values, x.device, unrounded=can_keep_digits([x]))
+    return [ravel(converted(given, x.dtype))]
 
 
 @public

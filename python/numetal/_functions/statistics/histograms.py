@@ -39,6 +39,7 @@ from numetal._runtime.device import Device, traits_of
 from numetal._runtime.host_data import plain_array
 
 _UINT8 = np.dtype(np.uint8)
+_EDGES = "The edges of the bins, from a few statistics of the data"
 _MOST_CELLS = 2**30  # A cell's number is an int32, and so is the sum of two.
 
 
@@ -94,7 +95,7 @@ def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
     return _add_weights(evaluate(masked(numbers, numbers >= 0, bins)), bins + 1, weights)[:bins]
 
 
-@public
+@public(host=_EDGES)
 @planned
 def histogram(
     a: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
@@ -126,12 +127,14 @@ def histogram(
                 totals, narrowed(np.result_type(totals.dtype, FLOAT64), totals.dtype, *precision)
             )
             widths = literal(x.device, np.diff(edges).astype(info_of(totals.dtype).real))
-            totals = totals / reductions.sum(totals) / widths
+            total = reductions.sum(totals)
+            # NumPy's order gives its bits, but could overflow in single precision.
+            totals = totals / widths / total if is_double(totals.dtype) else totals / total / widths
         totals = converted(totals, narrowed(totals.dtype, *precision))
     return totals, _as_result(edges, x.device, precision)
 
 
-@public
+@public(host=_EDGES)
 @planned
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> Array:
     """The edges of the bins that `histogram` would use, with the same arguments.
@@ -266,7 +269,7 @@ def _cell_totals(
     return _count_values(indices, cells + 1, weights, dtype)[:cells].reshape(shape)
 
 
-@public
+@public(host=_EDGES)
 def histogramdd(
     sample: Any, bins: Any = 10, range: Any = None, density: bool | None = None, weights: Any = None
 ) -> tuple[Array, list[Array]]:
@@ -292,7 +295,7 @@ def histogramdd(
     return totals, [_as_result(each, device, precision) for each in edges]
 
 
-@public
+@public(host=_EDGES)
 def histogram2d(
     x: Any,
     y: Any,

@@ -39,7 +39,7 @@ class Sample(NamedTuple):
         fold = folds.arithmetic("Sum", self.values.dtype, dtype)
         return Load(reduce(masked(self.values, self.mask, 0), fold, self.axes, keepdims))
 
-    def count(self, dtype: np.dtype, keepdims: bool) -> Expression:
+    def size(self, dtype: np.dtype, keepdims: bool) -> Expression:
         if self.mask is None:
             return typed(math.prod(self.values.shape[axis] for axis in self.axes), dtype)
         return cast(Load(reduce(self.mask, folds.COUNT, self.axes, keepdims)), dtype)
@@ -60,7 +60,7 @@ def variance_dtypes(x: Expression, requested: Any, out: Any) -> tuple[np.dtype, 
 def as_correction(ddof: float, correction: float | None) -> float:
     refuse_masked(ddof, correction)
     if correction is not None and ddof != 0:
-        raise ValueError("ddof and correction can't be provided simultaneously")
+        raise ValueError("ddof and correction can't be provided simultaneously; drop one")
     return float(ddof if correction is None else correction)
 
 
@@ -69,7 +69,7 @@ def _quotient(sample: Sample, dtype: np.dtype, correction: float, keepdims: bool
     total = sample.total(dtype, keepdims)
     if dtype.kind not in "fc":
         total = cast(total, FLOAT64 if computes_float64(total.device) else FLOAT32)
-    count = sample.count(info_of(total.dtype).real, keepdims)
+    count = sample.size(info_of(total.dtype).real, keepdims)
     return total / (apply("maximum", count - correction, 0) if correction else count)
 
 

@@ -212,7 +212,7 @@ def _variance(
         return reduce(x, fold, sample.axes, keepdims)
     sample = _without_nan(sample)
     variance = Load(variance_of(sample, centre, dtype, out, ddof, keepdims, root=root))
-    return evaluate(cast(masked(variance, sample.count(INT64, keepdims) > ddof, np.nan), result))
+    return evaluate(cast(masked(variance, sample.size(INT64, keepdims) > ddof, np.nan), result))
 
 
 @public
