@@ -62,7 +62,7 @@ inline int real_exponent(float64 x) {
 
 inline float64 real_spacing(float64 x) {
   const float64 start = is_nonzero(x) ? x : float64(0.0f);
-  return nextafter(start, with_sign(float64(INFINITY), start)) - start;
+  return nm::nextafter(start, with_sign(float64(INFINITY), start)) - start;
 }
 
 }  // namespace nm

@@ -139,7 +139,8 @@ def loop_under_rule(
     converting the operands to them."""
     kinds = [_our_kind(operand) for operand in operands]
     require_numeric(*[kind for kind in kinds if isinstance(kind, np.dtype)])
-    return _resolve(numpy_ufunc(name), kinds, signature, casting)
+    # No Array has a foreign byte order, and NumPy 2.4 crashes on "equiv" with a Python number.
+    return _resolve(numpy_ufunc(name), kinds, signature, "no" if casting == "equiv" else casting)
 
 
 def _comparable(name: str, left: Operand, right: Operand) -> tuple[Operand, Operand]:

@@ -114,6 +114,12 @@ def test_elements_that_where_leaves_out_are_zero():
     assert nm.divide(6, nm.asarray([2.0, 0.0]), where=[True, False]).tolist() == [3, 0]
 
 
+def test_the_equiv_rule_with_a_python_number():
+    assert nm.add(nm.ones(1), 1, casting="equiv").tolist() == [2]
+    with pytest.raises(TypeError, match="Cannot cast"):
+        nm.add(nm.ones(1, nm.int32), 0.5, casting="equiv")
+
+
 def test_an_ellipsis_asks_for_an_array():
     x = nm.ones(2)
     for _ in range(2):

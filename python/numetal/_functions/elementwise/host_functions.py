@@ -41,10 +41,15 @@ class vectorize:
         self.excluded, self.cache, self.signature = set(excluded or ()), cache, signature
         self._doc, self.pyfunc = doc, pyfunc
         if pyfunc is not None:
-            self._on_host = np.vectorize(pyfunc, self.otypes, doc, None, cache, signature)
-            self._on_host.excluded = self.excluded  # One set, since callers add to it.
+            self._on_host()  # It checks the options.
             functools.update_wrapper(self, pyfunc, updated=())
             self.__doc__ = pyfunc.__doc__ if doc is None else doc
+
+    def _on_host(self) -> np.vectorize:
+        """Made for each call, since a caller may set the options as attributes."""
+        return np.vectorize(
+            self.pyfunc, self.otypes, None, self.excluded, self.cache, self.signature
+        )
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if self.pyfunc is None:
@@ -56,7 +61,7 @@ class vectorize:
         operands = {key: value for key, value in given.items() if key not in self.excluded}
         device = resolve_device(shared_device(*leaves([*operands.values()])))
         given |= {key: memory.snapshot(x) for key, x in operands.items() if isinstance(x, Array)}
-        results = self._on_host(*[given.pop(number) for number in range(len(args))], **given)
+        results = self._on_host()(*[given.pop(number) for number in range(len(args))], **given)
         is_for_double = any(map(has_double, operands.values()))
 
         def uploaded(result: Any, number: int) -> Any:

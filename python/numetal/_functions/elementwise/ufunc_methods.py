@@ -17,7 +17,6 @@ from numetal._algorithms.reduce import reduce as reduce_in_parallel
 from numetal._algorithms.scan import scan
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
-    BOOL,
     COMPLEX128,
     FLOAT64,
     INT64,
@@ -35,11 +34,10 @@ from numetal._expressions.copies import contiguous, converted
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
 from numetal._expressions.nodes import Constant, Expression, Load, cast, select, shared_device
-from numetal._expressions.operands import as_array, as_arrays, as_operands, lazy, typed
+from numetal._expressions.operands import as_array, as_arrays, as_operands
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import computes_float64, exceeds_float32, takes_double
 from numetal._expressions.promotion import apply
-from numetal._functions.axes import none_if_0d
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise.ordered_folds import (
     add_repeats,
@@ -49,11 +47,12 @@ from numetal._functions.elementwise.ordered_folds import (
 )
 from numetal._functions.manipulation.indexing import values_for
 from numetal._functions.manipulation.keys import parse
-from numetal._functions.manipulation.shapes import broadcast_to, moveaxis, reshape
-from numetal._functions.statistics.reductions import reduced_axes
+from numetal._functions.manipulation.shapes import moveaxis, reshape
+from numetal._functions.statistics.masks import as_initial, masked
+from numetal._functions.statistics.moments import Sample
+from numetal._functions.statistics.reductions import reduced_axes, sample_of, total_of
 from numetal._functions.statistics.widening import deliver_total
 from numetal._runtime import memory
-from numetal._runtime.device import resolve_device
 from numetal._runtime.host_data import plain_array
 from numetal._runtime.plans import planned_reduction
 
@@ -67,92 +66,53 @@ def reduce(
     name: str, array: Any, axis: Any, dtype: Any, out: Any, keepdims: bool, initial: Any, where: Any
 ) -> Array:
     """`initial` is `...` if it was not given. None asks to start from the first element."""
-    row, device = FORMULAS[name], shared_device(array, where, initial)
-    x = lazy(array if isinstance(array, Expression) else as_array(array, device))
-    axes = reduced_axes(none_if_0d(axis, x.ndim), x.ndim)
-    mask = None if where is True else _mask_for(x, where)
-    has_initial = initial is not None and initial is not ...
-    has_start = has_initial or (initial is ... and row.identity is not None)
-    if mask is not None and not has_start:
-        raise ValueError(f"{name}.reduce has no identity to start from, so where= needs initial=")
-
-    def in_parallel(fold: Fold) -> Array:
-        first = _first_total(initial, fold.result, x) if has_initial else None
-        return _reduce_reorderable(name, x, fold, axes, keepdims, first, mask)
-
-    def require_elements() -> None:
-        if not has_start and any(x.shape[i] == 0 for i in axes):
-            raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
-
-    if row.fold in ("Sum", "Product"):
-        require_elements()
-        return deliver_total(row.fold, x, dtype, out, in_parallel)
-    dtype, result = _folding_dtypes(name, x, dtype, out)
+    row, sample = FORMULAS[name], sample_of(array, axis, where, initial)
+    x, mask, axes = sample
+    start = None if initial is ... else initial
     if len(axes) > 1 and not row.reorderable:
         raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
-    require_elements()
+    if initial is None or (initial is ... and row.identity is None):
+        if mask is not None:
+            raise ValueError(f"{name} has no identity, so where= needs initial= too")
+        if any(x.shape[i] == 0 for i in axes):
+            raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
+    if row.fold in ("Sum", "Product"):
+        return total_of(row.fold, sample, dtype, out, keepdims, start)
+
+    dtype, result = _folding_dtypes(name, x, dtype, out)
+    first = None if start is None else as_initial(start, dtype)
     if row.reorderable:
         fold = formula_fold(name, dtype, seeded=initial is not None)
-        return _deliver(in_parallel(fold), result, out)
-    if not (axes or has_initial):
+        return _deliver(_reduce_reorderable(name, sample, fold, keepdims, first), result, out)
+    if not axes and first is None:
         return deliver(evaluate(cast(x, result)), out)
     values = converted(x.array, dtype) if isinstance(x, Load) else evaluate(cast(x, dtype))
-    if has_initial:
-        totals = _fold_after(name, _first_total(initial, dtype, x), values, mask, axes)
-    else:
+    if first is None:
         totals = fold_lines(name, _lines(values, axes[0]), running=False)
-    return _deliver(reshape(totals, _reduced_shape(x.shape, axes, keepdims)), result, out)
-
-
-def _mask_for(x: Expression, where: Any) -> Expression:
-    (mask,) = as_operands(where, device=x.device)
-    if isinstance(mask, Expression) and mask.ndim and mask.size and mask.dtype != BOOL:
-        raise TypeError(f"where must be an array of bool, not of {mask.dtype}; compare it with 0")
-    mask = typed(mask, BOOL)
-    broadcast_strides(mask.shape, (0,) * mask.ndim, x.shape)
-    return mask
-
-
-def _first_total(initial: Any, dtype: np.dtype, x: Expression) -> Expression:
-    (operand,) = as_operands(initial, device=x.device)
-    if (first := typed(operand, dtype)).ndim:
-        raise ValueError(f"initial must be one number, not an array of shape {first.shape}")
-    return first
-
-
-def _reduced_shape(shape: Shape, axes: Shape, keepdims: bool) -> Shape:
-    return tuple(1 if i in axes else n for i, n in enumerate(shape) if keepdims or i not in axes)
+    else:
+        totals = _fold_after(name, first, values, mask, axes)
+    shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
+    return _deliver(reshape(totals, shape), result, out)
 
 
 def _reduce_reorderable(
-    name: str,
-    x: Expression,
-    fold: Fold,
-    axes: Shape,
-    keepdims: bool,
-    first: Expression | None,
-    mask: Expression | None,
+    name: str, sample: Sample, fold: Fold, keepdims: bool, first: Expression | None
 ) -> Array:
-    if first is not None and any(x.shape[i] == 0 for i in axes):
-        totals = memory.empty(
-            resolve_device(x.device), _reduced_shape(x.shape, axes, keepdims), first.dtype
-        )
-        assign(totals, first)
-        return totals
-    values = x
+    (x, mask, axes), identity = sample, FORMULAS[name].identity
     if mask is not None:
         # Those with no identity are extremes, which another `first` cannot change.
-        identity = FORMULAS[name].identity
-        filler = first if identity is None else Constant(np.array(identity))
-        assert filler is not None
-        values = select(mask, cast(x, fold.value), cast(filler, fold.value))
-    totals = reduce_in_parallel(values, fold, axes, keepdims)
+        neutral = first if identity is None else Constant(np.array(identity))
+        assert neutral is not None
+        x = masked(cast(x, fold.value), mask, neutral)
+    totals = reduce_in_parallel(x, fold, axes, keepdims)
     if first is None:
+        return totals
+    if any(x.shape[i] == 0 for i in axes):
+        assign(totals, first)
         return totals
     result = apply(name, first, Load(totals))
     if mask is not None and name in _DROP_THE_SIGN:
-        chosen = Load(broadcast_to(evaluate(mask, x.device), x.shape))
-        result = select(Load(chosen.any(axes, keepdims=keepdims)), result, first)
+        result = select(Load(mask.any(axes, keepdims=keepdims)), result, first)
     return evaluate(result)
 
 
@@ -171,7 +131,7 @@ def _fold_after(
     lines = prefixed(first, values)
     if mask is None or not lines.size:
         return fold_lines(name, _lines(lines, lines.ndim - 1), running=False)
-    chosen = prefixed(Constant(np.True_), broadcast_to(evaluate(mask, values.device), values.shape))
+    chosen = prefixed(Constant(np.True_), evaluate(mask))
     counts = reshape(chosen.sum(-1), -1)
     return fold_slices(name, lines[chosen][None, :, None], counts.cumsum() - counts)
 
