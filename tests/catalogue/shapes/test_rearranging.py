@@ -31,6 +31,7 @@ xp.extract(t % 2, t.T), xp.extract(b, r)
 xp.choose(t % 3, [m, 0.1, v[:4]]), xp.choose(i, m, mode="wrap"), xp.choose(i, [1, 2], mode="clip")
 xp.choose(t, list(range(11))), xp.choose(b, [r, r[::-1]]), xp.choose(1, v), xp.choose(i * 0, [s])
 xp.choose(b[:3], [d, 0.1]), xp.choose(b[:3], (0, d), out=d * 0)
+xp.choose(b[:3], [0.1, [0.2]], out=d * 0), xp.compress(b, [0.1] * 5, out=d * 0)
 xp.packbits(b), xp.packbits(t * 256, 1), xp.packbits(u, 0, "little"), xp.packbits(u[:, :0], 1)
 xp.packbits(xp.arange(64) % 3 > 0), xp.packbits(xp.arange(17, dtype="u1")[1:] * 16), xp.packbits(1)
 xp.unpackbits(u), xp.unpackbits(u, 0, 19), xp.unpackbits(u.T, 1, -3, "little"), xp.unpackbits(u[:0])
@@ -71,6 +72,7 @@ BAD = """
 xp.concatenate([v, v], dtype=int, casting="same_kind")
 xp.vstack([i, i], dtype="i4", casting="safe")
 xp.hstack([v, i], casting="no")
+xp.concatenate([v], out=v, dtype=v.dtype, casting="no")
 xp.stack([v], casting="any")
 xp.block([v, [v]])
 xp.block([[v], []])
@@ -190,3 +192,19 @@ def test_results_are_on_the_operands_device():
         nm.apply_along_axis(len, 0, x),
     ]
     assert {each.device.id for each in results} == {"cpu:discrete"}
+
+
+MASKED = """
+nm.put(a, f.astype(int), 1); nm.put(a, [0], f); nm.putmask(a, f, 1); nm.place(a, a > 0, f)
+nm.copyto(a, 1, where=f > 0); nm.fill_diagonal(a[None], f); nm.put(f, 0, 1); nm.insert(a, 0, f)
+nm.delete(a, f.astype(int)); nm.compress(f, a); nm.choose([0], [f]); nm.block([a, f]); nm.r_[a, f]
+nm.linspace(f, 1); nm.geomspace(f, 1); nm.unravel_index(f.astype(int), (9,)); nm.trim_zeros(f)
+nm.pad(a, 1, "linear_ramp", end_values=f[1:]); nm.vander(f); nm.resize(f, 2); nm.require(f)
+"""
+
+
+@pytest.mark.parametrize("call", "; ".join(lines(MASKED)).split("; "))
+def test_masked_elements_are_refused(call):
+    names = {"nm": nm, "a": nm.ones(3), "f": np.ma.masked_equal(np.float32([1, 2, 3]), 3)}
+    with pytest.raises(nm.ArgumentError, match="masked elements"):
+        eval(call, names)

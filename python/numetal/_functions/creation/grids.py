@@ -164,7 +164,7 @@ class SliceRange:
         """What its dtype is promoted from."""
         start, stop, step = self.limits
         if self.is_counted:
-            step = abs(step) if isinstance(step, np.generic) else 1.0
+            step = step.real if isinstance(step, np.complexfloating) else 1.0
         return [getattr(each, "dtype", each) for each in (start, stop, step) if each is not None]
 
     def values(self, index: Expression, dtype: np.dtype) -> Expression:

@@ -8,10 +8,10 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
-from numetal._arrays.strides import Shape, as_integer, as_shape, dense_strides
+from numetal._arrays.strides import Shape, as_integer, as_shape
 from numetal._expressions.conversion import leaves
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Expression, Load, cast, shared_device
+from numetal._expressions.nodes import Expression, Load, cast, index_dtype, shared_device
 from numetal._expressions.operands import as_array
 from numetal._expressions.outputs import deliver
 from numetal._functions.creation.arrays import ones, zeros
@@ -104,11 +104,6 @@ def _integers(value: Any) -> Array | np.ndarray:
     return given
 
 
-def _flat_strides(shape: Shape, order: Any) -> Shape:
-    is_fortran = as_order(order, allowed="CF") == "F"
-    return dense_strides(shape[::-1])[::-1] if is_fortran else dense_strides(shape)
-
-
 @public
 def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: str = "C") -> Array:
     """The int64 indices in a flattened array of shape `dims`, from indices for each of its axes.
@@ -129,14 +124,15 @@ def ravel_multi_index(multi_index: Any, dims: Any, mode: Any = "raise", order: s
     if count and 0 in shape:
         raise ValueError(f"an array of shape {shape} has no element to index")
     flat = zeros((), INT64, device=device)
-    for axis, stride in enumerate(_flat_strides(shape, order)):
+    is_fortran = as_order(order, allowed="CF") == "F"
+    for axis in range(len(shape))[:: -1 if is_fortran else 1]:
         require_mode(modes[axis])
         index: Expression = cast(Load(as_array(given[axis], device)), INT64)
         if modes[axis] != "raise":
             index = brought_in_range(index, max(shape[axis], 1), modes[axis])
         elif count and not is_within(given[axis], shape[axis]):
             raise ValueError(f"an index is out of bounds for axis {axis} with size {shape[axis]}")
-        flat = evaluate(Load(flat) + index * stride)
+        flat = evaluate(Load(flat) * shape[axis] + index)
     return deliver(flat, None)
 
 
@@ -152,11 +148,16 @@ def unravel_index(indices: Any, shape: Any, order: str = "C") -> tuple[Array, ..
     [1, 1]
     """
     given, extents = _integers(indices), as_shape(shape)
-    strides = _flat_strides(extents, order)
+    is_fortran = as_order(order, allowed="CF") == "F"
     if not extents and given.ndim:
         raise ValueError("a shape with no axes takes one index, not an array of them")
     if not is_within(given, math.prod(extents)):
         raise ValueError(f"an index is out of bounds for an array of size {math.prod(extents)}")
-    flat = cast(Load(as_array(given)), INT64)
-    steps = zip(strides, extents, strict=True)
-    return tuple(deliver(flat // stride % extent, None) for stride, extent in steps)
+    left = cast(Load(as_array(given)), index_dtype(math.prod(filter(None, extents))))
+    places = []  # From the fastest axis to the slowest.
+    for extent in (extents if is_fortran else extents[::-1])[:-1]:
+        quotient = Load(evaluate(left // extent))
+        places.append(left - quotient * extent)
+        left = quotient
+    results = [deliver(cast(each, INT64), None) for each in (*places, left) if extents]
+    return tuple(results if is_fortran else results[::-1])

@@ -33,7 +33,7 @@ from numetal._expressions.nodes import (
 from numetal._expressions.operands import as_array, as_operands
 from numetal._expressions.precision import computes_float64
 from numetal._expressions.promotion import apply
-from numetal._functions.axes import as_axis
+from numetal._functions.axes import as_axes
 from numetal._functions.creation.ranges import array_dtypes, python_scalar
 from numetal._functions.dtypes import iscomplexobj
 from numetal._functions.manipulation.shapes import broadcast_to, expand_dims
@@ -52,7 +52,7 @@ def _sample_count(num: Any) -> int:
     return count
 
 
-class _Limits:
+class _SpacingLimits:
     """Limits that may be arrays. They are on one device, with all the digits that it can keep."""
 
     def __init__(self, given: list[Any], num: Any, axis: int, device: DeviceLike) -> None:
@@ -60,7 +60,7 @@ class _Limits:
         self._is_exact, self._given = computes_float64(self.device), given
         self._arrays = [to_array(x, device=self.device, unrounded=self._is_exact) for x in given]
         self.shape = common_shape(*[x.shape for x in self._arrays])
-        self.axis, self._count = as_axis(axis, len(self.shape) + 1), _sample_count(num)
+        (self.axis,), self._count = as_axes(axis, len(self.shape) + 1), _sample_count(num)
         extents = [self._count if n == self.axis else 1 for n in range(len(self.shape) + 1)]
         self.index = index_along(as_shape(extents), self.axis)
 
@@ -203,7 +203,7 @@ def linspace(
     ([0.0, 0.25, 0.5, 0.75], 0.25)
     """
     if not _are_scalars(start, stop):
-        limits = _Limits([start, stop], num, axis, device)
+        limits = _SpacingLimits([start, stop], num, axis, device)
         working = limits.numpy_dtype()
         first, last = limits.loaded(working)
         values, steps = limits.between(first, last, endpoint)
@@ -214,7 +214,7 @@ def linspace(
         return result, math.nan if steps is None else evaluate(cast(steps, answer)).squeeze(
             limits.axis
         )
-    as_axis(axis, 1)
+    as_axes(axis, 1)
     dtype = _spaced_dtype(start, stop) if dtype is None else as_dtype(dtype)
     # The floor of a float32 could be far from that of the true value.
     needs_double = dtype.kind in "iu" and computes_float64(resolve_device(device))
@@ -243,11 +243,11 @@ def logspace(
     """
     refuse_masked(base)
     if not _are_scalars(start, stop, base):
-        limits = _Limits([start, stop, base], num, axis, device)
+        limits = _SpacingLimits([start, stop, base], num, axis, device)
         answer = limits.answer(limits.numpy_dtype()) if dtype is None else as_dtype(dtype)
         first, last, bases = limits.loaded(np.result_type(limits.numpy_dtype(), FLOAT64))
         return evaluate(cast(bases ** limits.between(first, last, endpoint)[0], answer))
-    as_axis(axis, 1)
+    as_axes(axis, 1)
     device = base.device if isinstance(base, Array) else resolve_device(device)
     # A power magnifies the error in its exponent.
     real = FLOAT64 if computes_float64(device) else FLOAT32
@@ -284,7 +284,7 @@ def geomspace(
     Array for that waits for the device. The default dtype is the default float, or its complex
     form.
     """
-    limits = _Limits([start, stop], num, axis, device)
+    limits = _SpacingLimits([start, stop], num, axis, device)
     for limit in (start, stop):
         if not (as_array(limit) if shared_device(*leaves(limit)) else np.asarray(limit)).all():
             raise ValueError("a geometric sequence cannot include zero")

@@ -23,7 +23,7 @@ from numetal._registry import public
 from numetal._runtime.device import Device
 
 
-class _Tile(NamedTuple):
+class _PlacedBlock(NamedTuple):
     """One of `block`'s arrays, and its first place along each axis that the lists join."""
 
     value: Any
@@ -45,16 +45,16 @@ def _nesting(blocks: Any, place: str = "arrays") -> tuple[int, int]:
     return depths[0] + 1, max(ranks)
 
 
-def _laid_out(blocks: Any, depth: int, rank: int) -> tuple[Shape, list[_Tile]]:
+def _laid_out(blocks: Any, depth: int, rank: int) -> tuple[Shape, list[_PlacedBlock]]:
     if not depth:
-        return (1,) * (rank - ndim(blocks)) + shape(blocks), [_Tile(blocks, ())]
+        return (1,) * (rank - ndim(blocks)) + shape(blocks), [_PlacedBlock(blocks, ())]
     axis, end, tiles = rank - depth, 0, []
     inner = [_laid_out(each, depth - 1, rank) for each in blocks]
     first = inner[0][0]
     for extents, own in inner:
         if (extents[:axis], extents[axis + 1 :]) != (first[:axis], first[axis + 1 :]):
             raise ValueError(f"cannot join shapes {first} and {extents} on axis {axis}")
-        tiles += [_Tile(value, (end, *corner)) for value, corner in own]
+        tiles += [_PlacedBlock(value, (end, *corner)) for value, corner in own]
         end += extents[axis]
     return (*first[:axis], end, *first[axis + 1 :]), tiles
 

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
+
 from numetal._algorithms.gather import Pick, Selection, gather_selection
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, TABLE, promoted_dtype
@@ -14,6 +16,7 @@ from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, Load, select, shared_device
 from numetal._expressions.operands import as_array, as_operands, typed
 from numetal._expressions.outputs import deliver, device_of_out
+from numetal._expressions.precision import takes_double
 from numetal._functions.axes import as_axis, none_if_0d
 from numetal._functions.manipulation.compaction import flatnonzero
 from numetal._functions.manipulation.indexing import (
@@ -40,7 +43,8 @@ def compress(condition: Any, a: Any, axis: int | None = None, out: Any = None) -
     the data, so the call waits for the device.
     """
     device = shared_device(*leaves([condition, a])) or device_of_out(out)
-    x, mask = as_array(a, device), to_array(condition, BOOL, device)
+    x = as_array(a, device, unrounded=takes_double(out, device))
+    mask = to_array(condition, BOOL, device)
     if mask.ndim != 1:
         raise ValueError(f"condition must be a vector, not of shape {mask.shape}")
     x, axis = (
@@ -103,6 +107,9 @@ def choose(a: Any, choices: Sequence[Any] | Any, out: Any = None, mode: str = "r
         return deliver(_from_stack(numbers, as_array(choices, device)), out)
     operands = as_operands(*choices, device=device)
     dtype = promoted_dtype(*operands)
+    if takes_double(out, device):
+        exact = [getattr(operand, "exact", operand) for operand in operands]
+        dtype = np.result_type(*[getattr(each, "dtype", each) for each in exact])
     if len(choices) > _MOST_FUSED_CHOICES or len(choices) == 1 or dtype not in TABLE:
         parts = [to_array(choice, dtype, device) for choice in choices]
         shape = common_shape(*[part.shape for part in parts])

@@ -12,18 +12,25 @@ from numetal._arrays.strides import Shape, as_shape
 from numetal._core import planned
 from numetal._expressions.conversion import leaves
 from numetal._expressions.copies import converted, copy_of
-from numetal._expressions.nodes import shared_device
+from numetal._expressions.nodes import index_dtype, shared_device
 from numetal._expressions.operands import as_array
 from numetal._functions.axes import as_axes, as_axis
 from numetal._functions.creation.arrays import empty, ones, zeros
 from numetal._functions.creation.ranges import arange
 from numetal._functions.manipulation.choosing import compress
 from numetal._functions.manipulation.compaction import flatnonzero
-from numetal._functions.manipulation.indexing import along, as_indices, stored_values, values_for
+from numetal._functions.manipulation.indexing import (
+    along,
+    as_indices,
+    gather,
+    stored_values,
+    values_for,
+)
 from numetal._functions.manipulation.joining import concat, stack, tile
 from numetal._functions.manipulation.keys import select_along
 from numetal._functions.manipulation.shapes import broadcast_to, flip, moveaxis, reshape
-from numetal._functions.ordering.sorting import argsort, searchsorted, sort
+from numetal._functions.ordering.sorting import argsort
+from numetal._functions.statistics.scans import cumsum
 from numetal._registry import public
 
 Listed = TypeVar("Listed", list[Any], tuple[Any, ...])
@@ -130,22 +137,28 @@ def _insert_block(x: Array, axis: int, index: int, values: Any, is_one_slab: boo
     return result
 
 
+def _store_at(target: Array, axis: int, places: Array, values: Any) -> None:
+    """The places are distinct and in range, so this does not wait to check them."""
+    selection = select_along(target, [Pick(axis, places)], axis)
+    scatter(selection, values_for(selection, values), distinct=True)
+
+
 def _insert_each(x: Array, axis: int, given: Array | np.ndarray, values: Any) -> Array:
     extent = x.shape[axis]
     for index in (given.min(), given.max()) if given.size else ():
         _require_gap(int(index), extent, axis)
     gaps = converted(as_array(given, x.device), INT64)
     gaps = gaps + (gaps < 0) * extent
-    old = arange(extent, device=x.device)
-    # Each element moves along by the number of new ones that go before it.
-    moves = (
-        (old + searchsorted(sort(gaps), old, "right"), x),
-        (gaps + argsort(argsort(gaps)), values),
-    )
-    result = _longer(x, axis, gaps.size)
-    for places, source in moves:
-        selection = select_along(result, [Pick(axis, places)], axis)
-        scatter(selection, values_for(selection, source), distinct=True)
+    # A new element moves along by the number of new ones that go before it.
+    order, places = argsort(gaps), empty(gaps.size, INT64, device=x.device)
+    _store_at(places, 0, order, gather(gaps, order, 0) + arange(gaps.size, device=x.device))
+    if extent:
+        is_old = ones(extent + gaps.size, BOOL, device=x.device)
+        _store_at(is_old, 0, places, False)
+        result = gather(x, cumsum(is_old, dtype=index_dtype(is_old.size)) - 1, axis)
+    else:
+        result = _longer(x, axis, gaps.size)
+    _store_at(result, axis, places, values)
     return result
 
 

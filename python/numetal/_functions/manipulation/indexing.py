@@ -19,8 +19,8 @@ from numetal._expressions.nodes import (
     Constant,
     Expression,
     Load,
+    cast,
     index_dtype,
-    select,
     shared_device,
 )
 from numetal._expressions.operands import as_array, as_arrays
@@ -55,17 +55,24 @@ def read(x: Array, key: Any) -> Array:
     return memory.as_scalar_if_0d(element) if parsed.scalar or isinstance(key, str) else element
 
 
+def write_words_where(words: Array, mask: Expression, new: Expression) -> None:
+    """Store `new` where `mask` is true. If `words` has a NumPy view, neither may overlap it."""
+    if memory.has_writable_view(words):
+        store_where(words, mask, new)
+        return
+    # LLVM turns a `select` in place into a branch around the store, which made a random mask six
+    # times slower on x86-64. It cannot see through this sum, since a constant is an argument.
+    kept_bits = cast(mask, words.dtype) + np.iinfo(words.dtype).max
+    assign(words, new ^ ((Load(words) ^ new) & kept_bits))
+
+
 def write(x: Array, key: Any, value: Any) -> None:
     is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
     if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
         # Written elementwise, which avoids waiting for the count of the mask's true elements.
         words = as_words(x, word)
         mask = Load(key[(..., *[None] * (words.ndim - key.ndim))])
-        stored = Constant(np.asarray(value, x.dtype).view(word))
-        if memory.has_writable_view(x):
-            store_where(words, mask, stored)
-        else:
-            assign(words, select(mask, stored, Load(words)))
+        write_words_where(words, mask, Constant(np.asarray(value, x.dtype).view(word)))
         return
     # A plan serves every layout only if it stores to the array itself, and not to a new view of it.
     view, selection, distinct, *_ = Key(x) if key is ... else parse(x, key)

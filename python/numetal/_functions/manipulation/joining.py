@@ -43,6 +43,8 @@ def _parts(arrays: Sequence[Any], dtype: Any, out: Any = None) -> list[Array]:
 
 
 def _require_casting(parts: Sequence[Array], dtype: Any, out: Any, casting: Any) -> None:
+    if dtype is not None and out is not None:
+        raise TypeError("out and dtype both say what to cast to; give only one")
     if dtype is not None:
         target = as_dtype(dtype)
     else:

@@ -80,6 +80,10 @@ def _setting_of(mode: Any, options: dict[str, Any]) -> tuple[str, Any]:
     setting = options.get(name or "", default)
     if name == "reflect_type" and setting not in ("even", "odd"):
         raise ValueError(f"reflect_type must be 'even' or 'odd', not {setting!r}")
+    if name == "stat_length" and setting is not None:
+        setting, least = np.round(plain_array(setting)), int(mode in ("maximum", "minimum"))
+        if (setting < least).any():
+            raise ValueError(f"stat_length must be at least {least} in mode {mode!r}")
     return name or mode, setting
 
 
@@ -97,11 +101,7 @@ def _source_index(index: Expression, extent: int, mode: str) -> Expression:
 
 def _statistic(body: Array, axis: int, side: int, length: Any, mode: str) -> Array:
     extent = body.shape[axis]
-    if length is not None and length < 0:
-        raise ValueError("stat_length cannot be negative")
-    length = extent if length is None else min(round(length), extent)
-    if not length and mode in ("maximum", "minimum"):
-        raise ValueError("stat_length of 0 yields no value for padding")
+    length = extent if length is None else min(int(length), extent)
     nearest = along(body, axis, side * (extent - length), extent if side else length)
     is_rounded = mode in ("mean", "median") and body.dtype.kind in "iu"
     if is_rounded and computes_float64(body.device):

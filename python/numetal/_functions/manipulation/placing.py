@@ -10,11 +10,11 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, promoted_dtype
 from numetal._arrays.strides import broadcast
 from numetal._core import planned
-from numetal._expressions.assignment import assign, require_writable, store_where
+from numetal._expressions.assignment import assign, require_writable
 from numetal._expressions.conversion import to_array
 from numetal._expressions.copies import copy_of
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Load, index_dtype, select, shared_device
+from numetal._expressions.nodes import Load, index_dtype, shared_device
 from numetal._expressions.operands import as_array
 from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis
@@ -27,6 +27,7 @@ from numetal._functions.manipulation.indexing import (
     selection_in_mode,
     stored_values,
     values_for,
+    write_words_where,
 )
 from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.statistics.scans import cumsum
@@ -51,18 +52,13 @@ def _as_mask(mask: Any, target: Array) -> Array:
 
 def _write_where(target: Array, mask: Array, values: Array) -> None:
     """`mask` and `values`, which has the target's dtype, broadcast to the target."""
-    # Another thread may write through a NumPy view, so the other elements cannot be stored again.
     is_viewed = memory.has_writable_view(target)
     mask, values = (
         broadcast(copy_of(x) if is_viewed and memory.overlaps(x, target) else x, target.shape)
         for x in (mask, values)
     )
     word = word_dtype(target, values)
-    words, chosen, new = as_words(target, word), Load(mask[..., None]), Load(as_words(values, word))
-    if is_viewed:
-        store_where(words, chosen, new)
-    else:
-        assign(words, select(chosen, new, Load(words)))
+    write_words_where(as_words(target, word), Load(mask[..., None]), Load(as_words(values, word)))
 
 
 @public
