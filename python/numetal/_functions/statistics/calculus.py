@@ -1,6 +1,6 @@
 """Derivatives and integrals of sampled functions."""
 
-from typing import Any
+from typing import Any, overload
 
 import numpy as np
 
@@ -99,6 +99,12 @@ def _derivative(f: Array, axis: int, spacing: Any, edge_order: int, dtype: np.dt
     return result
 
 
+@overload
+def gradient(f: Any, *varargs: Any, axis: int, edge_order: int = 1) -> Array: ...
+@overload
+def gradient(
+    f: Any, *varargs: Any, axis: tuple[int, ...] | None = None, edge_order: int = 1
+) -> Array | tuple[Array, ...]: ...
 @public
 @planned
 def gradient(

@@ -72,7 +72,7 @@ def _median(a: Any, axis: Axes, out: Array | None, keepdims: bool, skips_nan: bo
     middle = cast(found.below, wide) + 0
     if found.offsets is not None:
         halfway = _halved(middle + cast(found.above, wide))
-        middle = select(found.offsets == 0, middle, halfway)
+        middle = select(found.offsets == 0, middle, halfway) if skips_nan else halfway
     return _finish(cast(middle, dtype), found, shape, out)
 
 
