@@ -9,6 +9,7 @@ namespace laws {
 
 // By Marsaglia and Tsang's method (2000), for a shape of 1 or more.
 inline Real large_gamma(Real shape, thread Source& source) {
+  if (!isfinite(shape)) return shape;
   const Real d = shape - Real(1.0f) / 3.0f, c = 1.0f / (3.0f * sqrt(d));
   for (int trial = 0; trial < MAX_TRIALS; ++trial) {
     const uint4 bits = next_bits(source);
@@ -22,7 +23,7 @@ inline Real large_gamma(Real shape, thread Source& source) {
                                  : 3.0f * d * (real_log1p(t) - t * (1.0f - t * (0.5f - t / 3.0f)));
       if (log(u) > bound) continue;
     }
-    return d * (is_near ? 1.0f + t * (3.0f + t * (3.0f + t)) : root * root * root);
+    return is_near ? d + d * t * (3.0f + t * (3.0f + t)) : d * root * root * root;
   }
   return d;
 }

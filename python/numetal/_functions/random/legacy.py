@@ -85,9 +85,9 @@ class RandomState(ContinuousDraws, MultivariateDraws):
 
     def set_state(self, state: Any) -> None:
         """Go back to a position that `get_state` gave. NumPy's states raise ValueError."""
-        if isinstance(state, tuple | list) and len(state) >= 3:
+        if isinstance(state, tuple | list):
+            require_our_state(state[0])
             algorithm, words, calls, *_ = state
-            require_our_state(algorithm)
             low, high = as_integers(words)
             state = {"bit_generator": algorithm, "state": {"key": high << 32 | low, "calls": calls}}
         BitStream(self).state = state

@@ -1,5 +1,6 @@
 """Where a generator's bits come from: seeds, the state, and spawning."""
 
+import copy
 import os
 import threading
 from typing import Any
@@ -25,6 +26,7 @@ public_values(
 
 ALGORITHM = "Philox4x32"
 NUMPYS_GENERATORS = (np.random.BitGenerator, np.random.Generator, np.random.RandomState)
+_KEY_STEP = 0xD1342543DE82EF95  # Any odd number would reach every key.
 _LOCK = threading.Lock()
 # A child must not inherit the lock from a thread that it does not have.
 os.register_at_fork(
@@ -49,6 +51,10 @@ def _seed_sequence(seed: Any) -> Any:
     if isinstance(seed, type):
         raise ValueError(f"{seed.__name__} is a class; pass an instance, or an integer seed")
     return np.random.SeedSequence(host_seed(seed))
+
+
+def _state_of(counter: Counter) -> dict[str, Any]:
+    return {"bit_generator": ALGORITHM, "state": {"key": counter.key, "calls": counter.call}}
 
 
 class Cursor:
@@ -106,8 +112,7 @@ class BitStream(Seeded):
     @property
     def state(self) -> dict[str, Any]:
         """A dict of strings and integers. Assign it later to repeat the draws from here."""
-        key, calls = self._cursor.counter
-        return {"bit_generator": ALGORITHM, "state": {"key": key, "calls": calls}}
+        return _state_of(self._cursor.counter)
 
     @state.setter
     def state(self, state: dict[str, Any]) -> None:
@@ -121,6 +126,13 @@ class BitStream(Seeded):
         if not all(0 <= number < 2**64 for number in counter):
             raise ValueError(f"a state's key and calls must fit in uint64, unlike {tuple(counter)}")
         self._cursor.move_to(counter)
+
+    def jumped(self, jumps: int = 1) -> "BitStream":
+        """A new stream, which is independent of this one and differs for each number of jumps."""
+        key, calls = self._cursor.counter
+        other = copy.deepcopy(self)
+        other.state = _state_of(Counter((key + as_integer(jumps) * _KEY_STEP) % 2**64, calls))
+        return other
 
     def spawn(self, n_children: int) -> list["BitStream"]:
         """New streams, independent of this one and of all that it has spawned."""
