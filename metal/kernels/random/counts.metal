@@ -8,7 +8,7 @@
 
 #include "random/fractions.metal"
 
-// Hörmann's hats hold from this mean up. Below it, a search is short.
+// Hormann's hats hold from this mean up. Below it, a search is short.
 #define LEAST_MEAN_FOR_HAT 10.0f
 // Where the mean is below that, a count this high has a probability under 10^-29.
 #define LONGEST_SEARCH 64
@@ -66,7 +66,7 @@ inline Real searched_count(Real log_of_none, Real top, Real slope, thread Source
   return 0.0f;
 }
 
-// For transformed rejection with a squeeze (Hörmann, 1993), with the names that he gives.
+// For transformed rejection with a squeeze (Hormann, 1993), with the names that he gives.
 struct Hat {
   Real a, b, shift, v_r;
 };

@@ -2,6 +2,8 @@
 // number of them. The host defines Real, Count and Result, and:
 //
 //   LAW           the distribution's function
+//   MAX_TRIALS    when a rejection loop gives up. With 1, a rejected float is NaN
+//   ONLY_NANS     whether to draw only the results that such a launch left as NaN
 //   PARAMETERS    the kernel's inputs, each an array or a constant, and each followed by a comma
 //   ARGUMENTS(i)  their values for the i-th draw, likewise
 //
@@ -23,6 +25,7 @@ inline Real vonmises(Real mu, Real kappa, thread Source& source) {
     tangent = toward(u, narrowing * tan(pi() * u.area));
     const Real c = least + 2.0f * (kappa * tangent * tangent) / (1.0f + tangent * tangent);
     if (!(log(c / fraction(bits.z, bits.w)) < c - 1.0f)) break;
+    tangent = MAX_TRIALS == 1 ? Real(NAN) : tangent;
   }
   const Real angle = mu + 2.0f * atan(tangent), turn = 2.0f * pi();
   const Real wrapped = angle - turn * rint(angle / turn);
@@ -74,6 +77,9 @@ inline Count zipf(Real excess, thread Source& source) {
 kernel void random_by_trials(PARAMETERS device Result* results, constant Stream& stream,
                              uint position [[thread_position_in_grid]]) {
   const uint place = stream.first + position;
-  nm::laws::Source source = {&stream, place, 0};
+#if ONLY_NANS
+  if (!isnan(results[place])) return;
+#endif
+  nm::laws::Source source = {stream, place, 0};
   results[place] = Result(nm::laws::LAW(ARGUMENTS(place) source));
 }

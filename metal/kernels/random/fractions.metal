@@ -5,21 +5,17 @@
 #include "elementwise/real_math.metal"
 #include "random/philox.metal"
 
-// A rejection loop gives up after this many trials, which bounds a thread's time. Each method
-// accepts over 45% of its trials, so that is the fate of under one draw in 10^16.
-#define MAX_TRIALS 64
-
 namespace nm {
 namespace laws {
 
 // One thread's endless supply of bits.
 struct Source {
-  constant Stream* stream;
+  Stream stream;  // A copy, since loads inside a branch would keep a CPU from vectorising.
   uint place, blocks_used;
 };
 
 inline uint4 next_bits(thread Source& source) {
-  return random_bits(*source.stream, source.place, source.blocks_used++);
+  return random_bits(source.stream, source.place, source.blocks_used++);
 }
 
 inline Real pi() { return 2.0f * Precision<Real>::half_pi(); }
@@ -49,7 +45,7 @@ inline Real standard_exponential(Tail u) {
   return lost_in_rounding - log(above);
 }
 
-// Half of a Box-Muller pair. It leaves bits.w unused.
+// One normal number of a Box-Muller pair, with the angle in half a turn. It leaves bits.w unused.
 inline Real standard_normal(uint4 bits) {
   return sqrt(-2.0f * log(fraction(bits.x, bits.y))) * cos(pi() * fraction(bits.z));
 }

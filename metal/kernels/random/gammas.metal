@@ -9,7 +9,6 @@ namespace laws {
 
 // By Marsaglia and Tsang's method (2000), for a shape of 1 or more.
 inline Real large_gamma(Real shape, thread Source& source) {
-  if (!isfinite(shape)) return shape;
   const Real d = shape - Real(1.0f) / 3.0f, c = 1.0f / (3.0f * sqrt(d));
   for (int trial = 0; trial < MAX_TRIALS; ++trial) {
     const uint4 bits = next_bits(source);
@@ -23,9 +22,10 @@ inline Real large_gamma(Real shape, thread Source& source) {
                                  : 3.0f * d * (real_log1p(t) - t * (1.0f - t * (0.5f - t / 3.0f)));
       if (log(u) > bound) continue;
     }
-    return is_near ? d + d * t * (3.0f + t * (3.0f + t)) : d * root * root * root;
+    const Real finite_d = fmin(d, Precision<Real>::near_overflow());  // Or inf * 0 would be NaN.
+    return is_near ? d + finite_d * t * (3.0f + t * (3.0f + t)) : d * root * root * root;
   }
-  return d;
+  return MAX_TRIALS == 1 ? Real(NAN) : d;
 }
 
 // The number factor * exp(-decay / shape), which for a small shape is often below every float.
@@ -40,9 +40,7 @@ inline Gamma gamma_parts(Real shape, thread Source& source) {
   return Gamma{factor, standard_exponential(tail(next_bits(source))), shape};
 }
 
-inline Real value_of(Gamma g) {
-  return g.decay == 0.0f ? g.factor : g.factor * exp(-g.decay / g.shape);
-}
+inline Real value_of(Gamma g) { return g.factor * exp(-g.decay / g.shape); }
 
 // Two numbers in the ratio of two Gammas, of which at most one underflows.
 struct Ratio {

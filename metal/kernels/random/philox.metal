@@ -10,7 +10,7 @@ struct Stream {
   uint key[2], call[2];
 };
 
-inline uint4 random_bits(constant Stream& stream, uint place, uint block = 0) {
+inline uint4 random_bits(Stream stream, uint place, uint block = 0) {
   uint a = place, b = block, c = stream.call[0], d = stream.call[1];
   uint first_key = stream.key[0], second_key = stream.key[1];
   UNROLL for (int turn = 0; turn < 10; ++turn) {

@@ -16,7 +16,7 @@ from numetal._compiler.source.includes import PLATFORM_MATHS
 from numetal._expressions.copies import contiguous, copy_of
 from numetal._expressions.dialects import slowdown
 from numetal._runtime import memory
-from numetal._runtime.device import Device
+from numetal._runtime.device import Device, traits_of
 from numetal._runtime.grids import FIRST, Grid, ceil_div
 
 _BYTES_PER_THREAD = 16  # Philox4x32 gives four words at a time.
@@ -26,6 +26,12 @@ _INVERSION_COST, _TRIALS_COST = 128, 2048
 # The distributions of inverses.metal. The rest are in draws.metal and its headers.
 _INVERTED = {"exponential", "gumbel", "laplace", "logistic", "pareto", "power", "rayleigh"}
 _INVERTED |= {"standard_cauchy", "triangular", "weibull"}
+# Those whose trial has no loop inside it.
+_STRAIGHT_TRIALS = {"beta", "chisquare", "f", "gamma", "standard_t", "vonmises"}
+_LEAST_FOR_TWO_PASSES = 1 << 18  # An estimate of what repays a second kernel.
+# Bounds a thread's time. Each method accepts over 45% of its trials, so under one draw in 10^16
+# gets this far.
+_MAX_TRIALS = 64
 _COUNT = np.dtype(np.uint64)
 # In the launcher's own text, where dialects.py looks for it.
 _MATHS = '#include "elementwise/real_math.metal"'
@@ -106,6 +112,18 @@ def _parameter_macros(parameters: Sequence[Array | np.generic]) -> dict[str, str
     return {"PARAMETERS": declared, "ARGUMENTS(i)": passed}
 
 
+def _passes(law: str, device: Device, size: int, real: np.dtype) -> list[tuple[int, bool]]:
+    """For each launch, the trials that a draw gets, and whether only NaNs are drawn.
+
+    A CPU vectorises a kernel only if it has no loop. So there every draw first gets one trial, and
+    the few that it rejects start again. The results are the same.
+    """
+    is_quicker = law in _STRAIGHT_TRIALS and real == FLOAT32 and size >= _LEAST_FOR_TWO_PASSES
+    if is_quicker and traits_of(device).serial_threads:
+        return [(1, False), (_MAX_TRIALS, True)]
+    return [(_MAX_TRIALS, False)]
+
+
 def draw_from(
     law: str,
     counter: Counter,
@@ -130,22 +148,25 @@ def draw_from(
         constants.append(templates.pack([size - 1]))
     else:
         file, name, cost, each = "random/draws.metal", "random_by_trials", _TRIALS_COST, 1
-    kernel = templates.kernel(
-        file,
-        name,
-        _MATHS,
-        LAW=law,
-        Real=real,
-        Count=_COUNT,
-        Result=dtype if dtype.kind == "f" else _COUNT,
-        DRAWS_PER_THREAD=each,
-        **_parameter_macros(parameters),
-    )
     inputs = [
         _one_for_each_draw(p, shape) if isinstance(p, Array) else _core.Packed(p.tobytes())
         for p in parameters
     ]
     packs = memory.empty(device, (ceil_div(size, each), each), dtype)
     grid = Grid(len(packs), cost * slowdown(msl_type(real), device), group_size=None)
-    kernel.launch(grid, inputs, [packs], constants)
+    for trials, only_nans in _passes(law, device, size, real):
+        kernel = templates.kernel(
+            file,
+            name,
+            _MATHS,
+            LAW=law,
+            Real=real,
+            Count=_COUNT,
+            Result=dtype if dtype.kind == "f" else _COUNT,
+            DRAWS_PER_THREAD=each,
+            MAX_TRIALS=trials,
+            ONLY_NANS=only_nans,
+            **_parameter_macros(parameters),
+        )
+        kernel.launch(grid, inputs, [packs], constants)
     return memory.view(packs, shape)

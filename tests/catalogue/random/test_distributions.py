@@ -228,3 +228,14 @@ def test_neighbouring_draws_and_successive_calls_are_independent():
         first, second = np.array(draw(2, COUNT)), np.array(draw(2, COUNT))
         for other in (second, *(np.roll(first, step) for step in (1, 2, 4))):
             assert stats.pearsonr(first, other).pvalue > LEAST_P_VALUE
+
+
+@pytest.mark.parametrize(("name", "parameters"), [("gamma", (0.5, 2)), ("vonmises", (1, 3))])
+def test_a_long_draw_starts_as_a_short_one_does(name, parameters):
+    """On `cpu` a long one is made in two passes."""
+    short, long = (
+        np.array(getattr(nm.random.default_rng(0), name)(*parameters, size, device="cpu"))
+        for size in (COUNT, max(COUNT, 1 << 18))
+    )
+    np.testing.assert_array_equal(long[:COUNT], short)
+    assert not np.isnan(long).any()

@@ -160,8 +160,10 @@ def test_the_older_uniform_may_run_downwards():
 
 
 def test_random_integers_includes_its_end():
-    with pytest.warns(DeprecationWarning, match="randint"):
+    with pytest.warns(DeprecationWarning, match="randint") as caught:
         assert set(nm.random.RandomState(0).random_integers(3, size=99).tolist()) == {1, 2, 3}
+        assert nm.random.random_integers(4, 4) == 4
+    assert [each.filename for each in caught] == [__file__] * 2
 
 
 def test_permuted_shuffles_each_line_by_itself():

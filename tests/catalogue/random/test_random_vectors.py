@@ -44,7 +44,7 @@ def test_dirichlet(rng, alpha):
 
 
 def test_dirichlet_of_tiny_concentrations_picks_a_corner(rng):
-    draws = np.array(rng.dirichlet([1e-20, 3e-20], COUNT))
+    draws = np.array(rng.dirichlet([1e-200, 3e-200], COUNT))
     assert set(draws.ravel()) == {0, 1}
     assert_fits(draws[:, 0].astype(int), stats.bernoulli(0.25))
 

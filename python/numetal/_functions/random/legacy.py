@@ -2,7 +2,6 @@
 
 import functools
 import os
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -15,6 +14,7 @@ from numetal._arrays.dtypes import (
 from numetal._arrays.strides import as_integers
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.random.continuous import ContinuousDraws
+from numetal._functions.random.drawing import warn_caller
 from numetal._functions.random.generator import Generator
 from numetal._functions.random.multivariate import MultivariateDraws
 from numetal._functions.random.parameters import (
@@ -132,7 +132,7 @@ class RandomState(ContinuousDraws, MultivariateDraws):
         """Integers, uniform in [low, high] or else in [1, low]. Deprecated, as it is in NumPy."""
         low, high = (1, low) if high is None else (low, high)
         message = f"random_integers is deprecated; call randint({low}, {high} + 1)"
-        warnings.warn(message, DeprecationWarning, stacklevel=2)
+        warn_caller(message, DeprecationWarning)
         return self._generator.integers(low, high, size, endpoint=True, device=device)
 
     def tomaxint(self, size: Any = None, *, device: DeviceLike = None) -> Array:

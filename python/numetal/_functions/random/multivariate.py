@@ -1,6 +1,5 @@
 """The distributions of vectors, whose axis follows those of `size`."""
 
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -20,6 +19,7 @@ from numetal._functions.linalg.products import matmul
 from numetal._functions.manipulation.joining import concat, stack
 from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.random.discrete import DiscreteDraws, is_large
+from numetal._functions.random.drawing import warn_caller
 from numetal._functions.random.parameters import (
     DrawParameter,
     anywhere,
@@ -41,6 +41,7 @@ from numetal._runtime.host_data import plain_array
 
 # How far probabilities may sum past 1: NumPy's allowance, and a few roundings of float32.
 _EXCESS_TOLERANCE = {FLOAT64: 1e-12, FLOAT32: 1e-6}
+_LEAST_DIVISOR = 1e-30  # float32 holds it, and it makes any gap between logarithms a huge one.
 
 
 def _on_host(value: Any) -> Any:
@@ -102,7 +103,7 @@ def _covariance_factor(cov: np.ndarray, method: str, check_valid: str, tol: floa
         message = "the covariance is not symmetric positive-semidefinite"
         if check_valid == "raise":
             raise ValueError(message)
-        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        warn_caller(message, RuntimeWarning)
     return axes * np.sqrt(abs(variances))
 
 
@@ -156,9 +157,10 @@ class MultivariateDraws(DiscreteDraws, UniformAndNormalDraws):
             # All of a vector's gamma draws might underflow, so compare their logarithms.
             logs = self._draw("scaled_log_gamma", shape, device, shapes, DrawParameter(greatest))
             gaps = logs - reductions.max(logs, axis=-1, keepdims=True)
-            weights = ufuncs.exp(gaps / greatest)
+            weights = ufuncs.exp(gaps / max(greatest, _LEAST_DIVISOR))
         else:
-            weights = self._draw("gamma", shape, device, shapes, DrawParameter(1.0))
+            scale = DrawParameter(1 / (greatest or 1))  # So that the sum cannot overflow.
+            weights = self._draw("gamma", shape, device, shapes, scale)
         return weights / reductions.sum(weights, axis=-1, keepdims=True) if greatest else weights
 
     def multinomial(
@@ -189,7 +191,7 @@ class MultivariateDraws(DiscreteDraws, UniformAndNormalDraws):
         )
 
     def _colors_in_sample(
-        self, colors: Any, nsample: int, size: Any, method: str, device: Device
+        self, colors: Any, nsample: int, size: Any, method: Any, device: Device
     ) -> Array:
         colors = _on_host(colors)
         # NumPy checks the arguments, and draws nothing.

@@ -11,7 +11,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, FLOAT64, INT64, as_dtype, default_float, is_double
-from numetal._arrays.strides import Shape, as_shape, common_shape
+from numetal._arrays.strides import Shape, as_shape, common_shape, require_int64
 from numetal._expressions.conversion import has_double, leaves
 from numetal._expressions.copies import converted
 from numetal._expressions.precision import working_float
@@ -139,12 +139,12 @@ def counts(name: str, value: Any) -> DrawParameter:
     data = _numbers(name, value)
     if data.ndim and data.dtype.kind not in "biu" and not isinstance(value, list | tuple):
         raise TypeError(f"{name} must hold integers, not {data.dtype}; convert it with astype")
-    if isinstance(data, Array) and data.ndim:
+    if isinstance(data, Array):
         values: Any = converted(data, INT64)
+    elif data.ndim:
+        values = np.asarray(value, INT64)
     else:
-        values = np.array(data.tolist(), INT64) if data.dtype.kind != "i" else data
-        values = values.astype(INT64, copy=False) if values.ndim else int(values)
-        values = asarray(values, device=data.device) if isinstance(data, Array) else values
+        require_int64(values := int(data.item()), name)
     if anywhere(values < 0):
         raise ValueError(f"{name} must be from 0 to 2**63 - 1")
     return DrawParameter(values, is_count=True)
