@@ -26,7 +26,7 @@ _LEAST_RUN_BYTES = 32
 _ALONG_GROUP_SIZE = 128
 
 
-class Tile(NamedTuple):
+class LineTile(NamedTuple):
     radices: Factors
     lines: int
     lanes: int  # Threads for each line.
@@ -52,7 +52,7 @@ def radices_of(device: Device, point: np.dtype, length: int) -> Factors:
     return balanced(length, min(largest, max(length // 4, 4)))
 
 
-def tile_for(device: Device, point: np.dtype, length: int, across: tuple[bool, bool]) -> Tile:
+def tile_for(device: Device, point: np.dtype, length: int, across: tuple[bool, bool]) -> LineTile:
     """`across` says whether threads go across the lines to read them, and to write them."""
     radices = radices_of(device, point, length)
     most_lines = _capacity(device, point) // length
@@ -66,7 +66,7 @@ def tile_for(device: Device, point: np.dtype, length: int, across: tuple[bool, b
         shuffles = lines * point.itemsize < _BANK_BYTES
     else:
         shuffles = any(across) or radices[0] % 2 == 0
-    return Tile(radices, lines, lanes, shuffles)
+    return LineTile(radices, lines, lanes, shuffles)
 
 
 @functools.cache
