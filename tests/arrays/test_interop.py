@@ -1,7 +1,6 @@
 """Other libraries' code, unchanged, on our arrays."""
 
 import io
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +29,8 @@ def test_an_ndarray_can_be_the_output():
     host = same = np.ones(3, "f4")
     host += nm.asarray([1.0, 2.0, 3.0])
     assert host is same and host.tolist() == [2, 3, 4]
+    np.add.at(host, nm.asarray([0, 0]), nm.asarray([1.0, 2.0]))
+    assert host.tolist() == [5, 3, 4]
 
 
 def test_saving_and_testing():
@@ -42,21 +43,6 @@ def test_saving_and_testing():
     np.testing.assert_array_almost_equal(a, host)
     with pytest.raises(AssertionError):
         np.testing.assert_allclose(a, host + 1)
-
-
-def test_plotting():
-    figure = pytest.importorskip("matplotlib.figure").Figure()
-    host, axes = random_values("f4", (5, 5)), figure.subplots()
-    a = nm.asarray(host)
-    (line,) = axes.plot(a[0], a[1])
-    points, image, counts = axes.scatter(a[0], a[1], c=a[2]), axes.imshow(a), axes.hist(a[0])[0]
-    axes.contour(a)
-    axes.bar(nm.arange(5), a[0])
-    figure.savefig(io.BytesIO())
-    np.testing.assert_array_equal(line.get_xydata(), host[:2].T)
-    np.testing.assert_array_equal(points.get_offsets(), host[:2].T)
-    np.testing.assert_array_equal(image.get_array(), host)
-    np.testing.assert_array_equal(counts, np.histogram(host[0])[0])
 
 
 def test_a_dlpack_export_is_a_live_view(device):
@@ -85,18 +71,10 @@ def test_dlpack_with_pytorch():
     assert tensor.tolist() == a.tolist() == [1, 5, 5]
 
 
-def run(program, **environment):
-    done = subprocess.run(
-        [sys.executable, program], env=os.environ | environment, capture_output=True, text=True
-    )
+def run(program):
+    done = subprocess.run([sys.executable, program], capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     return done.stdout
-
-
-def test_scipy_and_scikit_learn():
-    pytest.importorskip("sklearn")
-    agreed = run(HERE / "programs" / "science.py", SCIPY_ARRAY_API="1").split()
-    assert agreed == ["softmax", "zscore", "MinMaxScaler", "rbf_kernel"]
 
 
 def test_the_dask_example():

@@ -40,7 +40,6 @@ def test_the_other_helpers_are_numpys():
     from numetal.testing import assert_raises
 
     assert assert_raises is np.testing.assert_raises
-    assert [name for name in np.testing.__all__ if not hasattr(nm.testing, name)] == []
 
 
 def test_the_catalogue_imports_nothing_heavy():

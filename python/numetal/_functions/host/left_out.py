@@ -82,7 +82,12 @@ OMISSIONS = (
         "Use `random.default_rng` or `random.seed`",
         "random.bit_generator random.get_bit_generator random.mtrand random.set_bit_generator",
     ),
-    Omission("the older name of emath", "one name is enough", "Write `emath`", "lib.scimath"),
+    Omission(
+        "older names",
+        "NumPy has replaced them",
+        "Write `isin` for `in1d`, `trapezoid` for `trapz` and `emath` for `lib.scimath`",
+        "in1d trapz lib.scimath",
+    ),
 )
 
 
