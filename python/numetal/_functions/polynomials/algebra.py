@@ -144,4 +144,6 @@ def roots_of(p: Any) -> Array:
     companion = eye(len(terms) - 1, k=-1, dtype=terms.dtype, device=terms.device)
     companion[0] = -terms[1:] / terms[0]
     others = eigvals(companion)
+    if terms.dtype.kind == "f" and not others.imag.any():
+        others = others.real  # From NumPy 2.5, eigenvalues are always complex, but roots are not.
     return rounded(concat([others, zeros_like(others, shape=at_zero)]), p)

@@ -27,7 +27,8 @@ def poly(seq_of_zeros: Any) -> Array:
 def roots(p: Any) -> Array:
     """The roots of the polynomial with the coefficients `p`, highest power first, in no set order.
 
-    They are the eigenvalues of its companion matrix, which are found on the host.
+    They are the eigenvalues of its companion matrix, which are found on the host. The result is
+    real if `p` is and every root is.
     """
     return algebra.roots_of(terms_of(p))
 

@@ -27,7 +27,8 @@ from numetal._runtime import memory
 from numetal._runtime.grids import ceil_div, full_load, power_of_two_above
 
 # With fewer taps or outputs, or fewer products for each of `full_load`, the direct sums are faster.
-_FEWEST_TAPS, _FEWEST_PRODUCTS = 640, 2**23
+# Both are near where the two methods' times crossed on an H200.
+_FEWEST_TAPS, _FEWEST_PRODUCTS = 512, 2**23
 _TILED_FRAME_BYTES = 32768  # A frame of this size is transformed in one pass.
 # A run has about a 64th as many results as there are taps. A smooth result then seldom stays near
 # zero for all of it.
@@ -71,8 +72,9 @@ def _frames(signal: Array, start: int, count: int, size: int, hop: int) -> Array
 
 def _correlate_frames(frames: Array, taps: Array) -> Array:
     """Circularly, so that the last results of each are of no use."""
-    forward, inverse = (fft, ifft) if taps.dtype.kind == "c" else (rfft, irfft)
-    response = forward(taps.conj(), frames.shape[1]).conj()
+    is_complex = taps.dtype.kind == "c"
+    forward, inverse = (fft, ifft) if is_complex else (rfft, irfft)
+    response = forward(taps.conj() if is_complex else taps, frames.shape[1]).conj()
     return inverse(forward(frames) * response)
 
 
