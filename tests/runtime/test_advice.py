@@ -127,7 +127,7 @@ def test_big_endian_dtypes(dtype):
 def test_a_field_that_no_array_can_hold(field):
     records = nm.zeros(1, [("a", *field)])
     records[...] = np.array([([1, 2],)], records.dtype)
-    remedy = advice("with (np.*)", records.__getitem__, "a")
+    remedy = advice(r"with (a\..*)", records.__getitem__, "a")
     assert follow(remedy, a=records).tolist() == [[1, 2]]
 
 

@@ -41,6 +41,10 @@ class Array(ArrayMethods, _core.ArrayBase):
 
     __slots__ = ()
 
+    # pandas knows a wrapped ndarray by this, and unwraps it with `to_numpy`. Otherwise it would
+    # take a mask for a list of labels, or of positions.
+    _typ = "npy_extension"
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("len() of a 0-d array")
@@ -83,6 +87,18 @@ class Array(ArrayMethods, _core.ArrayBase):
             copy.flags.writeable = writable
             return copy
         return memory.host_view(self, writable and not memory.repeats_elements(self))
+
+    def to_numpy(self, dtype: Any = None) -> np.ndarray:
+        """A copy on the host, as an ndarray, which waits for the device.
+
+        Matplotlib, pandas and xarray look for a method of this name.
+        """
+        return np.asarray(memory.snapshot(self), dtype)
+
+    @property
+    def data(self) -> memoryview:
+        """The buffer of `numpy()`, which is a live view while it exists."""
+        return self.numpy().data
 
     def item(self, *index: Any) -> Any:
         """One element as a Python number, which waits for the device.

@@ -53,7 +53,7 @@ def require_float64(device: Device) -> None:
         raise DeviceError(
             f"{device.id} ({device.name}) has no 64-bit integers, so it can store and copy float64 "
             "and complex128 but cannot compute with them; convert on the host, as in "
-            "nm.asarray(np.array(a), dtype=nm.float32), or use another device"
+            "nm.asarray(a.to_numpy(), dtype=nm.float32), or use another device"
         )
 
 

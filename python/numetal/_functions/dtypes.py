@@ -215,7 +215,7 @@ def reinterpret(x: Array, dtype: Any) -> Array:
     if not np.dtype(dtype).isnative:
         raise TypeError(
             f"an Array cannot be viewed as {np.dtype(dtype)}, which is big-endian; to read such "
-            "bytes, convert them on the host with nm.asarray(np.array(a).view(dtype))"
+            "bytes, convert them on the host with nm.asarray(a.to_numpy().view(dtype))"
         )
     dtype = as_dtype(dtype)
     if dtype.itemsize == x.itemsize:

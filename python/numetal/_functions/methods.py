@@ -184,7 +184,6 @@ class ArrayOnlyMethods:
     cumsum, cumprod, dot = scans.cumsum, scans.cumprod, products.dot
     argsort, searchsorted = sorting.argsort, sorting.searchsorted
 
-    data = _absent("data", "take that of the host's view, a.numpy().data")
     ctypes = _absent("ctypes", "take that of the host's view, a.numpy(), and keep the view")
     resize = _absent("resize", "make a new array with nm.resize or nm.pad")
 
@@ -268,9 +267,9 @@ class ArrayOnlyMethods:
         """
         return shapes.permute_dims(self, axes[0] if len(axes) == 1 else axes or None)
 
-    def flatten(self, order: str = "C") -> Array:
-        """A copy with one axis, in `order` "C" or "F". `ravel` avoids the copy where it can."""
-        return shapes.reshape(self, -1, order, copy=True)
+    def flatten(self: Any, order: str = "C") -> Array:
+        """A copy with one axis, read in `order` as by `ravel`, which avoids the copy if it can."""
+        return shapes.flatten(self, order)
 
     def view(self: Any, dtype: Any = None) -> Array:
         """A view of the same bytes as another dtype.

@@ -98,7 +98,7 @@ def benchmark(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Tim
     def device_seconds() -> float:
         with profile() as profiled:
             finish(run())
-        return sum(event.seconds for event in profiled.events)
+        return sum(event.seconds for event in profiled.events if event.kind != "host")
 
     times = sample_seconds(run, finish, _BUDGET)
     on_devices = [device_seconds() for _ in range(_PROFILED_CALLS)]

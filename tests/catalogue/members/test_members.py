@@ -139,10 +139,10 @@ def test_files(tmp_path):
     assert pickle.loads(m.dumps()).tolist() == m.tolist()
 
 
-def test_only_three_members_are_absent_and_each_names_a_remedy():
+def test_only_two_members_are_absent_and_each_names_a_remedy():
     a = nm.zeros((2, 2))
     absent = {name for name in dir(np.ndarray) if name[0] != "_" and not hasattr(a, name)}
     # Older releases of NumPy keep the names of removed methods.
-    assert absent - {"itemset", "newbyteorder", "ptp", "tostring"} == {"ctypes", "data", "resize"}
+    assert absent - {"itemset", "newbyteorder", "ptp", "tostring"} == {"ctypes", "resize"}
     with pytest.raises(AttributeError, match=r"nm\.resize"):
         a.resize(3)

@@ -137,7 +137,7 @@ def _field(x: Array, name: str) -> Array:
     except TypeError:
         raise TypeError(
             f"field {name!r} has dtype {dtype.base}, which an Array cannot have; read it on the "
-            f"host, with np.array(a)[{name!r}]"
+            f"host, with a.to_numpy()[{name!r}]"
         ) from None
     strides = np.empty(dtype.shape, dtype.base).strides
     start = memory.offset(x) + (offset if x.size else 0)
