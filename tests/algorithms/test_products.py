@@ -166,8 +166,8 @@ def test_norm_of_other_dtypes(real_device, dtype):
 
 
 def test_norm_refuses():
-    with pytest.raises(ValueError, match="singular values"):
-        nm.linalg.norm(nm.zeros((2, 2)), 2)
+    with pytest.raises(ValueError, match="for matrices"):
+        nm.linalg.norm(nm.zeros((2, 2)), 3)
     with pytest.raises(ValueError, match="one axis or two"):
         nm.linalg.norm(nm.zeros((2, 2, 2)), 1)
     with pytest.raises(ValueError, match="vectors"):

@@ -100,11 +100,11 @@ def _launch(
     kernel = templates.kernel(
         f"linalg/{file}.metal",
         name,
+        "" if in_pairs else "typedef float64 Real;",
         Element=dtype,
         Part=info_of(dtype).real,
         IS_COMPLEX=is_complex,
         IN_PAIRS=in_pairs,
-        **({} if in_pairs else {"Real": FLOAT64}),
         SIDE=side,
         PITCH=pitch,
         LANES=lanes,

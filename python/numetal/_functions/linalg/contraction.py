@@ -32,7 +32,9 @@ class Term(NamedTuple):
         """A view with these axes, which have length 1 where the term lacks them."""
         if self.labels == tuple(labels):
             return self.array
-        axes = dict(zip(self.labels, zip(self.array.shape, self.array.strides), strict=True))  # noqa: B905
+        axes = dict(
+            zip(self.labels, zip(self.array.shape, self.array.strides, strict=True), strict=True)
+        )
         chosen = [axes.get(label, (1, 0)) for label in labels]
         return memory.view(self.array, [n for n, _ in chosen], [step for _, step in chosen])
 

@@ -8,7 +8,7 @@ from numetal._arrays.array import Array
 from numetal._functions.linalg.matrices import matrix_operands
 from numetal._registry import public
 
-_in_lapack = public(module="numetal.linalg", host="All of it, in LAPACK")
+_IN_LAPACK = "All of it, in LAPACK"
 
 
 @public(module="numetal.types")
@@ -44,7 +44,7 @@ class SVDResult(NamedTuple):
     Vh: Array
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def eig(a: Any) -> EigResult:
     """The eigenvalues and right eigenvectors of a square matrix, or of each in a stack.
 
@@ -53,7 +53,7 @@ def eig(a: Any) -> EigResult:
     return EigResult(*matrix_operands(a).on_host(np.linalg.eig))
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def eigvals(a: Any) -> Array:
     """The eigenvalues of a square matrix, or of each in a stack, as from `eig`.
 
@@ -62,7 +62,7 @@ def eigvals(a: Any) -> Array:
     return matrix_operands(a).on_host(np.linalg.eigvals)
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def eigh(a: Any, UPLO: str = "L") -> EighResult:
     """The ascending eigenvalues, and the eigenvectors, of symmetric or Hermitian matrices.
 
@@ -71,7 +71,7 @@ def eigh(a: Any, UPLO: str = "L") -> EighResult:
     return EighResult(*matrix_operands(a).on_host(np.linalg.eigh, UPLO))
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def eigvalsh(a: Any, UPLO: str = "L") -> Array:
     """The ascending eigenvalues of symmetric or Hermitian matrices, as from `eigh`.
 
@@ -86,7 +86,7 @@ def qr(a: Any, mode: Literal["reduced", "complete"] = ...) -> QRResult: ...
 def qr(a: Any, mode: Literal["r"]) -> Array: ...
 @overload
 def qr(a: Any, mode: Literal["raw"]) -> tuple[Array, Array]: ...
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def qr(a: Any, mode: str = "reduced") -> QRResult | Array | tuple[Array, Array]:
     """Each matrix as `Q @ R`, where `Q` has orthonormal columns and `R` is upper triangular.
 
@@ -109,7 +109,7 @@ def svd(
 def svd(
     a: Any, full_matrices: bool = ..., compute_uv: bool = ..., hermitian: bool = ...
 ) -> SVDResult | Array: ...
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def svd(
     a: Any, full_matrices: bool = True, compute_uv: bool = True, hermitian: bool = False
 ) -> SVDResult | Array:
@@ -123,7 +123,7 @@ def svd(
     return SVDResult(*result) if compute_uv else result
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def svdvals(x: Any, /) -> Array:
     """The descending singular values of a matrix, or of each in a stack.
 
@@ -132,7 +132,7 @@ def svdvals(x: Any, /) -> Array:
     return matrix_operands(x).on_host(np.linalg.svdvals)
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...) -> Array:
     """The Moore-Penrose pseudo-inverse of a matrix, or of each in a stack.
 
@@ -144,7 +144,7 @@ def pinv(a: Any, rcond: Any = None, hermitian: bool = False, *, rtol: Any = ...)
     return matrix_operands(a).on_host(np.linalg.pinv, rcond, hermitian, **named)
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any = None) -> Array:
     """How many singular values of a matrix, or of each in a stack, are above a threshold.
 
@@ -154,7 +154,7 @@ def matrix_rank(A: Any, tol: Any = None, hermitian: bool = False, *, rtol: Any =
     return matrix_operands(A).on_host(np.linalg.matrix_rank, tol, hermitian, rtol=rtol)
 
 
-@_in_lapack
+@public(module="numetal.linalg", host=_IN_LAPACK)
 def lstsq(a: Any, b: Any, rcond: float | None = None) -> tuple[Array, Array, Array, Array]:
     """The shortest `x` that brings `a @ x` nearest to `b`, which is a vector or has columns.
 

@@ -13,6 +13,7 @@ from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import exceeds_float32, takes_double, working_dtype
+from numetal._functions.manipulation.orders import as_order
 from numetal._runtime import memory
 
 
@@ -62,8 +63,7 @@ def _cast_error(what: str, source: np.dtype, target: np.dtype, casting: str) -> 
 
 def is_by_columns(order: Any, arrays: Sequence[Array]) -> bool:
     """Whether `order` asks for a result in Fortran's order. "K" gives C's, as elsewhere."""
-    np.empty(0).copy(order)  # NumPy checks the option.
-    letter = (order.decode() if isinstance(order, bytes) else order or "K").upper()
+    letter = as_order(order, "K")
     return letter == "F" or (letter == "A" and all(memory.is_contiguous(x.T) for x in arrays))
 
 
