@@ -39,22 +39,22 @@ def _comparable(a: Any, b: Any) -> list[Any] | None:
 
 
 @public
-def may_share_memory(a: Any, b: Any, /, max_work: int | None = 0) -> bool:
+def may_share_memory(a: Any, b: Any, /, max_work: Any = 0) -> bool:
     """Whether two arrays' ranges of memory overlap, although their elements may interleave.
 
     Either may be an ndarray, such as a live view, and then the call waits for the device. A larger
     `max_work` spends more effort on ruling out a common element.
     """
     pair = _comparable(a, b)
-    return pair is not None and np.may_share_memory(*pair, max_work=max_work)
+    return pair is not None and np.may_share_memory(pair[0], pair[1], max_work=max_work)
 
 
 @public
-def shares_memory(a: Any, b: Any, /, max_work: int | None = -1) -> bool:
+def shares_memory(a: Any, b: Any, /, max_work: Any = -1) -> bool:
     """Whether two arrays have a byte of an element in common.
 
     Either may be an ndarray, such as a live view, and then the call waits for the device. For
     contrived strides it can take very long: a `max_work` above 0 raises NumPy's TooHardError then.
     """
     pair = _comparable(a, b)
-    return pair is not None and np.shares_memory(*pair, max_work=max_work)
+    return pair is not None and np.shares_memory(pair[0], pair[1], max_work=max_work)
