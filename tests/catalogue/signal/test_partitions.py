@@ -16,6 +16,8 @@ def assert_partitions(data, kth, axis=-1):
     assert (values.dtype, positions.dtype) == (data.dtype, np.int64)
     length = data.shape[axis]
     assert (np.moveaxis(np.sort(positions, axis), axis, -1) == np.arange(length)).all()
+    if data.dtype == np.float16:  # NumPy's vectorised sort of these can misplace -inf.
+        data, values = data.astype("f4"), values.astype("f4")
     ranks = np.ravel(kth) % length
     for result in (values, np.take_along_axis(data, positions, axis)):
         parts = np.split(result, np.unique([ranks, ranks + 1]), axis)

@@ -1,6 +1,7 @@
 """Sums of the products of some taps with each stretch of a signal. See sliding.metal."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -76,7 +77,11 @@ class Correlation:
 
         reach = 2 * (signal.size + taps.size + tile)
         templates = Templates.reaching(device, reach, results.size)
-        settings = {"Element": signal.dtype, "Total": total, "Result": results.dtype}
+        settings: dict[str, Any] = {
+            "Element": signal.dtype,
+            "Total": total,
+            "Result": results.dtype,
+        }
         settings |= {"TILE": tile, "BLOCK": _BLOCK, "LISTED": listed is not None}
         # A product of 8-byte numbers takes four of 4-byte ones.
         multiplications = part * (total.itemsize // 4) ** 2 * self._slowdown

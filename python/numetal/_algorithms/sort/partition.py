@@ -52,9 +52,10 @@ def _by_msl(x: Array, ranks: Sequence[int], wants_positions: bool) -> Array:
     chunk_size = _TILE * min(ceil_div(rows * tiles, full_load(device)), _MOST_CHUNK_TILES, tiles)
     chunks = ceil_div(length, chunk_size)
     templates = Templates.reaching(device, 2 * x.size)
-    settings = {"BANDS": _BANDS, "ITEMS": _ITEMS, "POSITIONS": wants_positions}
+    settings = order_settings(x.dtype)
+    settings |= {"BANDS": _BANDS, "ITEMS": _ITEMS, "POSITIONS": wants_positions}
     count, distribute = (
-        templates.kernel("sort/partition.metal", name, **settings, **order_settings(x.dtype))
+        templates.kernel("sort/partition.metal", name, **settings)
         for name in ("count_bands", "distribute_bands")
     )
     layout = templates.pack((FIRST, length, chunks, chunk_size, len(ranks)))

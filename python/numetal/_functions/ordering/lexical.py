@@ -30,9 +30,9 @@ def lexsort(keys: Any, axis: int = -1) -> Array:
     >>> nm.lexsort((nm.asarray([2.0, 1.0, 0.0]), nm.asarray([5.0, 5.0, 9.0]))).tolist()
     [1, 0, 2]
     """
-    if not np.iterable(keys) or len(keys) == 0:
+    arrays = as_arrays(*keys, unrounded=True) if np.iterable(keys) else []
+    if not arrays:
         raise TypeError("lexsort needs a sequence of at least one key, as in lexsort((b, a))")
-    arrays = as_arrays(*keys, unrounded=True)
     shape = arrays[0].shape
     if any(each.shape != shape for each in arrays):
         raise ValueError(f"all keys must have the same shape, not {[k.shape for k in arrays]}")

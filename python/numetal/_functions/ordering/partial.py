@@ -34,9 +34,9 @@ def _ranks(kth: Any, rows: Array) -> list[int]:
 
 
 def _partition(
-    x: Array, kth: Any, axis: int | None, kind: str, order: Order, *, wants_positions: bool
+    x: Array, kth: Any, axis: int | None, kind: Any, order: Order, *, wants_positions: bool
 ) -> Array:
-    np.empty(1).partition(0, kind=kind)  # type: ignore[call-overload]
+    np.empty(1).partition(0, kind=kind)
     require_fields(x, order)
 
     def of_rows(rows: Array) -> Array:

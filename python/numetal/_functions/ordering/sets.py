@@ -71,8 +71,8 @@ def starts_group(ordered: Array, equal_nan: bool) -> Array:
         differs = ~same_number(later, earlier)
         if equal_nan and ordered.dtype.kind in "fc":
             differs = differs & (earlier == earlier)  # NaNs sort last, and form one group.
-        differs = reductions.any(differs, axis=1) if ordered.ndim == 2 else differs
-        assign(flags[1:], lazy(flags[1:]) | differs if number else differs)
+        starts = reductions.any(differs, axis=1) if ordered.ndim == 2 else differs
+        assign(flags[1:], lazy(flags[1:]) | starts if number else starts)
     return flags
 
 

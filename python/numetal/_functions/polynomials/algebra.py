@@ -115,7 +115,7 @@ def values_at(p: Any, x: Any) -> Array:
 
 def from_roots(given: Any) -> Array:
     """Real if the roots come in conjugate pairs. A matrix stands for its eigenvalues."""
-    roots = atleast_1d(*unrounded(given))
+    roots = atleast_1d(unrounded(given)[0])
     if roots.ndim == 2 and roots.shape[0] == roots.shape[1] != 0:
         roots = eigvals(*promoted([roots], 0.0))
     elif roots.ndim != 1:
