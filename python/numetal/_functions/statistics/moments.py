@@ -53,6 +53,8 @@ def mean_dtype(x: Expression, requested: Any, out: Any) -> np.dtype:
 def variance_dtypes(x: Expression, requested: Any, out: Any) -> tuple[np.dtype, np.dtype]:
     """The one to compute in, and the result's."""
     result = mean_dtype(x, requested, out)
+    if result.kind not in "fc":
+        return working_float(x), result
     real = info_of(result).real
     return np.result_type(working_float(x), real), real if requested is None else result
 

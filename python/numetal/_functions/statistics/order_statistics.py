@@ -9,11 +9,19 @@ from numetal._algorithms.literal import literal
 from numetal._algorithms.sort import argsort_rows, sort_rows
 from numetal._algorithms.sort.select import is_worth_selecting, select_rows
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import FLOAT32, FLOAT64, INT64
+from numetal._arrays.dtypes import FLOAT32, FLOAT64
 from numetal._arrays.strides import Shape
 from numetal._expressions.copies import contiguous
 from numetal._expressions.evaluation import evaluate
-from numetal._expressions.nodes import Constant, Expression, Position, cast, index_along, select
+from numetal._expressions.nodes import (
+    Constant,
+    Expression,
+    Position,
+    cast,
+    index_along,
+    index_dtype,
+    select,
+)
 from numetal._expressions.operands import as_arrays, lazy
 from numetal._expressions.precision import computes_float64
 from numetal._functions.manipulation.indexing import gather
@@ -58,8 +66,8 @@ def _ordered(rows: Array, *ranks: np.ndarray) -> tuple[Array, list[np.ndarray]]:
 
 def _from_each_row(rows: Array, columns: Expression) -> Array:
     """The last axis of `columns` runs over the rows, and says which element of each to take."""
-    starts = Position(rows.shape[:1], rows.shape[1:], 0, INT64)
-    return gather(reshape(rows, -1), evaluate(columns + starts), 0)
+    starts = Position(rows.shape[:1], rows.shape[1:], 0, index_dtype(rows.size))
+    return gather(reshape(rows, -1), evaluate(cast(columns, starts.dtype) + starts), 0)
 
 
 def _in_columns(rows: Array, columns: np.ndarray) -> Expression:
