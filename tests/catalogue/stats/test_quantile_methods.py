@@ -5,6 +5,7 @@ import pytest
 
 import numetal as nm
 from catalogue.support import agrees, both_raise, lines
+from metal.support import gpu
 from numetal._functions.statistics.ranks import METHODS, neighbours
 
 nan = np.nan
@@ -27,6 +28,7 @@ xp.percentile(f, 50, 0, weights=[1, 0, 2], keepdims=True, **cdf)
 xp.quantile(n, q, 1, weights=w, **cdf), xp.nanquantile(n, q, 1, weights=w, **cdf)
 xp.quantile(f > 0, q, method="nearest"), xp.quantile(f, [], 1), xp.quantile(f[:0], q, 1)
 xp.quantile(xp.arange(11), xp.array([0.7], "f4"), method="lower")
+xp.percentile(f, 50, out=xp.zeros(1, "f4"))
 """
 
 REFUSED = """
@@ -86,3 +88,8 @@ def test_an_element_of_no_weight_is_never_chosen(real_device):
     weights[:20_000] = weights[50_000:] = 0
     ends = nm.quantile(nm.arange(100_000.0), [0, 1], method="inverted_cdf", weights=weights)
     assert ends.tolist() == [20_000, 49_999]
+
+
+def test_a_gpu_without_64_bit_integers():
+    with gpu("integrated"):
+        agrees("xp.nanmedian(n, 1), xp.quantile(f, q, 1, weights=w, **cdf)", **OPERANDS)

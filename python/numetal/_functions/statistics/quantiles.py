@@ -179,6 +179,8 @@ def _quantiles(
         found = weighted_brackets(rows, weights, fractions, skips_nan=skips_nan)
     if found.offsets is None:
         return _finish(found.below, found, shape, out)
+    if not shape and getattr(out, "shape", None) == (1,):
+        shape = (1,)  # NumPy lets one interpolated value into a vector.
     # Measured from the nearer neighbour, so that the result is exact at both.
     below, above = cast(found.below, wide), cast(found.above, wide)
     values = select(found.offsets < 0, above, below) + (above - below) * found.offsets
