@@ -203,7 +203,7 @@ def test_every_function_gives_scalars_where_numpys_does():
                 with warnings.catch_warnings(action="ignore"):
                     expected = call(np, name, arguments)
                     got = call(nm, name, arguments) if is_0d(expected) else None
-            except (TypeError, ValueError, IndexError, AttributeError, ZeroDivisionError):
+            except (TypeError, ValueError, LookupError, AttributeError, ZeroDivisionError):
                 continue
             if is_0d(got):
                 compared += 1

@@ -49,15 +49,18 @@ inline float64 real_cbrt(float64 x) { return cbrt(x); }
 // As in exponents.metal.
 inline float64 real_ldexp(float64 x, int power) { return ldexp(x, power); }
 
+// These two leave out the rounding step of `frexp`, which takes several times as long on a CPU.
 inline float64 real_mantissa(float64 x) {
-  int exponent;
-  return frexp(x, exponent);
+  const ulong size = ieee::size_of(to_bits(x));
+  const ulong digits = size << metal::max(ieee::leading_zeros(size) - 11, 0);
+  const float64 mantissa = float64::from_bits((1022ul << 52) | (digits & (ieee::kHiddenBit - 1ul)));
+  return is_nonzero(x) && isfinite(x) ? with_sign(mantissa, x) : x;
 }
 
 inline int real_exponent(float64 x) {
-  int exponent;
-  frexp(x, exponent);
-  return exponent;
+  const ulong size = ieee::size_of(to_bits(x));
+  const int field = size < ieee::kHiddenBit ? 12 - ieee::leading_zeros(size) : int(size >> 52);
+  return is_nonzero(x) && isfinite(x) ? field - 1022 : 0;
 }
 
 inline float64 real_spacing(float64 x) {

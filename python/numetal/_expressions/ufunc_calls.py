@@ -16,6 +16,7 @@ from numetal._expressions.operands import Operand, as_operands, as_ufunc_operand
 from numetal._expressions.outputs import (
     deliver,
     deliver_where,
+    finish,
     is_fortran,
     is_inner,
     laid_out,
@@ -124,6 +125,9 @@ def finish_call(
     results: Sequence[Expression], arguments: tuple[Any, ...], out: Any, options: UfuncOptions
 ) -> Any:
     """What a ufunc returns, given an expression for each result."""
+    is_plain = options.where is True and options.order == "K" and options.subok is True
+    if is_plain and out is None and len(results) == 1:
+        return finish(results[0], arguments)
     outputs, fortran = outputs_of(out, len(results)), is_fortran(options.order)
     if not isinstance(options.subok, bool):
         raise TypeError(f"subok must be True or False, not {options.subok!r}")

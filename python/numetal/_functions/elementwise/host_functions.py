@@ -39,7 +39,8 @@ class vectorize:
     ) -> None:
         self.otypes = otypes if otypes is None or isinstance(otypes, str) else list(otypes)
         self.excluded, self.cache, self.signature = set(excluded or ()), cache, signature
-        self._doc, self.pyfunc = doc, pyfunc
+        self.pyfunc: Any = pyfunc
+        self._doc = doc
         if pyfunc is not None:
             self._on_host()  # It checks the options.
             functools.update_wrapper(self, pyfunc, updated=())

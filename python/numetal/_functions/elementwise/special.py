@@ -7,9 +7,10 @@ from typing import Any, NamedTuple
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, FLOAT64, inexact, info_of
 from numetal._core import planned
+from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, cast, select
 from numetal._expressions.operands import lazy, typed
-from numetal._expressions.outputs import finish
+from numetal._expressions.outputs import finish, is_inner
 from numetal._expressions.precision import computes_float64
 from numetal._expressions.promotion import apply
 from numetal._functions.digits import keeps_digits
@@ -74,5 +75,6 @@ def i0(x: Any) -> Array:
         for k in range(series.asymptotic_terms)
     ]
     far = _polynomial(1 / size, far_terms) * apply("exp", size) / apply("sqrt", size)
-    result = select(size <= series.switch, near, far)
-    return finish(cast(result, inexact(value.dtype)), (x,))
+    result = cast(select(size <= series.switch, near, far), inexact(value.dtype))
+    # Not `finish`: NumPy's gives a 0-d array where a ufunc would give a scalar.
+    return result if is_inner((x,)) else evaluate(result)  # type: ignore[return-value]

@@ -69,17 +69,14 @@ def reduce(
     row, sample = FORMULAS[name], sample_of(array, axis, where, initial)
     x, mask, axes = sample
     start = None if initial is ... else initial
-    if len(axes) > 1 and not row.reorderable:
-        raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
-    if initial is None or (initial is ... and row.identity is None):
-        if mask is not None:
-            raise ValueError(f"{name} has no identity, so where= needs initial= too")
-        if any(x.shape[i] == 0 for i in axes):
-            raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
     if row.fold in ("Sum", "Product"):
+        _require_start(name, sample, initial)
         return total_of(row.fold, sample, dtype, out, keepdims, start)
 
     dtype, result = _folding_dtypes(name, x, dtype, out)
+    if len(axes) > 1 and not row.reorderable:
+        raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
+    _require_start(name, sample, initial)
     first = None if start is None else as_initial(start, dtype)
     if row.reorderable:
         fold = formula_fold(name, dtype, seeded=initial is not None)
@@ -93,6 +90,15 @@ def reduce(
         totals = _fold_after(name, first, values, mask, axes)
     shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
     return _deliver(reshape(totals, shape), result, out)
+
+
+def _require_start(name: str, sample: Sample, initial: Any) -> None:
+    """With no initial value and no identity, each line needs a first element."""
+    if initial is None or (initial is ... and FORMULAS[name].identity is None):
+        if sample.mask is not None:
+            raise ValueError(f"{name} has no identity, so where= needs initial= too")
+        if any(sample.values.shape[i] == 0 for i in sample.axes):
+            raise ValueError(f"zero-size array to reduction operation {name} which has no identity")
 
 
 def _reduce_reorderable(

@@ -227,11 +227,12 @@ class Ufunc(_core.PlannedFunction):
 
     def _output_of_fold(self, method: str, out: Any, unknown: dict[str, Any]) -> Any:
         """Checks a call of a method that folds, and gives its `out` as one array or None."""
-        self._require_two_operands(method)
-        self._require_one_result(method)
+        if self.__name__ not in FORMULAS or _operand_count(self.__name__) != 2:
+            self._require_two_operands(method)
+            self._require_one_result(method)
         for option in unknown:
             raise TypeError(f"{method}() got an unexpected keyword argument {option!r}")
-        return outputs_of(out)[0]
+        return None if out is None else outputs_of(out)[0]
 
 
 class TwoResultUfunc(Ufunc):
