@@ -116,6 +116,7 @@ def test_elements_that_where_leaves_out_are_zero():
 
 def test_the_equiv_rule_with_a_python_number():
     assert nm.add(nm.ones(1), 1, casting="equiv").tolist() == [2]
+    assert nm.add.resolve_dtypes((np.dtype("u1"), int, None), casting="equiv")[-1] == nm.uint8
     with pytest.raises(TypeError, match="Cannot cast"):
         nm.add(nm.ones(1, nm.int32), 0.5, casting="equiv")
 

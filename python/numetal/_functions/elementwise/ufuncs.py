@@ -100,6 +100,8 @@ class Ufunc(_core.PlannedFunction):
         float32 default, a dtype has double precision only if one that was given has.
         """
         options = {name: value for name, value in options.items() if value is not None}
+        if options.get("casting") == "equiv":  # See `loop_under_rule`.
+            options["casting"] = "no"
         loop = numpy_ufunc(self.__name__).resolve_dtypes(dtypes, **options)
         if isinstance(signature := options.get("signature", ()), str):
             return tuple(map(as_dtype, loop))
