@@ -72,6 +72,7 @@ def test_a_poor_fit_warns_its_caller():
 OBJECTS = """
 (P + Q).c, (P - q).c, ([1, 2] - P).c, (2 + P).c, (-P).c, (+P).c
 (P * Q).c, (3 * P).c, (P * [1, 1]).c, (P / 2).c, (Q**3).c, (P**0).c
+p * P, p[0] + P, p - P, p[0] / Q, (P * p[0]).c
 [each.c for each in (*(P / Q), *([0, 1, 0, 0] / Q), *xp.polydiv(P, q[1:]))]
 P(x), P(2), P(Q).c, xp.polyval(p, Q).c, xp.polyval(P, 3)
 P.deriv().c, P.integ(2, [1, 2]).c, xp.polyder(P, 9).c, xp.polyint(P).c

@@ -110,20 +110,29 @@ class poly1d:
     def __sub__(self, other: Any) -> "poly1d":
         return poly1d(algebra.combined(operator.sub, self._terms, terms_of(other)))
 
-    def __rsub__(self, other: Any) -> "poly1d":
-        return poly1d(algebra.combined(operator.sub, terms_of(other), self._terms))
-
     def __mul__(self, other: Any) -> "poly1d":
         if _is_number(other):
             return poly1d(self._terms * other)
         return poly1d(algebra.product(self._terms, terms_of(other)))
 
-    __radd__, __rmul__ = __add__, __mul__
-
     def __truediv__(self, other: Any) -> "poly1d | tuple[poly1d, ...]":
         return poly1d(self._terms / other) if _is_number(other) else _divided(self, other)
 
-    def __rtruediv__(self, other: Any) -> "poly1d | tuple[poly1d, ...]":
+    # As in NumPy, an array on the left meets the coefficients element by element.
+    def __radd__(self, other: Any) -> "poly1d | Array":
+        return other + self._terms if isinstance(other, Array) else self + other
+
+    def __rsub__(self, other: Any) -> "poly1d | Array":
+        if isinstance(other, Array):
+            return other - self._terms
+        return poly1d(algebra.combined(operator.sub, terms_of(other), self._terms))
+
+    def __rmul__(self, other: Any) -> "poly1d | Array":
+        return other * self._terms if isinstance(other, Array) else self * other
+
+    def __rtruediv__(self, other: Any) -> "poly1d | Array | tuple[poly1d, ...]":
+        if isinstance(other, Array):
+            return other / self._terms
         return poly1d(other / self._terms) if _is_number(other) else _divided(other, self)
 
     def __pow__(self, val: Any) -> "poly1d":
