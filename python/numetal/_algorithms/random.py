@@ -29,9 +29,9 @@ _INVERTED |= {"standard_cauchy", "triangular", "weibull"}
 # Those whose trial has no loop inside it.
 _STRAIGHT_TRIALS = {"beta", "chisquare", "f", "gamma", "standard_t", "vonmises"}
 _LEAST_FOR_TWO_PASSES = 1 << 18  # An estimate of what repays a second kernel.
-# Bounds a thread's time. Each method accepts over 45% of its trials, so under one draw in 10^16
+# Bounds a thread's time. Each method accepts over 23% of its trials, so under one draw in 10^14
 # gets this far.
-_MAX_TRIALS = 64
+_MAX_TRIALS = 128
 _COUNT = np.dtype(np.uint64)
 # In the launcher's own text, where dialects.py looks for it.
 _MATHS = '#include "elementwise/real_math.metal"'

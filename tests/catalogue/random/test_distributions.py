@@ -107,6 +107,7 @@ LAWS = {
     "zipf": (zipf, [(2,), (1.3,), (1.001,), (8,)]),
 }
 COUNTS = list(LAWS)[list(LAWS).index("binomial") :]
+WITH_PARAMETERS = [name for name, (_, cases) in LAWS.items() if cases[0]]
 
 
 def check(name, dtype):
@@ -145,16 +146,16 @@ def test_a_slightly_wrong_parameter_would_not_fit(name, right, wrong):
     assert p_value(draws, LAWS[name][0](*right)) < LEAST_P_VALUE
 
 
-@pytest.mark.parametrize("name", LAWS if THOROUGH else ["gamma", "triangular", "binomial"])
+@pytest.mark.parametrize(
+    "name", WITH_PARAMETERS if THOROUGH else ["gamma", "triangular", "binomial"]
+)
 def test_each_element_has_its_own_parameters(name):
-    law, cases = LAWS[name]
-    if cases[0]:
-        cases = cases[:3]
-        dtypes = [nm.float32] * 3 if name not in COUNTS else [None] * 3
-        columns = [nm.asarray(c, d) for c, d in zip(zip(*cases, strict=True), dtypes, strict=False)]
-        draws = getattr(nm.random.default_rng(1), name)(*columns, size=(COUNT, len(cases)))
-        for column, parameters in zip(np.array(draws).T, cases, strict=True):
-            assert_fits(column, law(*parameters), parameters)
+    law, cases = LAWS[name][0], LAWS[name][1][:3]
+    dtype = None if name in COUNTS else nm.float32
+    arrays = [nm.asarray(values, dtype) for values in zip(*cases, strict=True)]
+    draws = getattr(nm.random.default_rng(1), name)(*arrays, size=(COUNT, len(cases)))
+    for place, column in enumerate(np.array(draws).T):
+        assert_fits(column, law(*(each.tolist()[place] for each in arrays)), cases[place])
 
 
 def test_every_device_draws_the_same_counts_and_nearly_the_same_floats(device):
@@ -204,9 +205,7 @@ def test_parameters_that_leave_no_choice():
         assert set(draws.tolist()) == {only}
 
 
-@pytest.mark.parametrize(
-    "name", [n for n in LAWS if n not in [*COUNTS, "uniform"] and LAWS[n][1][0]]
-)
+@pytest.mark.parametrize("name", [n for n in WITH_PARAMETERS if n not in [*COUNTS, "uniform"]])
 def test_a_nan_parameter_gives_nan(name):
     parameters = LAWS[name][1][0]
     for place in range(len(parameters)):
