@@ -85,3 +85,8 @@ def test_points_on_and_beside_each_edge(device):
 def test_too_many_cells_are_refused():
     with pytest.raises(ValueError, match="too many bins"):
         nm.histogramdd(nm.ones((1, 10)))
+
+
+def test_a_double_density_has_numpys_bits():
+    line = "xp.histogram(x, e, density=True), xp.histogramdd([x], [e], density=True)"
+    agrees(line, x=np.arange(10.0), e=[0, 1, 3, 6, 10])

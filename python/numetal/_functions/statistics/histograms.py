@@ -82,6 +82,17 @@ def _as_result(edges: np.ndarray, device: Device, precision: list[np.dtype]) -> 
         return literal(device, edges.astype(narrowed(edges.dtype, *precision)))
 
 
+def _density(totals: Array, edges: list[np.ndarray]) -> Array:
+    """Float totals, each divided by their sum and by its cell's size."""
+    with np.errstate(over="ignore"):
+        widths = np.ix_(*[np.diff(each).astype(info_of(totals.dtype).real) for each in edges])
+    sides, total = [literal(totals.device, each) for each in widths], reductions.sum(totals)
+    # NumPy's order gives its bits, but could overflow in single precision.
+    for divisor in [*sides, total] if is_double(totals.dtype) else [total, *sides]:
+        totals = totals / divisor
+    return totals
+
+
 def _totals(x: Array, edges: np.ndarray, weights: Array | None) -> Array:
     if weights is not None and weights.dtype.kind == "c":
         return _totals(x, edges, weights.real) + 1j * _totals(x, edges, weights.imag)
@@ -121,16 +132,10 @@ def histogram(
     _require_real(x)
     edges = edges_for(x, bins, range, weights is not None)
     totals = _totals(x, edges, weights)
-    with np.errstate(over="ignore"):
-        if density:
-            totals = converted(
-                totals, narrowed(np.result_type(totals.dtype, FLOAT64), totals.dtype, *precision)
-            )
-            widths = literal(x.device, np.diff(edges).astype(info_of(totals.dtype).real))
-            total = reductions.sum(totals)
-            # NumPy's order gives its bits, but could overflow in single precision.
-            totals = totals / widths / total if is_double(totals.dtype) else totals / total / widths
-        totals = converted(totals, narrowed(totals.dtype, *precision))
+    if density:
+        dtype = narrowed(np.result_type(totals.dtype, FLOAT64), totals.dtype, *precision)
+        totals = _density(converted(totals, dtype), [edges])
+    totals = converted(totals, narrowed(totals.dtype, *precision))
     return totals, _as_result(edges, x.device, precision)
 
 
@@ -287,11 +292,7 @@ def histogramdd(
     limits = _for_each_coordinate("range", [None] * axes if range is None else range, axes)
     edges = list(map(edges_for_coordinate, columns, bins, limits))
     totals = _cell_totals(columns, edges, weights, narrowed(FLOAT64, *precision))
-    with np.errstate(over="ignore"):
-        if density:
-            totals = totals / reductions.sum(totals)
-            for widths in np.ix_(*[np.diff(each).astype(totals.dtype) for each in edges]):
-                totals = totals / literal(device, widths)
+    totals = _density(totals, edges) if density else totals
     return totals, [_as_result(each, device, precision) for each in edges]
 
 
