@@ -4,7 +4,7 @@
 // is Real or a complex number of it; RUN, the points of one thread; and LANES, those of a batch.
 #include "common/blocks.metal"
 
-#define NEARBY (4 * LANES)  // Knots that are tried first, from where the last batch ended.
+#define NEARBY (8 * LANES)  // Knots that are tried first, from where the last batch ended.
 
 struct Interpolation {
   Index first;
@@ -69,20 +69,50 @@ inline bool fill_between(device Result*, device const Point*, Index, device cons
   return false;
 }
 
+// The same short cut, for points whose knots have been found.
+inline bool fill_from(device Result* results, thread const Real* x, thread const Index* at,
+                      device const Real* knots, device const Real* values) {
+  Real x0[LANES], x1[LANES], y0[LANES], y1[LANES];
+  UNROLL for (int i = 0; i < LANES; ++i) {
+    x0[i] = knots[at[i]], x1[i] = knots[at[i] + 1];
+    y0[i] = values[at[i]], y1[i] = values[at[i] + 1];
+  }
+  int right = 0;
+  for (int i = 0; i < LANES; ++i) {
+    const Real y = measured(true, x[i], x0[i], x1[i], y0[i], y1[i]);
+    results[i] = convert<Result>(y);
+    right += (x0[i] < x[i]) & (x[i] < x1[i]) & (y == y);
+  }
+  return right == LANES;
+}
+
+inline bool fill_from(device Result*, thread const Real*, thread const Index*, device const Real*,
+                      device const Complex<Real>*) {
+  return false;
+}
+
 // Finds for each point the last knot that is at most it. The searches take their steps together, so
 // that their loads wait together. `at` comes in with the last batch's knots, which are near those
 // of this batch if the points ascend.
 inline void find_knots(thread Index* at, thread const Real* x, device const Real* knots,
                        Index last) {
-  Index low = 0, count = last;
   if (LANES > 1) {
-    const Index from = at[LANES - 1], reach = min(from + NEARBY, last);
-    const Real lowest = knots[from], highest = knots[reach];
-    int nearby = 0;
-    UNROLL for (int i = 0; i < LANES; ++i) nearby += (x[i] >= lowest) & (x[i] < highest);
-    if (nearby == LANES) low = from, count = reach - from;
+    const Index from = at[LANES - 1];
+    const Real lowest = knots[from], top = x[LANES - 1];
+    int within = 0;
+    UNROLL for (int i = 0; i < LANES; ++i) within += (x[i] >= lowest) & (x[i] <= top);
+    if (within == LANES && top < knots[min(from + NEARBY, last)]) {
+      // Comparing every point with each knot in turn needs no scattered loads.
+      UNROLL for (int i = 0; i < LANES; ++i) at[i] = from;
+      NO_UNROLL for (Index next = from + 1; knots[next] <= top; ++next) {
+        const Real knot = knots[next];
+        UNROLL for (int i = 0; i < LANES; ++i) at[i] += Index(knot <= x[i]);
+      }
+      return;
+    }
   }
-  UNROLL for (int i = 0; i < LANES; ++i) at[i] = low;
+  Index count = last;
+  UNROLL for (int i = 0; i < LANES; ++i) at[i] = 0;
   NO_UNROLL for (Index step = count / 2; count > 1; count -= step, step = count / 2) {
     UNROLL for (int i = 0; i < LANES; ++i) at[i] += step & -Index(knots[at[i] + step] <= x[i]);
   }
@@ -118,6 +148,10 @@ kernel void interpolate(device const Point* points, device const Real* knots,
     Real x[LANES];
     UNROLL for (int i = 0; i < LANES; ++i) x[i] = convert<Real>(points[min(first + i, end - 1)]);
     find_knots(at, x, knots, table.knots - 1);
+#if LANES > 1
+    if (first + LANES <= end && table.knots > 1 && fill_from(results + first, x, at, knots, values))
+      continue;
+#endif
     NO_UNROLL for (int i = 0; i < LANES && first + i < end; ++i) {
       results[first + i] = convert<Result>(value_at(x[i], at[i], knots, values, table, outside));
     }
