@@ -39,6 +39,7 @@ class Export(NamedTuple):
 
 
 _exports: dict[str, dict[str, Export]] = defaultdict(dict)  # By public module, then by name.
+_loads_begun = 0  # Over one if a load of the catalogue was interrupted, or threads met in it.
 
 
 @overload
@@ -76,7 +77,8 @@ def public_values(module: str = "numetal", /, **values: object) -> None:
 
 
 def _add(module: str, name: str, export: Export) -> None:
-    if name in _exports[module]:
+    # A module whose import was interrupted registers its names again.
+    if name in _exports[module] and _loads_begun < 2:
         raise ValueError(f"{module}.{name} is registered twice; remove one, or rename it")
     _exports[module][name] = export
 
@@ -85,6 +87,8 @@ def _add(module: str, name: str, export: Export) -> None:
 def _load_catalogue() -> None:
     import pkgutil  # Here, since it takes milliseconds.
 
+    global _loads_begun
+    _loads_begun += 1
     package = importlib.import_module("numetal._functions")
     for module in pkgutil.walk_packages(package.__path__, f"{package.__name__}."):
         importlib.import_module(module.name)
@@ -96,7 +100,9 @@ def exports_of(module: str) -> Mapping[str, Export]:
 
 
 def find(module: str, name: str) -> Export | None:
-    return _exports.get(module, {}).get(name) or exports_of(module).get(name)
+    # Until a load has ended, a name may be that of a module which is only partly defined.
+    early = None if _loads_begun else _exports.get(module, {}).get(name)
+    return early or exports_of(module).get(name)
 
 
 def serve(namespace: dict[str, Any], absent: Callable[[str, str], Any]) -> None:

@@ -13,12 +13,7 @@ if TYPE_CHECKING:
     _Scalar = TypeVar("_Scalar")
     NDArray = TypeAliasType("NDArray", Array, type_params=(_Scalar,))
 else:
-
-    class NDArray:
-        """`NDArray[nm.float32]` is `Array`, whose type says nothing of its dtype."""
-
-        def __class_getitem__(cls, scalar: Any) -> type[Array]:
-            return Array
+    NDArray = Array
 
     def __getattr__(name: str) -> Any:
         if name not in __all__:

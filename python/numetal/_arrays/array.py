@@ -45,6 +45,10 @@ class Array(ArrayMethods, _core.ArrayBase):
     # take a mask for a list of labels, or of positions.
     _typ = "npy_extension"
 
+    def __class_getitem__(cls, parameters: Any) -> type["Array"]:
+        """For annotations such as `ndarray[Any, dtype[float32]]`. The type ignores them."""
+        return cls
+
     def __len__(self) -> int:
         if not self.ndim:
             raise TypeError("len() of a 0-d array")
@@ -132,7 +136,8 @@ class Array(ArrayMethods, _core.ArrayBase):
 
     def tobytes(self, order: Any = "C") -> bytes:
         """A copy of the elements' bytes in `order`, which waits for the device."""
-        return memory.snapshot(self).tobytes("F" if order == "A" and self.flags.fnc else order)
+        is_fortran = order in ("A", "a") and self.flags.fnc
+        return memory.snapshot(self).tobytes("F" if is_fortran else order)
 
     def tofile(self, fid: Any, /, sep: str = "", format: str = "%s") -> None:
         """Write the elements to a file or a path in C order: as bytes, or as text with `sep`."""

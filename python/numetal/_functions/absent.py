@@ -11,10 +11,9 @@ _NUMPYS = {"numetal.emath": "numpy.lib.scimath"}  # `numpy.emath` is only an att
 
 def attribute(module: str, name: str) -> Any:
     if module != "numetal.types":
-        numpys = importlib.import_module(_NUMPYS.get(module, module.replace("numetal", "numpy", 1)))
-        # `dir`, since `hasattr` would import NumPy's submodule of that name.
-        if name in dir(numpys):
-            from numetal._functions.host import fallback
+        from numetal._functions.host import fallback
 
+        numpys = importlib.import_module(_NUMPYS.get(module, module.replace("numetal", "numpy", 1)))
+        if fallback.is_known(numpys, name):
             return fallback.attribute(numpys, name)
     raise AttributeError(f"module {module!r} has no attribute {name!r}")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
+from numetal._expressions.assignment import require_writable
 from numetal._expressions.conversion import to_array
 from numetal._functions.creation.ranges import arange
 from numetal._functions.manipulation.joining import tile
@@ -62,6 +63,7 @@ class flatiter:
         return found.copy() if memory.same_buffer(found, array) else found
 
     def __setitem__(self, key: Any, value: Any) -> None:
+        require_writable(self.base)
         array, key = self._translated(key)
         value = value.copy() if isinstance(value, flatiter) else value
         values = to_array(value, array.dtype, array.device)

@@ -35,6 +35,8 @@ from numetal._runtime.plans import (
 
 Function = Callable[..., Any]
 
+_OPERANDS = (Operators, int, float, complex, np.generic, np.ndarray, list, tuple, range, flatiter)
+
 
 def _refuse_matrix_product(function: Function, array: Any, other: object) -> None:
     if function.__name__ == "multiply" and isinstance(other, np.matrix) and array.ndim:
@@ -45,9 +47,7 @@ def _refuse_matrix_product(function: Function, array: Any, other: object) -> Non
 
 
 def _is_operand(value: object) -> bool:
-    return isinstance(
-        value, Operators | int | float | complex | np.generic | np.ndarray | list | tuple | range
-    )
+    return isinstance(value, _OPERANDS)
 
 
 def _planned_like(function: Function, method: Function) -> Function:
@@ -271,26 +271,31 @@ class ArrayOnlyMethods:
         """A copy with one axis, read in `order` as by `ravel`, which avoids the copy if it can."""
         return shapes.flatten(self, order)
 
-    def view(self: Any, dtype: Any = None) -> Array:
+    def view(self: Any, dtype: Any = None, type: Any = None) -> Array:
         """A view of the same bytes as another dtype.
 
         If the item size differs, the last axis grows or shrinks to match, and must be contiguous.
+        `type` can only be Array.
 
         >>> hex(nm.asarray([1.0]).view(nm.uint32).item())
         '0x3f800000'
         """
-        return dtypes.reinterpret(self, self.dtype if dtype is None else dtype)
+        if type not in (None, Array):
+            raise ValueError(f"a view of an Array is an Array; for a {type!r}, view a.numpy()")
+        return dtypes.reinterpret(self, self.dtype if dtype is None or dtype is Array else dtype)
 
     def fill(self, value: Any) -> None:
         """Set every element to `value`, converted to this array's dtype."""
         self[...] = value
 
-    def sort(self, axis: int = -1, **options: Any) -> None:
+    def sort(
+        self, axis: int = -1, kind: str | None = None, order: Any = None, **options: Any
+    ) -> None:
         """Sort in place along `axis`, with the options of `numetal.sort`.
 
         It makes a sorted copy and writes that back, so it saves no memory.
         """
-        self[...] = sorting.sort(self, axis=operator.index(axis), **options)
+        self[...] = sorting.sort(self, operator.index(axis), kind, order, **options)
 
     def partition(
         self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: Any = None
@@ -341,6 +346,8 @@ class ArrayOnlyMethods:
 
     def _reshape_in_place(self: Any, shape: Any) -> None:
         """What `a.shape = shape` calls."""
+        if memory.is_scalar(self):
+            raise AttributeError("a scalar result is a value, whose shape is fixed; use reshape")
         reshaped = shapes.reshape(self, shape)
         if not memory.same_buffer(reshaped, self):
             raise AttributeError(

@@ -5,18 +5,39 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import as_dtype
+from numetal._arrays.dtypes import as_dtype, keeps_double, means_default_float
 from numetal._arrays.strides import as_integer, as_integers, as_shape
 from numetal._expressions.assignment import require_writable
-from numetal._expressions.conversion import to_array
 from numetal._functions.creation.arrays import empty
 from numetal._runtime import memory
+from numetal._runtime.caller import warn_caller
+from numetal._runtime.device import resolve_device, traits_of
 
 _BYTE = np.dtype(np.uint8)
 
 
+def dtype_of_bytes(reader: str, dtype: Any) -> np.dtype:
+    """Raw bytes do not say their dtype, and the program may have written them as our default."""
+    if means_default_float(dtype) and not keeps_double():
+        warn_caller(
+            f"{reader} reads these bytes as {np.dtype(dtype)}, as NumPy does, but numetal's "
+            "default float is float32; pass the dtype that they were written with"
+        )
+    return np.dtype(dtype)
+
+
+def _over_host_memory(data: np.ndarray) -> Array:
+    device = resolve_device(None)
+    if traits_of(device).wraps_host_memory:
+        return memory.adopt(device, data)
+    if (shared := memory.viewed_by(device, data)) is None:
+        raise ValueError(f"{device.id} cannot use a host buffer in place; copy it with frombuffer")
+    return shared
+
+
 def construct(shape: Any, dtype: Any, buffer: Any, offset: int, strides: Any, order: Any) -> Array:
-    shape, dtype = as_shape(shape), as_dtype(dtype)
+    shape = as_shape(shape)
+    dtype = as_dtype(dtype if buffer is None else dtype_of_bytes("ndarray", dtype))
     if order not in (None, "C", "F", "c", "f"):
         raise ValueError(f"order must be 'C' or 'F', not {order!r}")
     is_fortran = order in ("F", "f")
@@ -25,7 +46,7 @@ def construct(shape: Any, dtype: Any, buffer: Any, offset: int, strides: Any, or
     if buffer is None:
         buffer, offset = empty(shape, dtype), 0
     if not isinstance(buffer, Array):
-        return to_array(np.ndarray(shape, dtype, buffer, offset, strides, order), copy=False)
+        return _over_host_memory(np.ndarray(shape, dtype, buffer, offset, strides, order))
     if not buffer.flags.forc:
         raise ValueError("the buffer must be contiguous; pass nm.ascontiguousarray() of it")
     start = memory.offset(buffer)

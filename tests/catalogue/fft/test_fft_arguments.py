@@ -165,6 +165,8 @@ def test_results_stay_on_the_operands_device(device):
     x = nm.asarray(REAL)
     with nm.device("cpu"):
         spectrum = nm.fft.rfft(x)
+        out = nm.zeros(2, nm.complex64, device=device)
+        assert nm.fft.fft([1.5, 0.5], out=out).tolist() == [2, 1]
     assert spectrum.device == device
     np.testing.assert_allclose(np.array(spectrum), np.fft.rfft(REAL), atol=1e-5)
 
@@ -192,6 +194,7 @@ def test_a_nan_spoils_only_its_own_line(real_device):
 xp.fft.fftfreq(1), xp.fft.fftfreq(8), xp.fft.fftfreq(np.int16(9), 1 / 44100)
 xp.fft.rfftfreq(1), xp.fft.rfftfreq(8, -2), xp.fft.rfftfreq(9, np.double(1e-3))
 xp.fft.fftfreq(5, d[0, 0, ...]), xp.fft.rfftfreq(5, d[:, :1])
+import fractions; xp.fft.fftfreq(4, fractions.Fraction(1, 8))
 xp.fft.fftshift(x), xp.fft.ifftshift(x)
 xp.fft.fftshift(x, 1), xp.fft.ifftshift(x, (-1, 1)), xp.fft.fftshift(x, [1, 1])
 xp.fft.fftshift([1, 2, 3]), xp.fft.ifftshift(x[:0])

@@ -1,6 +1,8 @@
 """Each way in which a transform is computed, against NumPy in double precision."""
 
 import math
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -95,6 +97,13 @@ def test_random_large_problems(real_device, seed):
 def test_a_long_vector_on_the_cpu(name):
     with nm.device("cpu"):
         assert_accurate(name, _noise((2, 750 * 701), "c16"), lambda a: a[:1, ::-1], norm="ortho")
+
+
+def test_threads_share_a_transform_while_the_program_exits():
+    last = "lambda: print(nm.fft.fft(ones)[-1, 0].item())"
+    start = "import atexit, numetal as nm; ones = nm.ones((64, 4096), 'c8', device='cpu')"
+    command = [sys.executable, "-c", f"{start}; atexit.register({last})"]
+    assert subprocess.check_output(command, text=True) == "(4096+0j)\n"
 
 
 def test_grids_that_are_cut_for_the_watchdog():

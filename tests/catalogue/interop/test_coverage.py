@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import operator
 import runpy
 from pathlib import Path
 
@@ -32,11 +33,11 @@ def test_each_name_is_here_or_has_a_reason(module):
     assert unexplained == []
 
 
-def test_nothing_that_is_here_has_a_reason():
+def test_each_name_with_a_reason_is_absent_and_gives_it():
     for omission in OMISSIONS:
         for name in omission.names.split():
-            *modules, last = name.split(".")
-            assert not hasattr(importlib.import_module(".".join([nm.__name__, *modules])), last)
+            with pytest.raises(AttributeError, match=omission.why):
+                operator.attrgetter(name)(nm)
 
 
 def test_the_page_says_what_runs_on_the_host_and_what_is_left_out():

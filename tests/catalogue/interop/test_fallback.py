@@ -135,6 +135,12 @@ def test_a_view_stays_a_view(allowed, newer_numpy):
     a = nm.asarray([1, 2, 3], storage="shared")
     newer_numpy(lambda x: x[::-2])(a)[...] = 0
     assert a.tolist() == [0, 2, 0]
+    a.flags.writeable = False
+    assert not newer_numpy(lambda x: x[1:])(a).flags.writeable
+
+
+def test_a_module_that_numpy_does_not_import_by_itself(allowed):
+    assert nm.matlib.repmat(nm.arange(2), 1, 2).tolist() == [[0, 1, 0, 1]]
 
 
 def test_another_librarys_ufuncs(allowed):

@@ -79,7 +79,7 @@ t = xp.genfromtxt("t.csv", None, delimiter=",", names=True); t["time"], t["flux"
 xp.genfromtxt("gaps.csv", delimiter=",")
 xp.genfromtxt("gaps.csv", delimiter=",", filling_values=xp.asarray([9])[0])
 xp.fromregex("gaps.csv", r"^(.),(.)", [("a", "i2"), ("b", "f4")])["a"]
-xp.fromfile("list.txt", sep=" ")
+xp.fromfile("list.txt", sep=" "), xp.fromfile("list.txt", count=9, sep=" ")
 xp.fromfile("list.txt", "float64", 2, sep=" ")
 """
 

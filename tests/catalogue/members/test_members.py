@@ -26,6 +26,7 @@ m.T.flat[3] = 2.9; m.flat[:] = []; m
 m.T.flat = v.flat; m
 walk = m.T.flat; next(walk), next(walk), next(walk), next(walk), walk.index, walk.coords
 xp.sum(m.T.flat), xp.asarray(m.T.flat)
+v + v[::-1].flat, m.flat * v[0]
 m.shape = 2, -1; m + 1
 view = m[1:]; view.shape = 8; view[0] = 0; view, m
 total = m + 1; total.shape = (4, 3); total.shape = 12; total.shape = (4, 3); total
@@ -38,11 +39,12 @@ m.flags.writeable = False; m.flags["W"] = True; m += 1; m
 m.setflags(write=False); np.asarray(m).flags.writeable
 z.getfield("f4", 4), m.getfield("u1"), m.T.byteswap(), z.byteswap().view("u4")
 z.setfield(7, "f4"); m[1].byteswap(True); z, m
-m.T.tobytes("A"), m.tobytes("F"), m.T.tobytes()
+m.T.tobytes("A"), m.T.tobytes("a"), m.tobytes("F"), m.T.tobytes()
 made = xp.ndarray((2, 3), "i2"); made[...] = 1; made, xp.ndarray(2).dtype == xp.zeros(2).dtype
 xp.ndarray((2, 3), "i2", order="F").strides, xp.ndarray(3, "i2", strides=(2,)).strides
 xp.ndarray((2, 2), "i4", m, 4), xp.ndarray((2, 2), "i4", m[1], order="F")
 xp.ndarray(3, "i4", m, 44, (-16,))
+v.sort(0, "stable", None); v, m.view(xp.ndarray), m.view("i2", xp.ndarray)
 v.partition(2); v[2], xp.sort(v[:2]), m.argpartition(1)[:, 1]
 v.put([0, -1], [8, 9]); v, m.compress([0, 1], axis=0), (v % 2).choose(v, -v), (v % 2).choose([3, 4])
 """
@@ -52,6 +54,9 @@ m.T.flat[-13]
 m.T.flat[[12]]
 m.flat[0, 0]
 m.T.flat[0] = [1, 2]; m
+xp.broadcast_to(v, (2, 5)).flat[7] = 1; v
+total = m.sum(); total.shape = 1; total
+m.view(type=int)
 m.shape = 5; m
 view = m.T; view.shape = 12; view
 m.flags["Q"]
@@ -123,6 +128,15 @@ def test_the_constructor_shares_host_memory():
     with nm.device("cpu"):
         nm.ndarray(1, "i4", memory, 4)[0] = 7
     assert list(memory) == [0, 0, 0, 0, 7, 0, 0, 0]
+
+
+def test_the_constructor_reads_a_buffer_as_frombuffer_does():
+    with nm.device("cpu"), pytest.warns(RuntimeWarning, match="ndarray reads .* as float64"):
+        assert nm.ndarray(2, float, np.float64([0.1, 2])).tolist() == [0.1, 2]
+
+
+def test_annotations_may_give_the_class_parameters():
+    assert nm.ndarray[tuple[int], nm.dtype[nm.float32]] is nm.typing.NDArray is nm.Array
 
 
 def test_records_swap_each_field():

@@ -37,7 +37,7 @@ def _frequencies(cycles: Expression, n: int, d: Any, device: DeviceLike, dtype: 
         step = 1 / (cast(lazy(d), np.promote_types(d.dtype, wide)) * n)
     else:
         with np.errstate(all="ignore"):
-            step = np.asarray(1 / (n * d)).item()
+            step = np.asarray(1.0 / (n * d)).item()
         usual = narrowed(np.result_type(FLOAT64, step))
     dtype = usual if dtype is None else as_dtype(dtype)
     if dtype.kind not in "fc":

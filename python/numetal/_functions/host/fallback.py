@@ -5,6 +5,7 @@ that is a view of an argument stays one.
 """
 
 import contextlib
+import importlib.util
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from types import ModuleType
@@ -15,7 +16,7 @@ import numpy as np
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import is_double, keeps_double, means_default_float
 from numetal._expressions.nodes import shared_device
-from numetal._functions.host.left_out import omission_of
+from numetal._functions.host.left_out import OMISSIONS, omission_of
 from numetal._functions.host.transfer import fits_device, from_host, map_nested, to_host
 from numetal._registry import public
 from numetal._runtime import memory
@@ -53,15 +54,17 @@ def set_host_fallback(enabled: bool, /) -> AbstractContextManager[None]:
     return _EarlierFallback(earlier)
 
 
-def _refusal(name: str) -> str:
+def _absence(name: str) -> str:
     if omission := omission_of(name):
         advice = f": it leaves out {omission.what}, since {omission.why}. {omission.remedy}"
     else:
         advice = ". Call the original on `a.numpy()`, which is an ndarray"
-    return (
-        f"numetal has no {name}{advice}. "
-        "Or call numetal.set_host_fallback(True), and such calls run on the host"
-    )
+    return f"numetal has no {name}{advice}"
+
+
+def _refusal(name: str) -> str:
+    switch = "Or call numetal.set_host_fallback(True), and such calls run on the host"
+    return f"{_absence(name)}. {switch}"
 
 
 def _warn_once(name: str) -> None:
@@ -70,14 +73,28 @@ def _warn_once(name: str) -> None:
         _warned.add(name)
 
 
+def _label(module: ModuleType, name: str) -> str:
+    return f"{module.__name__}.{name}".removeprefix("numpy.")
+
+
+def is_known(module: ModuleType, name: str) -> bool:
+    """Whether it is a name of one of NumPy's modules, in this release or in another."""
+    # `dir`, since `hasattr` would import NumPy's submodule of that name.
+    listed = (omission.names.split() for omission in OMISSIONS)
+    return name in dir(module) or any(_label(module, name) in names for names in listed)
+
+
 def attribute(module: ModuleType, name: str) -> Any:
     """What stands for a name of one of NumPy's modules."""
     if module.__name__ == "numpy.testing":
         return getattr(module, name)  # Its helpers take no arrays, or only to print them.
-    label = f"{module.__name__}.{name}".removeprefix("numpy.")
+    label = _label(module, name)
+    is_unimported = name not in dir(module) and is_known(module, name)
+    if is_unimported and not importlib.util.find_spec(f"numpy.{label}"):
+        raise AttributeError(_absence(label))  # This NumPy has none either.
     if not _enabled:
         raise AttributeError(_refusal(label))
-    value = getattr(module, name)
+    value = importlib.import_module(f"numpy.{label}") if is_unimported else getattr(module, name)
     if isinstance(value, ModuleType):
         return _HostModule(value)
     if callable(value) and not isinstance(value, type):
@@ -180,5 +197,5 @@ class _HostCall:
                     return given
             is_view = fits_device(value) and value.dtype.isnative and value.size
             if is_view and (view := memory.viewed_by(self._device, value)) is not None:
-                return view
+                return view if value.flags.writeable else memory.read_only(view)
         return from_host(value, self._device, doubles=self._doubles)

@@ -6,12 +6,11 @@ import numpy as np
 from numpy.lib.npyio import NpzFile
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import keeps_double, means_default_float
 from numetal._functions.host.text import device_of, fromfile_as_text
 from numetal._functions.host.transfer import IN_NUMPY, fits_device, from_host, to_host
+from numetal._functions.raw_layouts import dtype_of_bytes
 from numetal._registry import public
 from numetal._runtime import memory
-from numetal._runtime.caller import warn_caller
 from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of
 
 
@@ -71,15 +70,6 @@ def savez_compressed(file: Any, *args: Any, **kwds: Any) -> None:
     np.savez_compressed(file, *to_host(args), **to_host(kwds))
 
 
-def _warn_if_size_is_unsaid(name: str, dtype: Any) -> None:
-    """Raw bytes do not say their dtype, and the program may have written them as our default."""
-    if means_default_float(dtype) and not keeps_double():
-        warn_caller(
-            f"{name} reads these bytes as {np.dtype(dtype)}, as NumPy does, but numetal's default "
-            "float is float32; pass the dtype that they were written with"
-        )
-
-
 @public(host=IN_NUMPY)
 def fromfile(
     file: Any,
@@ -99,7 +89,7 @@ def fromfile(
     target = device_of(like, device)
     if sep:
         return fromfile_as_text(file, dtype, count, sep, offset, target)
-    _warn_if_size_is_unsaid("fromfile", dtype)
+    dtype = dtype_of_bytes("fromfile", dtype)
     return from_host(np.fromfile(file, dtype, count, offset=offset), target)
 
 
@@ -118,7 +108,7 @@ def frombuffer(
     It shares a writable buffer's memory if the device can use host memory. Otherwise it is a copy.
     """
     target = device_of(like, device)
-    _warn_if_size_is_unsaid("frombuffer", dtype)
+    dtype = dtype_of_bytes("frombuffer", dtype)
     data = np.frombuffer(
         buffer.numpy() if isinstance(buffer, Array) else buffer, dtype, count, offset
     )

@@ -6,7 +6,6 @@ named a dtype.
 
 import codecs
 import os
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -118,9 +117,12 @@ def fromstring(
 def fromfile_as_text(
     file: Any, dtype: Any, count: int, sep: str, offset: int, device: Device
 ) -> Array:
-    if isinstance(file, str | os.PathLike) and not offset:
-        # NumPy's fromfile takes no encoding. Its fromstring finds a number in bare white space.
-        return fromstring(Path(file).read_text(_UTF8).strip(), dtype, count, sep=sep, device=device)
+    if isinstance(file, str | bytes | os.PathLike):
+        with open(file, "rb") as opened:
+            # NumPy's fromfile takes no encoding.
+            if opened.peek(len(codecs.BOM_UTF8)).startswith(codecs.BOM_UTF8):
+                opened.seek(len(codecs.BOM_UTF8))
+            return fromfile_as_text(opened, dtype, count, sep, offset, device)
     return _parsed(np.fromfile(file, dtype, count, sep, offset), dtype, device)
 
 
