@@ -103,3 +103,9 @@ def test_host_data_goes_to_the_device_of_the_mask(device):
     with nm.device("cpu"):
         total = nm.nansum(np.float32([1, 2, nan]), where=mask, initial=1)
     assert (total.device, float(total)) == (device, 2)
+
+
+def test_an_average_has_numpys_dtypes_under_the_float64_default():
+    with nm.set_default_float(nm.float64):
+        line = "xp.average(i, 0, f[:, 0], True), xp.average(f, 0, [1, 2, 5])"
+        agrees(line, 4, **OPERANDS)
