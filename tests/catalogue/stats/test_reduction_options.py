@@ -54,7 +54,6 @@ xp.nanargmax(n[:0])
 xp.nanmean(n, dtype=int)
 xp.nanstd(n, dtype=int)
 xp.nanvar(n, ddof=1, correction=1)
-xp.average(f, 1, m)
 xp.average(f, weights=[1, 2])
 xp.average(f, 0, [1, 2])
 """
@@ -109,3 +108,8 @@ def test_an_average_has_numpys_dtypes_under_the_float64_default():
     with nm.set_default_float(nm.float64):
         line = "xp.average(i, 0, f[:, 0], True), xp.average(f, 0, [1, 2, 5])"
         agrees(line, 4, **OPERANDS)
+
+
+def test_weights_that_add_up_to_zero_spoil_only_their_own_average():
+    means = nm.average(nm.asarray([[1.0, 3.0]] * 3), 1, [[1, 1], [0, 0], [-1, 1]])
+    np.testing.assert_array_equal(np.array(means), [2, nan, inf])

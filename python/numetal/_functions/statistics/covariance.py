@@ -93,6 +93,8 @@ def _covariance(
     factors = {name: _checked_weights(name, each, observations) for name, each in arrays.items()}
     weights = ufuncs.multiply(*factors.values()) if len(factors) == 2 else None
     weights = next(iter(factors.values()), None) if weights is None else weights
+    if weights is not None and not weights.any():
+        raise ZeroDivisionError("the weights are all zero, so there is no mean; check them")
     parts = [_deviations(block, weights, dtype) for block in blocks]
     rows = parts[0] if len(parts) == 1 else concat(parts)
     others = rows.conj() if dtype.kind == "c" else rows

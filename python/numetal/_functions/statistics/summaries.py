@@ -61,8 +61,8 @@ def aligned_weights(weights: Array, x: Array, axis: Axes) -> Array:
 
 @planned
 @keeps_digits("a", "weights")
-def _weighted_mean(a: Any, weights: Any, axis: Axes, keepdims: bool) -> tuple[Array, Array, Array]:
-    """The means, the weights' totals, and whether none of those is zero."""
+def _weighted_mean(a: Any, weights: Any, axis: Axes, keepdims: bool) -> tuple[Array, Array]:
+    """The means, and the weights' totals."""
     x, weights = as_arrays(a, weights)
     weights = aligned_weights(weights, x, axis)
     require_numeric(x.dtype, weights.dtype)
@@ -75,8 +75,7 @@ def _weighted_mean(a: Any, weights: Any, axis: Axes, keepdims: bool) -> tuple[Ar
     wide = lazy(weights).astype(FLOAT64 if is_wide else info_of(dtype).register)
     total = reductions.sum(wide * x, axis, keepdims=keepdims)
     weight = reductions.sum(wide, axis, keepdims=keepdims)
-    means = (total / weight).astype(dtype, copy=False)
-    return means, weight.astype(dtype, copy=False), reductions.all(weight)
+    return (total / weight).astype(dtype, copy=False), weight.astype(dtype, copy=False)
 
 
 @overload
@@ -114,8 +113,8 @@ def average(
     """The weighted mean along `axis`; by default, of all the elements.
 
     `weights` has the shape of `a`, or of the axes that `axis` names; without it, this is `mean`.
-    Integers give the default float. Weights that add up to zero raise ZeroDivisionError, so a call
-    with weights waits for the device. `returned=True` also gives the total weight of each mean.
+    Integers give the default float. Weights that add up to zero give NaN or an infinity, where
+    NumPy raises ZeroDivisionError. `returned=True` also gives the total weight of each mean.
 
     >>> float(nm.average(nm.asarray([1.0, 5.0]), weights=nm.asarray([3.0, 1.0])))
     2.0
@@ -125,7 +124,5 @@ def average(
         means = reductions.mean(a, axis, keepdims=keepdims)
         weight = as_array(a).size / max(means.size, 1) if returned else 0
     else:
-        means, weight, is_defined = _weighted_mean(a, weights, axis, keepdims)
-        if not is_defined:
-            raise ZeroDivisionError("the weights sum to zero, so there is no mean; check them")
+        means, weight = _weighted_mean(a, weights, axis, keepdims)
     return (means, memory.as_scalar_if_0d(full_like(means, weight))) if returned else means
