@@ -146,7 +146,7 @@ def test_help_shows_real_signatures():
     a = nm.ones(2)
     for function, start in [
         (a.sum, "sum(axis: "),
-        (nm.sum, "sum(x: Any, /, axis: "),
+        (nm.sum, "sum(a: Any, axis: "),
         (nm.sqrt, "sqrt(x: Any, /, out: "),
         (nm.add.outer, "outer(a: Any, b: Any, /"),
         (a.__add__, "__add__(other: "),

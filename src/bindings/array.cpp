@@ -44,6 +44,7 @@ void set_layout(py::handle self, Dims shape, Dims strides, bool read_only) {
   if (layout->begin != now.begin || layout->end != now.end || layout->size != now.size) {
     throw py::value_error("the new layout has other elements");
   }
+  if (owns_contents(array)) array.base = {};
   if (now.scalar && shape.empty()) layout = layout->as_scalar();
   auto& former = array.former_layouts;
   auto same = std::find_if(former.begin(), former.end(), [&](const LayoutPtr& other) {
@@ -71,7 +72,7 @@ py::object host_view_of(const Array& array, bool writable) {
   Recording::abandon();
   const Layout& layout = *array.layout;
   if (array.contents->storage == Storage::private_) {
-    throw py::value_error("private storage has no host view; take a copy with np.array(a)");
+    throw py::value_error("private storage has no host view; take a copy with a.to_numpy()");
   }
   const std::shared_ptr<Buffer> buffer = array.contents->buffer();
   writable &= !buffer->read_only && !layout.read_only;
@@ -182,12 +183,8 @@ py::bool_ get_read_only(const Array& a) { return a.layout->read_only; }
 py::bool_ get_writable(const Array& a) {
   return a.layout->writable() && !(a.contents->stored() && a.contents->stored()->read_only);
 }
-// Many functions return a view of an array that only they have seen. That view has no base.
 py::object get_base(const Array& a) {
-  if (!a.base || a.layout->scalar) return py::none();
-  const Layout& whole = *ArrayBox::of(a.base).layout;
-  const bool is_all = a.layout->size * a.layout->itemsize == whole.size * whole.itemsize;
-  return is_all && a.base.ref_count() == 1 && a.layout->writable() ? py::none() : a.base;
+  return a.layout->scalar || owns_contents(a) ? py::none() : a.base;
 }
 py::bool_ get_viewed(const Array& a) { return a.contents->has_writable_view(); }
 py::bool_ get_unwritten(const Array& a) {

@@ -26,8 +26,18 @@ struct Array {
 
 using ArrayBox = Box<Array>;
 
+// Many functions return a view of the whole of an array that only they have seen. It is no view to
+// their caller.
+inline bool owns_contents(const Array& array) {
+  if (!array.base) return true;
+  const Layout &own = *array.layout, &whole = *ArrayBox::of(array.base).layout;
+  return array.base.ref_count() == 1 && own.writable() &&
+         own.size * own.itemsize == whole.size * whole.itemsize;
+}
+
 inline py::object make_view(py::handle of, LayoutPtr layout) {
-  const Array& array = ArrayBox::of(of);
+  Array& array = ArrayBox::of(of);
+  if (owns_contents(array)) array.base = {};
   return ArrayBox::make(
       {array.contents, std::move(layout), array.base ? array.base : borrow(of.ptr())});
 }

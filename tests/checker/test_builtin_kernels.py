@@ -14,6 +14,7 @@ RNG = np.random.default_rng(0)
 REALS = RNG.random(70_001, np.float32)
 BYTES = RNG.integers(0, 256, 70_001, np.uint8)
 MATRIX = RNG.random((259, 263), np.float32)
+STACK = RNG.random((19, 3, 3), np.float32) + 3 * np.eye(3, dtype=np.float32)
 
 
 def stencil(a, xp):
@@ -43,6 +44,11 @@ ON_BOTH = {
     "mask": lambda xp: xp.asarray(REALS)[xp.asarray(BYTES) > 99],
     "positions": lambda xp: xp.flatnonzero(xp.asarray(BYTES)[:9001] > 99),
     "gather": lambda xp: xp.asarray(MATRIX)[xp.asarray(BYTES)[:67]],
+    "convolve": lambda xp: xp.convolve(xp.asarray(REALS[:2100]), REALS[:19]),
+    "interp": lambda xp: xp.interp(xp.asarray(REALS[:999]), np.sort(REALS[:99]), REALS[:99] + 1),
+    "small products": lambda xp: (
+        xp.tile(xp.asarray(STACK), (55, 1, 1)) @ np.tile(STACK, (55, 1, 1))
+    ),
 }
 ON_DISCRETE = {
     "row sums": lambda xp: xp.sum(xp.asarray(MATRIX), axis=1),
@@ -59,12 +65,19 @@ ON_DISCRETE = {
     "searchsorted": lambda xp: xp.searchsorted(xp.asarray(np.sort(REALS)), xp.asarray(REALS[:99])),
     "integer division": lambda xp: xp.asarray(BYTES)[:99] // 7,
     "complex": lambda xp: xp.exp(xp.asarray(REALS[:98].view(np.complex64))),
+    "partition": lambda xp: xp.partition(xp.asarray(REALS[:9001]), [5, 4000])[[5, 4000]],
+    "inv": lambda xp: xp.linalg.inv(xp.asarray(STACK)),
+    "det": lambda xp: xp.linalg.det(xp.asarray(STACK)),
+    "cholesky": lambda xp: xp.linalg.cholesky(xp.asarray(STACK)),
+    "tiled fft": lambda xp: xp.fft.fft(xp.asarray(REALS[:8192])) + 1000,
+    "direct fft": lambda xp: xp.fft.rfft(xp.asarray(REALS[:402].reshape(3, 134))) + 100,
 }
 
 
 def draws():
     rng = nm.random.default_rng(1)
-    return [rng.random(1001), rng.normal(size=1001), rng.integers(0, 9, 1001), rng.choice(5, 7)]
+    plain = [rng.random(1001), rng.normal(size=1001), rng.integers(0, 9, 1001), rng.choice(5, 7)]
+    return [*plain, rng.integers([1, 2], 9), rng.exponential(size=1001), rng.poisson(30, 33)]
 
 
 @pytest.fixture

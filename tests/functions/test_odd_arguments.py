@@ -109,6 +109,17 @@ OPERANDS = {
     "roll": "x, 1",
     "quantile": "x, 0.5",
     "percentile": "x, 50",
+    "nanquantile": "x, 0.5",
+    "nanpercentile": "x, 50",
+    "compress": "[0], x",
+    "insert": "x, 0, 7",
+    "logspace": "x, 1, 3",
+    "packbits": "x > 1",
+    "unpackbits": "x.astype(np.uint8)",
+    "apply_along_axis": "xp.sum, arr=x",
+    "cross": "x, x",
+    **dict.fromkeys(["delete", "partition", "argpartition"], "x, 0"),
+    **dict.fromkeys(["linspace", "geomspace"], "x, 9, 3"),
     "append": "x, x",
     "vecdot": "x, x",
     "take_along_axis": "x, first",
@@ -120,6 +131,7 @@ WITH_AXIS = [
     name
     for name in nm.__all__
     if hasattr(np, name)
+    and name not in ("matmul", "matvec", "vecmat")  # NumPy refuses any `axis` for these.
     and inspect.isfunction(inspect.unwrap(getattr(nm, name)))
     and "axis" in inspect.signature(getattr(nm, name)).parameters
 ]

@@ -17,12 +17,12 @@ def _integers(*shape: int) -> np.ndarray:
     return np.random.default_rng(0).integers(0, 200, shape, np.int32)
 
 
-def _compare(function: Callable[..., Any], *arrays: np.ndarray) -> None:
+def _compare(function: Callable[..., Any], *arrays: np.ndarray, atol: float = 1e-6) -> None:
     """`function` takes a namespace, which is NumPy once and numetal once, and then the arrays."""
     actual = np.array(function(nm, *map(nm.asarray, arrays)))
     expected = function(np, *arrays)
     if actual.dtype.kind in "fc":
-        np.testing.assert_allclose(actual, expected, rtol=2e-4, atol=1e-6)
+        np.testing.assert_allclose(actual, expected, rtol=2e-4, atol=atol)
     else:
         expect(actual, expected)
 
@@ -35,6 +35,7 @@ def elementwise() -> None:
     _compare(lambda xp, a: xp.log1p(a) * xp.expm1(a[::-1]), _reals(1001))
     _compare(lambda xp, a: (a - 100) // 7 % 5, _integers(33, 35))
     _compare(lambda xp, a: xp.exp(a * 1j), _reals(33))
+    _compare(lambda xp, a: xp.ldexp(*xp.frexp(a)), _reals(33))
     _compare(lambda xp, a: xp.ascontiguousarray(a.T), _reals(300, 270))
     _compare(lambda xp, a: (nm.fuse(_stencil) if xp is nm else _stencil)(xp, a), _reals(300, 270))
 
@@ -92,6 +93,7 @@ def sorts() -> None:
     _compare(lambda xp, a: xp.sort(a, axis=1), _integers(9, 33))
     _compare(lambda xp, a: xp.argsort(a, stable=True), _integers(9, 700))
     _compare(lambda xp, a: xp.median(a), _reals(30_001))
+    _compare(lambda xp, a: xp.sort(xp.partition(a, 4000)[:4001]), _reals(9001))
 
 
 def searches() -> None:
@@ -116,12 +118,32 @@ def a_tall_product() -> None:
     np.testing.assert_allclose(np.array(x.T @ x), exact.T @ exact, rtol=2e-5)
 
 
+def small_matrices() -> None:
+    stack = _reals(1100, 3, 3) + 3 * np.eye(3, dtype=np.float32)
+    _compare(lambda xp, a: xp.linalg.inv(a), stack)
+    _compare(lambda xp, a: xp.linalg.det(a), stack)
+    _compare(lambda xp, a: xp.linalg.cholesky(a @ a.mT), stack)
+
+
+def fourier_transforms() -> None:
+    for shape in ((3, 2048), (3, 134), (16_384,)):
+        _compare(lambda xp, a: xp.fft.rfft(a), _reals(*shape) - np.float32(0.5), atol=1e-4)
+
+
+def signals() -> None:
+    _compare(lambda xp, a: xp.convolve(a, a[:19]), _reals(2100))
+    _compare(lambda xp, a, knots: xp.interp(a, knots, a[:99]), _reals(999), np.sort(_reals(99)))
+
+
 def random_numbers() -> None:
     generator = nm.random.default_rng(0)
     draws = [
         (generator.random(40_000), 0.5, 12**-0.5),
         (generator.normal(size=40_000), 0, 1),
         (generator.integers(0, 2, 40_000, dtype=nm.int32), 0.5, 0.5),
+        (generator.integers([0, 0], 2, (20_000, 2), nm.int32), 0.5, 0.5),
+        (generator.exponential(0.5, 40_000), 0.5, 0.5),
+        (generator.gamma(4, 0.25, 40_000), 1, 0.5),
     ]
     for values, mean, deviation in draws:
         sample = np.array(values)
@@ -141,5 +163,8 @@ CHECKS = [
     histograms,
     matrix_products,
     a_tall_product,
+    small_matrices,
+    fourier_transforms,
+    signals,
     random_numbers,
 ]

@@ -43,7 +43,7 @@ std::string slow_view_warning(const Buffer& buffer) {
   const bool transfers = buffer.storage == Storage::managed;
   return "a live NumPy view makes each call on its array of " + std::to_string(buffer.length) +
          " bytes " + (transfers ? "transfer to or from " + id + " and wait" : "wait for " + id) +
-         ". Delete the view, or take a snapshot with np.array(a)";
+         ". Delete the view, or take a snapshot with a.to_numpy()";
 }
 
 void encode_synchronize(const Use& use) {
