@@ -78,6 +78,7 @@ CLOSE = """
 xp.linspace(v, m[:, :1], 4, axis=1, retstep=True), xp.linspace(0, v, 3, False, axis=-1)
 xp.linspace([0, 0.1], [0, 1e30], 7), xp.linspace(z, 1, 3), xp.linspace(0, 1, 3, axis=-1)
 xp.linspace(d, 0.1, 4)
+xp.linspace(v, 2**70, 3), xp.logspace(0, 1, 3, base=xp.ones(2, "f2") * 3)
 xp.logspace(v, 1, 3, axis=1), xp.logspace(0, 2, 3, base=[2, 3, 4]), xp.logspace([0, 30.1], 31, 3)
 xp.geomspace(1, 1000, 4), xp.geomspace(-1, -256, 8, False), xp.geomspace([1, 2], 64, 3, axis=1)
 xp.geomspace(1j, 1000j, 4), xp.geomspace(-1 + 0j, 1 + 0j, 5)
@@ -155,6 +156,7 @@ def test_results_are_on_the_operands_device():
         *[make(2, like=x) for make in (nm.zeros, nm.ones, nm.arange, nm.eye, nm.tri, nm.array)],
         *[space(x, [3, 4], 2) for space in (nm.linspace, nm.logspace, nm.geomspace)],
         *nm.meshgrid([1], x),
+        *nm.meshgrid([1], [x[0], x[1]]),
         *nm.ix_([1], x > 1),
         *nm.triu_indices_from(nm.vander(x)),
         nm.fromfunction(lambda n: n, [2], like=x),

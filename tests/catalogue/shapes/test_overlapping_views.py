@@ -6,6 +6,7 @@ import pytest
 import numetal as nm
 from catalogue.shapes.shape_operands import OPERANDS
 from catalogue.support import agrees, both_raise, lines
+from numetal._checker import checking
 from numetal.lib.stride_tricks import as_strided, sliding_window_view
 
 
@@ -28,6 +29,15 @@ windows(v, 2, writeable=True)[1, 1] = 9; strided(m, (3,), (20,))[...] = 0; v, m
 @pytest.mark.parametrize("line", lines(VIEWS))
 def test_views(real_device, line):
     agrees(spelled(line), **OPERANDS)
+
+
+@pytest.mark.portable
+def test_a_masked_write_to_windows_stores_nowhere_else():
+    # Storing an old value would race with storing the new one, which the checker reports.
+    with nm.device("cpu:discrete"), checking(builtins=True):
+        x, mask = nm.zeros(4), nm.asarray([[False, True], [False, False], [False, False]])
+        sliding_window_view(x, 2, writeable=True)[mask] = 5
+        assert x.tolist() == [0, 5, 0, 0]
 
 
 BAD = """

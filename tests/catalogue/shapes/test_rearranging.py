@@ -37,6 +37,7 @@ xp.packbits(xp.arange(64) % 3 > 0), xp.packbits(xp.arange(17, dtype="u1")[1:] * 
 xp.unpackbits(u), xp.unpackbits(u, 0, 19), xp.unpackbits(u.T, 1, -3, "little"), xp.unpackbits(u[:0])
 xp.apply_along_axis(xp.sum, 1, t), xp.apply_along_axis(xp.diag, 1, t)
 xp.apply_along_axis(len, 0, v), xp.apply_along_axis(lambda x, n, k: [x[n], k], 0, t, 1, k=2)
+xp.apply_along_axis(lambda x: x.item(), 0, d[None]), list(xp.broadcast(d, [0.1]))
 xp.apply_over_axes(xp.sum, t, [0, -1]), xp.apply_over_axes(xp.cumsum, t, 1)
 list(xp.ndenumerate(m[:2, :2].T)), list(xp.ndenumerate(s)), list(xp.ndindex(2, 1))
 x = xp.broadcast(i, xp.broadcast([[1], [2]])); x.shape, x.nd, x.size, x.numiter, list(x), x.index
@@ -53,6 +54,7 @@ xp.place(m.T, m.T > 9, [1, 2, 3]); xp.place(v, b, 0); xp.place(i, i > 9, []); m,
 xp.place(r, b, r[::-1]); xp.place(s, True, [4, 5]); r, s
 xp.copyto(m, v[:4], where=b[:3, None]); xp.copyto(i, 2.5, "unsafe", [True, False] * 2); m, i
 xp.copyto(z, z[::-1], where=z != 0.5); xp.copyto(v, 1, where=False); z, v
+xp.copyto(d, [0.1, 0.2, 0.3], "no"); d
 xp.fill_diagonal(m, [1, 2]); xp.fill_diagonal(t[:, :2, :2], -1); xp.fill_diagonal(e, 1); m, t
 x = xp.zeros((7, 2), int); xp.fill_diagonal(x, i, wrap=True); xp.fill_diagonal(m.T, 5, True); x, m
 """

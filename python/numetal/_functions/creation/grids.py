@@ -64,7 +64,7 @@ def meshgrid(
     axes = list(range(len(arrays)))
     if indexing == "xy":
         axes[:2] = axes[:2][::-1]
-    device = next((vector.device for vector in arrays if isinstance(vector, Array)), None)
+    device = next((leaf.device for leaf in leaves(arrays) if isinstance(leaf, Array)), None)
     grids = [
         reshape(as_array(vector, device), _shape_along(axis, -1, len(arrays)))
         for vector, axis in zip(arrays, axes, strict=True)

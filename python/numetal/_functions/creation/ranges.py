@@ -83,7 +83,7 @@ def arange(
     One argument alone is `stop`, and counts from 0. The default dtype is int64 if all three are
     integers, and otherwise the default float. An integer result that the dtype cannot hold raises
     OverflowError, where NumPy would choose float64 or objects. A limit that is a 0-d Array is read,
-    which waits for the device.
+    which waits for the device; like a number, it does not choose the result's device.
 
     >>> nm.arange(4).tolist()
     [0, 1, 2, 3]

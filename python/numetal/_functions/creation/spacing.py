@@ -30,7 +30,7 @@ from numetal._expressions.nodes import (
     select,
     shared_device,
 )
-from numetal._expressions.operands import as_array, as_operands
+from numetal._expressions.operands import as_operands
 from numetal._expressions.precision import computes_float64
 from numetal._expressions.promotion import apply
 from numetal._functions.axes import as_axes
@@ -57,6 +57,7 @@ class _SpacingLimits:
 
     def __init__(self, given: list[Any], num: Any, axis: int, device: DeviceLike) -> None:
         self.device = resolve_device(shared_device(*leaves(given)) if device is None else device)
+        given = [float(x) if type(x) is int else x for x in given]  # It may exceed 64 bits.
         self._is_exact, self._given = computes_float64(self.device), given
         self._arrays = [to_array(x, device=self.device, unrounded=self._is_exact) for x in given]
         self.shape = common_shape(*[x.shape for x in self._arrays])
@@ -72,6 +73,13 @@ class _SpacingLimits:
     def answer(self, dtype: np.dtype) -> np.dtype:
         """Our result's dtype, where NumPy's is `dtype`."""
         return dtype if any(map(has_double, self._given)) else narrowed(dtype)
+
+    def include_zero(self) -> bool:
+        """It waits for the device only to check a limit that came from there."""
+        pairs = zip(self._given, self._arrays, strict=True)
+        return not all(
+            (array if shared_device(*leaves(x)) else np.asarray(x)).all() for x, array in pairs
+        )
 
     def loaded(self, dtype: np.dtype) -> list[Expression]:
         """Each limit in `dtype`, or the nearest that the device has, with the samples' axis."""
@@ -194,7 +202,8 @@ def linspace(
     for scalar limits is a Python number. The default dtype is the default float, or its complex
     form; an integer `dtype` rounds down. Limits that are arrays are broadcast together and
     promoted, and the samples lie along a new `axis`. A limit that is a 0-d Array, beside a
-    scalar, is read, which waits for the device.
+    scalar, is read, which waits for the device; like a number, it does not choose the result's
+    device.
 
     >>> nm.linspace(0, 1, 5).tolist()
     [0.0, 0.25, 0.5, 0.75, 1.0]
@@ -244,8 +253,11 @@ def logspace(
     refuse_masked(base)
     if not _are_scalars(start, stop, base):
         limits = _SpacingLimits([start, stop, base], num, axis, device)
-        answer = limits.answer(limits.numpy_dtype()) if dtype is None else as_dtype(dtype)
-        first, last, bases = limits.loaded(np.result_type(limits.numpy_dtype(), FLOAT64))
+        promoted = limits.numpy_dtype()
+        if not _are_scalars(base) and (_is_weak(start) or _is_weak(stop)):
+            promoted = np.result_type(promoted, FLOAT64)  # Then NumPy makes arrays of all three.
+        answer = limits.answer(promoted) if dtype is None else as_dtype(dtype)
+        first, last, bases = limits.loaded(np.result_type(promoted, FLOAT64))
         return evaluate(cast(bases ** limits.between(first, last, endpoint)[0], answer))
     as_axes(axis, 1)
     device = base.device if isinstance(base, Array) else resolve_device(device)
@@ -285,9 +297,8 @@ def geomspace(
     form.
     """
     limits = _SpacingLimits([start, stop], num, axis, device)
-    for limit in (start, stop):
-        if not (as_array(limit) if shared_device(*leaves(limit)) else np.asarray(limit)).all():
-            raise ValueError("a geometric sequence cannot include zero")
+    if limits.include_zero():
+        raise ValueError("a geometric sequence cannot include zero")
     asked = None if dtype is None else as_dtype(dtype)
     working = np.result_type(limits.numpy_dtype(), FLOAT64, asked)
     first, last = limits.loaded(working)

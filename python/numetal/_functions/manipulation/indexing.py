@@ -28,7 +28,13 @@ from numetal._expressions.outputs import deliver
 from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis, none_if_0d
 from numetal._functions.digits import keeps_digits
-from numetal._functions.manipulation.keys import Key, indices_and_bounds, parse, select_along
+from numetal._functions.manipulation.keys import (
+    Key,
+    indices_and_bounds,
+    names_fields,
+    parse,
+    select_along,
+)
 from numetal._functions.manipulation.shapes import broadcast_to, ndim, reshape
 from numetal._registry import public
 from numetal._runtime import memory
@@ -55,9 +61,20 @@ def read(x: Array, key: Any) -> Array:
     return memory.as_scalar_if_0d(element) if parsed.scalar or isinstance(key, str) else element
 
 
+def _may_overlap_itself(x: Array) -> bool:
+    """Whether two of its elements may be the same memory, as those of sliding windows are."""
+    reach = x.itemsize
+    for step, extent in sorted(zip(map(abs, x.strides), x.shape, strict=True)):
+        if extent > 1 and step < reach:
+            return True
+        reach += step * (extent - 1)
+    return False
+
+
 def write_words_where(words: Array, mask: Expression, new: Expression) -> None:
     """Store `new` where `mask` is true. If `words` has a NumPy view, neither may overlap it."""
-    if memory.has_writable_view(words):
+    # Storing an old value again could undo a write through another place, or by another thread.
+    if memory.has_writable_view(words) or _may_overlap_itself(words):
         store_where(words, mask, new)
         return
     # LLVM turns a `select` in place into a branch around the store, which made a random mask six
@@ -66,7 +83,27 @@ def write_words_where(words: Array, mask: Expression, new: Expression) -> None:
     assign(words, new ^ ((Load(words) ^ new) & kept_bits))
 
 
+def _write_fields(x: Array, names: list[str], value: Any) -> None:
+    """One field at a time, which leaves the others alone. As in NumPy, they pair up by position."""
+    dtype, targets = x.dtype[names], [parse(x, name).view for name in names]
+    # A copy, because a field may be both read and written, as when two are exchanged.
+    values = copy_of(value) if isinstance(value, Array) else plain_array(value, dtype)
+    if not values.dtype.names:
+        parts = [values] * len(names)
+    elif len(values.dtype.names) == len(names):
+        parts = [values[name] for name in values.dtype.names]
+    else:
+        raise TypeError(f"cannot assign the fields {values.dtype.names} to the fields {names}")
+    for target, part in zip(targets, parts, strict=True):
+        # A field that is an array has axes of its own, which are broadcast apart from the others.
+        missing = (target.ndim - x.ndim) - (part.ndim - values.ndim)
+        write(target, ..., part[(*[slice(None)] * values.ndim, *[None] * missing, ...)])
+
+
 def write(x: Array, key: Any, value: Any) -> None:
+    if names_fields(x, key):
+        _write_fields(x, key, value)
+        return
     is_mask = isinstance(key, Array) and key.dtype == BOOL and key.shape == x.shape[: key.ndim]
     if is_mask and np.isscalar(value) and (word := word_dtype(x)).itemsize == x.itemsize:
         # Written elementwise, which avoids waiting for the count of the mask's true elements.

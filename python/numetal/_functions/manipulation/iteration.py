@@ -9,7 +9,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.strides import Shape, common_shape
-from numetal._expressions.conversion import leaves
+from numetal._expressions.conversion import has_double, leaves
 from numetal._expressions.copies import contiguous
 from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_array
@@ -59,7 +59,8 @@ class broadcast:
     def iters(self) -> tuple[flatiter, ...]:
         """Made when first needed, so that asking only for the shape uploads nothing."""
         device = shared_device(*leaves(self._operands))
-        arrays = [as_array(each, device) for each in self._operands]
+        unrounded = has_double(self._operands)
+        arrays = [as_array(each, device, unrounded=unrounded) for each in self._operands]
         return tuple(shapes.broadcast_to(x, self.shape).flat for x in arrays)
 
     def reset(self) -> None:
@@ -78,6 +79,11 @@ class broadcast:
         return tuple([next(each) for each in self.iters])
 
 
+def _result_for(x: Array, value: Any) -> Array:
+    """What a caller's function made of `x`. Python's floats keep their digits if `x` has them."""
+    return as_array(value, x.device, unrounded=has_double(x))
+
+
 @public
 def apply_along_axis(
     func1d: Callable[..., Any], axis: int, arr: Any, *args: Any, **kwargs: Any
@@ -93,7 +99,7 @@ def apply_along_axis(
     if 0 in (outer := lines.shape[:-1]):
         raise ValueError(f"shape {x.shape} has no line along axis {axis} to apply a function to")
     places = np.ndindex(outer)
-    first = as_array(func1d(lines[(*next(places), ...)], *args, **kwargs), x.device)
+    first = _result_for(x, func1d(lines[(*next(places), ...)], *args, **kwargs))
     results = empty(outer + first.shape, first.dtype, device=first.device)
     results[(0,) * len(outer)] = first
     for place in places:
@@ -110,7 +116,7 @@ def apply_over_axes(func: Callable[..., Any], a: Any, axes: Any) -> Array:
     """
     x = as_array(a)
     for axis in as_axes(axes, x.ndim, allow_duplicate=True):
-        result = as_array(func(x, axis), x.device)
+        result = _result_for(x, func(x, axis))
         if result.ndim not in (x.ndim, x.ndim - 1):
             raise ValueError(
                 f"func may remove one axis at most, but gave {result.shape} for {x.shape}"

@@ -144,9 +144,23 @@ def _field(x: Array, name: str) -> Array:
     return memory.view(x, x.shape + dtype.shape, x.strides + strides, start, scalar)
 
 
+def names_fields(x: Array, key: Any) -> bool:
+    """Whether the key is a list of names, such as `["x", "y"]`, and the array has fields."""
+    is_list = isinstance(key, list) and bool(key and x.dtype.names)
+    return is_list and all(isinstance(name, str) for name in key)
+
+
+def _fields(x: Array, names: list[str]) -> Array:
+    """The fields left out become padding. An item is always stored whole, padding included, so the
+    view is read-only."""
+    return memory.read_only(memory.view(x, x.shape, x.strides, dtype=x.dtype[names]))
+
+
 def parse(x: Array, key: Any) -> Key:
     if isinstance(key, str):
         return Key(_field(x, key))
+    if names_fields(x, key):
+        return Key(_fields(x, key))
     if isinstance(key, Array) and (parsed := _by_one_array(x, key)):
         return parsed
     items = key if isinstance(key, tuple) else (key,)

@@ -7,7 +7,7 @@ import numpy as np
 
 from numetal._algorithms.gather import Selection, scatter
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, promoted_dtype
+from numetal._arrays.dtypes import BOOL, is_double, promoted_dtype
 from numetal._arrays.strides import broadcast
 from numetal._core import planned
 from numetal._expressions.assignment import assign, require_writable
@@ -72,7 +72,10 @@ def copyto(
     """
     if not isinstance(dst, Array):
         return _write_ndarray(np.copyto, dst, src, casting, where)
-    source = result_type(src, dst) if np.isscalar(src) else as_array(src, dst.device).dtype
+    if np.isscalar(src):
+        source = result_type(src, dst)
+    else:
+        source = as_array(src, dst.device, unrounded=is_double(dst.dtype)).dtype
     if not np.can_cast(source, dst.dtype, casting):
         raise TypeError(f"cannot cast {source} to {dst.dtype} under the rule {casting!r}")
     if where is True:
