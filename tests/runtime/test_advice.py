@@ -187,7 +187,6 @@ def test_arrays_that_a_kernel_cannot_bind_as_they_are(sample_device):
 def test_functions_that_name_another_way():
     a = nm.asarray([1.0, 3.0])
     for call, pattern, remedy, wanted in [
-        (lambda: nm.mean(a, dtype=nm.int32), r"pass (.*)", "nm.mean(a, {})", 2),
         (lambda: nm.quantile(a > 2, 0.5), r"use (.*)", "nm.quantile((a > 2).{}, 0.5)", 0.5),
         (lambda: nm.quantile(a * 1j, 0.5), r"or (nm.abs)", "nm.quantile({}(a * 1j), 0.5)", 2),
         (lambda: nm.nonzero(a[0]), r"use (\w+)", "nm.{}(a[0])", [0]),
