@@ -6,6 +6,7 @@ import pytest
 import numetal as nm
 from catalogue.shapes.shape_operands import OPERANDS
 from catalogue.support import agrees, both_raise, lines
+from metal.support import gpu, needs_standin
 
 RESULTS = """
 xp.concatenate([v, v], dtype=int, casting="unsafe"), xp.hstack([i, b], casting="safe")
@@ -24,7 +25,7 @@ xp.insert(v, i, [1, 2, 3, 4]), xp.insert(v, 5, [1, 2]), xp.insert(m, -1, s), xp.
 xp.insert(m, [4, 0], [[1], [2], [3]], 1), xp.insert(v, np.s_[::2], 0), xp.insert(v, [], [])
 xp.insert(d, i[0], 0.1), xp.insert(e, 0, 1, 0)
 xp.trim_zeros(v[3:]), xp.trim_zeros(v[:4], "b"), xp.trim_zeros(v[3:4], "f")
-xp.trim_zeros([0, 1, 0]), xp.trim_zeros(v * 0)
+xp.trim_zeros([0, 1, 0]), xp.trim_zeros((0, 1e-60)), xp.trim_zeros(v * 0)
 xp.compress(b, v), xp.compress([0, 1], m, 1), xp.compress([1, 0, 1, 0], m, 0), xp.compress(b, m.T)
 xp.compress([], v), xp.compress(b, v, out=xp.zeros(3, "f4"))
 xp.extract(t % 2, t.T), xp.extract(b, r)
@@ -136,6 +137,12 @@ def test_forms_that_some_releases_of_numpy_lack():
     assert nm.row_stack([[1], [2]]).tolist() == [[1], [2]]
     with pytest.raises(ValueError, match="trim must be"):
         nm.trim_zeros(m, "x")
+
+
+@needs_standin
+def test_a_list_of_floats_is_trimmed_on_a_gpu_with_no_float64():
+    with gpu("integrated"):
+        assert nm.trim_zeros([0.0, 1.5]) == [1.5]
 
 
 def test_a_join_still_converts_to_any_dtype_by_default():

@@ -10,7 +10,7 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
 from numetal._arrays.strides import Shape, as_shape
 from numetal._core import planned
-from numetal._expressions.conversion import leaves
+from numetal._expressions.conversion import leaves, to_array
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.nodes import index_dtype, shared_device
 from numetal._expressions.operands import as_array
@@ -208,9 +208,7 @@ def trim_zeros(filt: Any, trim: str = "fb", axis: Any = None) -> Any:
     axes = range(x.ndim) if axis is None else as_axes(axis, x.ndim)
     if not axes:
         return x
-    filled = converted(
-        as_array(filt, unrounded=True) if isinstance(filt, list | tuple) else x, BOOL
-    )
+    filled = to_array(filt, BOOL, x.device)  # Not from `x`, in which a tiny float may be 0.
     key = [slice(None)] * x.ndim
     for each in axes:
         front, back, is_any = stack(_zeros_at_ends(filled, each)).tolist() if x.size else (0, 0, 0)
