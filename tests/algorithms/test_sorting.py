@@ -152,8 +152,13 @@ def test_searchsorted_arguments(real_device):
         nm.searchsorted(table, 1, side="up")
     with pytest.raises(ValueError, match="1-D"):
         nm.searchsorted(table[None], 1)
-    with pytest.raises(ValueError):
-        nm.searchsorted(table, 1, sorter=[0, 1, 3])
+    for kind in (ValueError, IndexError):
+        for sorter in ([0, 1, 3], nm.asarray([0, -4, 2])):
+            with pytest.raises(kind, match="sorter"):
+                nm.searchsorted(table, 1, sorter=sorter)
+    for kind in (TypeError, ValueError):
+        with pytest.raises(kind, match="shape"):
+            nm.searchsorted(table, 1, sorter=[[1, 2, 0]])
 
 
 @dtypes("float32", "int64")

@@ -11,6 +11,7 @@ from numetal._algorithms.sort import sort_rows
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import INT64
 from numetal._core import planned
+from numetal._errors import ArgumentError
 from numetal._expressions.copies import converted
 from numetal._expressions.exact import comparable_arrays, exact_pair
 from numetal._expressions.operands import as_array, as_arrays
@@ -102,15 +103,20 @@ def argsort(
     return along_rows(positions, x if x.ndim else ravel(x), axis)
 
 
+class _SorterError(ValueError, IndexError):
+    """An index in `sorter` is out of range. NumPy raises ValueError, but programs that were written
+    for numetal's first release catch IndexError."""
+
+
 def _in_order(table: Array, sorter: Array) -> Array:
-    if sorter.ndim != 1 or sorter.dtype.kind not in "biu":
-        raise TypeError("sorter must be a vector of integers, such as the table's argsort")
     if sorter.shape != table.shape:
-        raise ValueError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
+        raise ArgumentError(f"sorter has shape {sorter.shape}; it must have shape {table.shape}")
+    if sorter.dtype.kind not in "biu":
+        raise TypeError(f"sorter must hold integers, as argsort gives, not {sorter.dtype}")
     try:
         return take(table, sorter)
     except IndexError as error:
-        raise ValueError(f"sorter must be the table's argsort, but its {error}") from None
+        raise _SorterError(f"sorter must be the table's argsort, but its {error}") from None
 
 
 @public
@@ -120,7 +126,8 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> Arra
 
     `side="left"` goes before any equal elements, and "right" after them. The result is int64, in
     the shape of `v`. If `a` is not in ascending order, pass its `argsort` as `sorter`; that is
-    checked, which waits for the device.
+    checked, which waits for the device. An index out of range raises an error that is both a
+    ValueError and an IndexError.
 
     >>> table = nm.asarray([1.0, 2.0, 2.0, 3.0])
     >>> nm.searchsorted(table, nm.asarray([2.0, 9.0])).tolist()
