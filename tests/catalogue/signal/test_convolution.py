@@ -99,6 +99,20 @@ def test_transforms_count_exactly(summed_again):
     assert not summed_again
 
 
+def test_transforms_leave_no_noise_in_a_short_silence(summed_again):
+    signal = np.random.default_rng(0).random(30_001, np.float32)
+    for start in range(2000, 28_000, 3001):
+        signal[start : start + 720] = 0
+    for power in (signal**2, np.ceil(signal)):
+        smoothed, exact = (np.array(xp.convolve(power, np.ones(700, "f4"))) for xp in (nm, np))
+        assert not np.signbit(smoothed).any() and not smoothed[exact == 0].any()
+
+
+def test_transforms_keep_large_whole_sums_exact(summed_again):
+    pixels = np.random.default_rng(0).integers(0, 256, 30_001).astype("f4")
+    agrees("xp.convolve(pixels, pixels[:700])", pixels=pixels)
+
+
 def test_only_a_large_problem_in_floats_is_transformed():
     def is_transformed(dtype, taps, outputs):
         signal = nm.broadcast_to(nm.empty(1, dtype), taps + outputs)

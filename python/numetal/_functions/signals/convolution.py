@@ -60,7 +60,8 @@ def convolve(a: Any, v: Any, mode: str = "full") -> Array:
 
     A large problem in floats, with both vectors long, goes by way of Fourier transforms and waits
     for the device. A result's error is then relative to the results near it. Stretches that are far
-    smaller than their surroundings, such as tails and silences, are still summed directly.
+    smaller than their surroundings, such as tails and silences, are still summed directly. Sums of
+    whole numbers stay exact, and sums with no negative term are never negative.
 
     >>> nm.convolve(nm.asarray([1.0, 2.0, 3.0]), nm.asarray([1.0, 1.0])).tolist()
     [1.0, 3.0, 5.0, 3.0]

@@ -34,6 +34,9 @@ _TILED_FRAME_BYTES = 32768  # A frame of this size is transformed in one pass.
 # zero for all of it.
 _SHORTEST_RUN, _RUNS_PER_TAPS = 64, 64
 _LEAST_TRUSTED = 2**-8  # A run's largest result, as a fraction of the scale of its frame's errors.
+# In units in the last place of that scale. The largest error seen, on noise and tones, was 4.9.
+_GREATEST_ERROR = 8
+_LEAST_POSITIVE = 16 * _GREATEST_ERROR  # A sum of positive terms keeps its sign and a digit.
 
 
 def is_worth_transforming(work: Correlation) -> bool:
@@ -87,6 +90,10 @@ def _are_whole(x: Array) -> Array:
     return reductions.all(round(lazy(x)) == lazy(x))
 
 
+def _has_no_negative_terms(signal: Array, taps: Array) -> Array:
+    return reductions.all(lazy(signal) >= 0) & reductions.all(lazy(taps) >= 0)
+
+
 @planned
 def _examined(
     framed: Array, frames: Array, signal: Array, taps: Array, run: int
@@ -100,12 +107,20 @@ def _examined(
     scale = ufuncs.maximum(reductions.max(peaks, axis=1, keepdims=True), uncancelled)
     is_doubtful = ~((peaks >= scale * _LEAST_TRUSTED) & (scale < np.inf))
 
+    # Counts and other sums of whole numbers are exact in NumPy while the dtype can hold them, and
+    # programs compare them with ==. Rounding finds them, unless an error can reach a half.
+    are_whole, eps = _are_whole(signal) & _are_whole(taps), float(np.finfo(framed.dtype).eps)
+    is_doubtful |= are_whole & (scale * (_GREATEST_ERROR * eps) >= 0.5) & (peaks <= 2 / eps)
+    if framed.dtype.kind == "f":
+        # Programs take roots and logarithms of smoothed squares, so even one result's sign matters.
+        is_tiny = reductions.min(runs, axis=2) < scale * (_LEAST_POSITIVE * eps)
+        is_doubtful |= is_tiny & ~are_whole & _has_no_negative_terms(signal, taps)
+
     length = ceil_div(framed.size, LARGEST_TILE) * LARGEST_TILE
     results = memory.empty(framed.device, (length,), framed.dtype)
-    # Counts and other sums of whole numbers are exact in NumPy, and programs compare them with ==.
-    are_whole = _are_whole(signal) & _are_whole(taps)
     values = lazy(framed)
-    assign(memory.view(results, framed.shape), where(lazy(are_whole), round(values), values))
+    whole = round(values) + 0.0  # A small negative error rounds to -0.0, which this makes 0.0.
+    assign(memory.view(results, framed.shape), where(lazy(are_whole), whole, values))
     return results, is_doubtful
 
 
