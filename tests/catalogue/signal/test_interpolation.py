@@ -19,7 +19,7 @@ DATA["f"][3] = 7  # A step.
 
 CALLS = """
 xp.interp(x, k, f), xp.interp(x, k, f, left=9), xp.interp(x, k, f, None, np.nan)
-xp.interp(x, k, f, f[2], f[1])
+xp.interp(x, k, f, f[2], f[1]), xp.interp(x[:1], k, f, 10**30)
 xp.interp(x, k[:1], f[:1], 7, 8)
 xp.interp(x[:8].reshape(2, 4).T, k[::2], f[::-2]), xp.interp(x[:0], k, f)
 xp.interp(0.5, k, f), xp.interp(x, [0, 1], [True, False]), np.interp(x, k, f)

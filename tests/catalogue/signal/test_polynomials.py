@@ -80,6 +80,7 @@ xp.polyadd(p, Q).c, xp.polymul(P, q).c, xp.roots(Q), Q.r, xp.poly1d(q, r=True).c
 P.order, Q.o, len(Q), P[0], P[3], P[4], P[-1], list(Q), xp.poly1d([0, 0]).c, xp.poly1d(3).c
 P[5] = 1; P[0] = 9; P.coeffs *= 2; P.coefficients
 Q[0] = 7; q
+Z = xp.poly1d(q[:1]); Z[0] = 7; q, Z.c
 str(P), repr(P), repr(xp.poly1d(n)), str(xp.poly1d(xp.poly1d(Q, variable="z")))
 bool(P == P + 0), P == Q, P != Q, P == 3, np.array(P).tolist()
 """

@@ -31,17 +31,16 @@ def _vectors(*values: Any) -> list[Array]:
 
 
 def _from_first(p: Array, is_kept: Array) -> Array:
-    """A view from the first term that is kept, or else of the last term. It waits."""
-    if len(p) == 0:
-        return zeros(1, p.dtype, device=p.device)
+    """A view from the first term that is kept, which may be empty. It waits."""
     places = flatnonzero(is_kept)
-    return p[int(places[0]) if len(places) else -1 :]
+    return p[int(places[0]) if len(places) else len(p) :]
 
 
 def trimmed(p: Array) -> Array:
     """Without leading zeros, but with at least one term."""
     p = _vector(p)
-    return _from_first(p, p)
+    terms = _from_first(p, p)
+    return terms if len(terms) else zeros_like(p, shape=1)
 
 
 def combined(operation: Callable[[Array, Array], Array], first: Any, second: Any) -> Array:
@@ -68,8 +67,9 @@ def quotient_and_remainder(dividend: Any, divisor: Any) -> tuple[Array, Array]:
     for step in range(steps):
         quotient[step : step + 1] = term = rest[step : step + 1] * scale
         rest[step : step + len(v)] -= term * v
-    rest = _from_first(rest, ~(abs(rest) <= _NEGLIGIBLE))
-    return rounded(quotient, dividend, divisor), rounded(rest, dividend, divisor)
+    kept = _from_first(rest, ~(abs(rest) <= _NEGLIGIBLE))
+    remainder = kept if len(kept) else rest[-1:]
+    return rounded(quotient, dividend, divisor), rounded(remainder, dividend, divisor)
 
 
 def _powers(p: Array) -> Array:

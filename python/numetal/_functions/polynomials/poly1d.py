@@ -38,6 +38,9 @@ class poly1d:
     `variable` is the letter that `str` shows. `p[k]` is the coefficient of the power k, and `p / q`
     gives a quotient and a remainder. Leading zeros are dropped, so making one waits for the device.
 
+    Python's floats are stored in the default float. Where the terms cancel, as they do far from
+    x = 0, float32 has too few digits, so give the coefficients as a float64 array.
+
     >>> p = nm.poly1d(nm.asarray([2.0, 0.0, -8.0]))
     >>> float(p(3.0)), p.order
     (10.0, 2)

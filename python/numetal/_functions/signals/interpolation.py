@@ -38,7 +38,7 @@ def _needs_double(value: Any, *, exactly: bool) -> bool:
 
 
 def _number(value: Any, name: str, kinds: str) -> Any:
-    data = plain_array(value)
+    data = plain_array(float(value) if isinstance(value, int) else value)  # It may exceed 64 bits.
     if data.size != 1 or data.dtype.kind not in kinds:
         raise TypeError(
             f"{name} must be one {'' if 'c' in kinds else 'real '}number, not {value!r}"
@@ -81,6 +81,9 @@ def interp(
     the nearest of `fp`. With a `period`, `x` and `xp` are angles: `xp` may be in any order, and
     there is no outside. `fp` may be complex. The result has the default float's precision, unless
     an operand has double. An Array for `left`, `right` or `period` waits for the device.
+
+    A float32 result's error is about a unit in the last place of the two values of `fp` beside it,
+    so one that is much nearer to zero than they are has fewer good digits.
 
     >>> nm.interp(nm.asarray([0.5, 3.0]), nm.asarray([0.0, 2.0]), nm.asarray([0.0, 8.0])).tolist()
     [2.0, 8.0]
