@@ -3,12 +3,23 @@
 #include "reduce/reduce_layout.metal"
 
 #define SHORT_ROW 128  // An estimate.
+#define FEW_LANES 32   // kFewestSerialLanes, in src/bindings/launches/passes.cpp.
 #define RUN_START(k, T, step, source) const auto run##k = source + at.of[k];
 #define RUN_STEP(k, T, step, source) \
   const Index gap##k = step == ANY_STEP ? pass.lane_steps[k] : step;
 #define IS_SCATTERED(k, T, step, source) || step == ANY_STEP
 #define ROW_ITEM(k, T, step, source) run##k[lane * gap##k + i * pass.reduced.strides[0][k]],
 #define RUN_LANE(k, T, step, source) run##k[lane * gap##k],
+#define RUN_AHEAD(k, T, step, source) const auto run##k = source + (origin.of[k] + i * gap##k);
+// Folds `count` elements of the row, from element i on, each into its lane.
+#define FOLD_ALONG_ROW(count)                                                             \
+  {                                                                                       \
+    EACH_OPERAND(RUN_AHEAD)                                                               \
+    for (Index lane = 0; lane < (count); ++lane) {                                        \
+      const Value value = convert<Value>(element(EACH_OPERAND(RUN_LANE) TABLES scalars)); \
+      lanes[lane] = Fold::combine(lanes[lane], Fold::start(value, i + lane));             \
+    }                                                                                     \
+  }
 
 kernel void reduce_serial(BUFFERS device State* partials, device Result* results,
                           constant Pass& pass, constant Scalars& scalars,
@@ -42,6 +53,24 @@ kernel void reduce_serial(BUFFERS device State* partials, device Result* results
       deliver(state, origin.of[TARGET] + lane * pass.lane_steps[TARGET], part, partials, results,
               pass);
     }
+    return;
+  }
+
+  // A row of a few hundred elements would spend most of its time in setting up the loops below.
+  // These fold in the same order, with constant counts. A larger State is slow to compile so.
+  if (!(false EACH_OPERAND(IS_SCATTERED)) && sizeof(State) == sizeof(Value) && !columnwise &&
+      pass.merging == 0 && pass.reduced.rank == 1 && width == FEW_LANES) {
+    State lanes[FEW_LANES];
+    for (int lane = 0; lane < FEW_LANES; ++lane) lanes[lane] = Fold::identity();
+    Index i = begin;
+    NO_UNROLL for (; end - i >= FEW_LANES; i += FEW_LANES) FOLD_ALONG_ROW(FEW_LANES);
+    if (i < end) FOLD_ALONG_ROW(end - i);
+    UNROLL for (int active = FEW_LANES / 2; active > 0; active /= 2) {
+      for (int lane = 0; lane < active; ++lane) {
+        lanes[lane] = Fold::combine(lanes[lane], lanes[lane + active]);
+      }
+    }
+    deliver(lanes[0], origin.of[TARGET], part, partials, results, pass);
     return;
   }
 
