@@ -46,6 +46,25 @@ def test_answers(call):
     agrees(call, **OPERANDS)
 
 
+@pytest.mark.parametrize(
+    "call", calls('"bcij,bcij->bc", x, x * x; "bcij,bcij->cb", x, x; "bcij,bcji->bc", x, x')
+)
+def test_many_short_dot_products(real_device, call):
+    agrees(call, x=np.random.default_rng(0).integers(-4, 5, (65, 64, 5, 5)).astype("f4"))
+
+
+@pytest.mark.parametrize("length", [129, 256, 511])
+def test_dot_products_of_a_few_hundred_elements(length):
+    x = np.random.default_rng(0).integers(-4, 5, (20, length)).astype("f4")
+    agrees('xp.einsum("ij,ij->i", x, x[::-1])', x=x)
+
+
+def test_a_path_that_names_an_operand_twice_is_refused():
+    a = nm.asarray(OPERANDS["a"])
+    with pytest.raises(ValueError, match="different places"):
+        nm.einsum("ij,jk,kl", a, a, a, optimize=["einsum_path", (0, 0), (0, 1)])
+
+
 def test_every_device_contracts(device):
     agrees('xp.einsum("bij,bj,ik->kb", t, a, a)', **OPERANDS)
 

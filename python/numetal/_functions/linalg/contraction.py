@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from numetal._algorithms.linalg.small_products import multiply_small, suits_dot_products
 from numetal._algorithms.matmul import multiply, sum_of_products
 from numetal._arrays.array import Array
 from numetal._arrays.strides import Shape
@@ -131,6 +132,10 @@ def _pair(left: Term, right: Term, wanted: Labels) -> Term:
     is_serial = traits_of(left.array.device).serial_threads
     if not columns and (not rows or (batch and not is_serial)):
         a, b = left.laid_along(kept + summed), right.laid_along(kept + summed)
+        length = math.prod(left.extents(summed))
+        if not rows and suits_dot_products(a, b, length):
+            dots = multiply_small(reshape(a, (-1, 1, length)), reshape(b, (-1, length, 1)))
+            return Term(reshape(dots, left.extents(kept)), kept)
         return Term(sum_of_products(a, b, *range(len(kept), a.ndim)), kept)
     product = multiply(
         left.as_matrices(batch, rows, summed), right.as_matrices(batch, summed, columns)

@@ -10,7 +10,7 @@ from numetal._core import planned
 from numetal._expressions.copies import converted
 from numetal._functions.linalg.contraction import Path, Term, contract, stand_in, term_of
 from numetal._functions.linalg.options import finished, is_by_columns, promote
-from numetal._functions.linalg.subscripts import Labels, extents_of, parse, split_arguments
+from numetal._functions.linalg.subscripts import Labels, parse, split_arguments
 from numetal._functions.manipulation.shapes import broadcast_to
 from numetal._registry import public
 from numetal._runtime import memory
@@ -44,9 +44,7 @@ def einsum(
     text, values = split_arguments(operands)
     arrays, working, result_dtype = promote(values, dtype, casting, out)
     by_columns = is_by_columns(order, arrays)
-    shapes = [x.shape for x in arrays]
-    inputs, output = parse(text, shapes)
-    extents = extents_of(inputs, shapes)
+    inputs, output, extents = parse(text, tuple(x.shape for x in arrays))
     shape = tuple(extents[label] for label in output)
     path = _chosen_path(text, arrays, optimize)
 
@@ -86,7 +84,10 @@ def _chosen_path(text: str, arrays: list[Array], optimize: Any) -> Path | None:
     """The order that the caller asks for, if any."""
     if optimize is None or isinstance(optimize, bool) or optimize in ("greedy", "optimal"):
         return None
-    return einsum_path(text, *arrays, optimize=optimize)[0][1:]
+    path = einsum_path(text, *arrays, optimize=optimize)[0][1:]
+    if any(len({*step}) < len(step) or min(step, default=0) < 0 for step in path):
+        raise ValueError(f"each step of einsum's path must name different places from 0: {path}")
+    return path
 
 
 @public

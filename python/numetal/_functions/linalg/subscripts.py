@@ -1,8 +1,9 @@
 """Reads `einsum`'s arguments: a label for each axis of each operand, and of the result."""
 
 import collections
+import functools
 import string
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from numetal._arrays.strides import Shape, as_integer
@@ -46,8 +47,16 @@ def _spelled(sublist: Any) -> str:
     return text
 
 
-def parse(text: str, shapes: Sequence[Shape]) -> tuple[list[Labels], Labels]:
-    """The labels of operands with these shapes, and those of the result."""
+@functools.lru_cache(maxsize=256)  # No plan replays a call that reaches the host's BLAS.
+def parse(
+    text: str, shapes: tuple[Shape, ...]
+) -> tuple[Sequence[Labels], Labels, Mapping[int, int]]:
+    """The labels of operands with these shapes, those of the result, and each label's length."""
+    inputs, output = _labels(text, shapes)
+    return inputs, output, _extents(inputs, shapes)
+
+
+def _labels(text: str, shapes: Sequence[Shape]) -> tuple[list[Labels], Labels]:
     before, arrow, after = text.partition("->")
     terms = before.split(",")
     if len(terms) != len(shapes):
@@ -91,7 +100,7 @@ def _operand_labels(term: str, shape: Shape) -> Labels:
     return (*head, *range(-unnamed, 0), *tail)
 
 
-def extents_of(inputs: Sequence[Labels], shapes: Sequence[Shape]) -> dict[int, int]:
+def _extents(inputs: Sequence[Labels], shapes: Sequence[Shape]) -> dict[int, int]:
     """The length of each label's axes. One of length 1 is broadcast, but not along a diagonal."""
     extents: dict[int, int] = {}
     for labels, shape in zip(inputs, shapes, strict=True):
