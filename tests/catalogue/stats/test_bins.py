@@ -18,6 +18,7 @@ OPERANDS = {
 CALLS = """
 xp.histogram_bin_edges(x), xp.histogram_bin_edges(x, [1, 2]), xp.histogram(x, [1])
 xp.histogram(x[:0], "auto"), xp.histogram(x[:1], "doane"), xp.histogram(x, "fd", (50, 60))
+xp.histogram(x, "sqrt", xp.array([0, 1])), xp.digitize(odd, [np.nan, 1, 0])
 xp.histogram2d(x, y), xp.histogram2d(x, y, (3, 4), [(-1, 1), None], True, y)
 xp.histogram2d(x, y, [-1, 0, 0, 0.5, 3]), xp.histogram2d(x, y, [2, xp.array([0, 1, 2])])
 xp.histogram2d(odd, odd[::-1], 2, [(0, 2)] * 2), xp.histogram2d(odd, odd, [-np.inf, 1, np.inf])

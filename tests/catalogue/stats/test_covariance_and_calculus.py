@@ -24,6 +24,9 @@ xp.cov(i + 2**40, u), xp.cov(late), xp.cov(t + 4_000_000)
 xp.cov(m, dtype="float64")
 xp.cov(m[:0]), xp.cov(m[:, :0]), xp.cov(m[:, :1]), xp.cov(t, ddof=9)
 xp.corrcoef(m), xp.corrcoef(t, i), xp.corrcoef(t), xp.corrcoef(z), xp.corrcoef(t, t * 0)
+xp.corrcoef(m * 1e25, t * 1e-25), xp.corrcoef([1e100, 2e100, 4e100], t[:3]), xp.corrcoef(m[:, :0])
+xp.cov(m, aweights=[1e-50, 2e-50, 0, 1e-50, 3e-50]), xp.cov(m, aweights=[1e50] * 5)
+xp.gradient(u, t.astype("float64"))
 xp.gradient(m), xp.gradient(m, 0.1, t), xp.gradient(m, 2, axis=-1, edge_order=2)
 xp.gradient(m, t, axis=1, edge_order=2), xp.gradient(m[:2], axis=(0,)), xp.gradient(m[0, 0])
 xp.gradient(u), xp.gradient(i + 2**40, u[1]), xp.gradient(late), xp.gradient(t, late)
@@ -79,5 +82,6 @@ def test_host_data_goes_to_the_device_of_the_array(device):
     x, y = nm.asarray([0.0, 1.0, 3.0]), [0.0, 2.0, 6.0]
     with nm.device("cpu"):
         results = nm.gradient(y, x)[1], nm.trapezoid(y, x), nm.cov(y, x, ddof=0)[1, 1] * 9
-    assert [each.device for each in results] == [device] * 3
-    assert [float(each) for each in results] == pytest.approx([2, 9, 14])
+        results += (nm.diff(np.float32(y), prepend=x[2])[0],)
+    assert [each.device for each in results] == [device] * 4
+    assert [float(each) for each in results] == pytest.approx([2, 9, 14, -3])

@@ -28,6 +28,7 @@ xp.percentile(f, 50, 0, weights=[1, 0, 2], keepdims=True, **cdf)
 xp.quantile(n, q, 1, weights=w, **cdf), xp.nanquantile(n, q, 1, weights=w, **cdf)
 xp.quantile(f > 0, q, method="nearest"), xp.quantile(f, [], 1), xp.quantile(f[:0], q, 1)
 xp.quantile(xp.arange(11), xp.array([0.7], "f4"), method="lower")
+xp.percentile(xp.arange(101, dtype="float64"), xp.array([29.0, 70.0]))
 xp.percentile(f, 50, out=xp.zeros(1, "f4"))
 """
 

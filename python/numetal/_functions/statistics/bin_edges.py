@@ -105,7 +105,7 @@ _RULES: dict[str, Callable[[_Widths], Any]] = {
 
 def _number_of_bins(x: Array, rule: str, limits: Any, extremes: np.ndarray) -> int:
     np.histogram_bin_edges(extremes, 1, limits)  # Raises unless the range is finite and in order.
-    low, high = limits or (extremes if x.size else (0, 1))
+    low, high = limits if limits is not None else extremes if x.size else (0, 1)
     if low == high:
         low, high = low - 0.5, high + 0.5
     inside = x if limits is None else x[(x >= low) & (x <= high)]

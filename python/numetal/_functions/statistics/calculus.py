@@ -7,6 +7,7 @@ import numpy as np
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import (
     BOOL,
+    FLOAT64,
     inexact,
     info_of,
     keeps_double,
@@ -114,8 +115,8 @@ def gradient(
 
     After `f` comes its spacing, which is 1 by default: one number for all axes, or for each of them
     a number or a vector of coordinates. `axis` chooses some of the axes. The ends use one-sided
-    differences of `edge_order`, 1 or 2. Integers give the default float, and floats keep their
-    dtype.
+    differences of `edge_order`, 1 or 2. Integers give the default float, or float64 if the
+    coordinates have that, and floats keep their dtype.
 
     >>> nm.gradient(nm.asarray([0.0, 1.0, 4.0, 9.0]), 0.5).tolist()
     [2.0, 4.0, 8.0, 10.0]
@@ -123,6 +124,8 @@ def gradient(
     x = _unrounded(f, *varargs)
     axes = reduced_axes(axis, x.ndim)
     dtype = inexact(x.dtype if has_double(f) else narrowed(x.dtype))
+    if x.dtype.kind in "iu" and any(map(has_double, varargs)):
+        dtype = FLOAT64
     if x.dtype == BOOL:
         raise TypeError("bools have no differences to divide; use astype(nm.float32)")
     if not varargs or (len(varargs) == 1 and not ndim(varargs[0])):

@@ -54,8 +54,8 @@ def _checked_weights(name: str, weights: Array, observations: int) -> Array:
     return converted(weights, FLOAT64 if computes_float64(weights.device) else FLOAT32)
 
 
-def _deviations(rows: Array, weights: Array | None, dtype: np.dtype) -> Array:
-    """Each row less its mean, in `dtype`."""
+def _deviations(rows: Array, weights: Array | None, dtype: np.dtype, may_scale: bool) -> Array:
+    """Each row less its mean, in `dtype`. If `may_scale`, each may have a unit of its own."""
     # Keeping the layout in memory saves a transposing pass.
     axis = int(abs(rows.strides[0]) >= abs(rows.strides[1]))
     wide = np.result_type(working_float(rows), info_of(dtype).real)
@@ -64,11 +64,21 @@ def _deviations(rows: Array, weights: Array | None, dtype: np.dtype) -> Array:
     # A single-precision mean may be out by much of a small spread. A second round removes that.
     for _ in range(1 if is_double(wide) else 2):
         values = values - average(values, axis, weights, keepdims=True)
+    if may_scale and not is_double(dtype):  # Squares could leave the range of single precision.
+        values = values / reductions.max(abs(lazy(values)), axis, keepdims=True, initial=0)
     return converted(values, dtype) if axis else converted(values, dtype).T
 
 
 def _covariance(
-    m: Any, y: Any, rowvar: bool, ddof: int, fweights: Any, aweights: Any, requested: Any
+    m: Any,
+    y: Any,
+    rowvar: bool,
+    ddof: int,
+    fweights: Any,
+    aweights: Any,
+    requested: Any,
+    *,
+    may_scale: bool = False,
 ) -> tuple[Array, np.dtype]:
     """The matrix, in at least single precision, and the dtype in which to give it."""
     given = {"m": m, "y": y, "fweights": fweights, "aweights": aweights}
@@ -93,16 +103,18 @@ def _covariance(
     factors = {name: _checked_weights(name, each, observations) for name, each in arrays.items()}
     weights = ufuncs.multiply(*factors.values()) if len(factors) == 2 else None
     weights = next(iter(factors.values()), None) if weights is None else weights
-    if weights is not None and not weights.any():
-        raise ZeroDivisionError("the weights are all zero, so there is no mean; check them")
-    parts = [_deviations(block, weights, dtype) for block in blocks]
+    shares = None
+    if weights is not None:
+        if not (total := reductions.sum(weights)):
+            raise ZeroDivisionError("the weights are all zero, so there is no mean; check them")
+        shares = weights / total  # Unlike the weights, these fit single precision.
+    parts = [_deviations(block, shares, dtype, may_scale) for block in blocks]
     rows = parts[0] if len(parts) == 1 else concat(parts)
     others = rows.conj() if dtype.kind == "c" else rows
-    if weights is None:
+    if shares is None:
         return (rows @ others.T) / max(observations - ddof, 0), result
-    total = reductions.sum(weights)
-    lost = reductions.sum(weights * factors["aweights"]) / total if "aweights" in factors else 1
-    shares = converted(weights / total, info_of(dtype).real)
+    lost = reductions.sum(shares * factors["aweights"]) if "aweights" in factors else 1
+    shares = converted(shares, info_of(dtype).real)
     freedom = converted(ufuncs.maximum(1 - ddof * lost / total, 0), shares.dtype)
     return (rows @ (others * shares).T) / freedom, result
 
@@ -144,7 +156,7 @@ def corrcoef(x: Any, y: Any = None, rowvar: bool = True, *, dtype: Any = None) -
 
     The arguments and dtypes are those of `cov`. A constant variable gives NaN, with no warning.
     """
-    matrix, result = _covariance(x, y, rowvar, 1, None, None, dtype)
+    matrix, result = _covariance(x, y, rowvar, 1, None, None, dtype, may_scale=True)
     if matrix.size == 1:
         return memory.as_scalar_if_0d(converted(matrix / matrix, result).squeeze())
     deviations = ufuncs.sqrt(matrix.diagonal().real)

@@ -37,7 +37,7 @@ def diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = 
     >>> nm.diff(nm.asarray([1.0, 4.0, 9.0]), prepend=0.0).tolist()
     [1.0, 3.0, 5.0]
     """
-    x, n = as_array(a), as_integer(n)
+    x, n = as_array(a, shared_device(*leaves([a, prepend, append]))), as_integer(n)
     if n < 0:
         raise ValueError(f"order must be non-negative but got {n}")
     if not n:

@@ -335,6 +335,7 @@ def digitize(x: Any, bins: Any, right: bool = False) -> Array:
     edges = plain_array(on_host(bins))
     np.digitize([], edges)  # Raises unless they are a vector in order.
     side = "left" if right else "right"
-    if len(edges) < 2 or not edges[0] > edges[-1]:
+    # NaN sorts last, so edges that begin with it descend.
+    if len(edges) < 2 or not (edges[0] > edges[-1] or edges[0] != edges[0]):
         return searchsorted(bins, x, side)
     return len(edges) - searchsorted(bins[::-1], x, side)

@@ -156,7 +156,10 @@ def _quantiles(
     skips_nan: bool = False,
 ) -> Array:
     x, given = as_array(a, shared_device(*leaves(a), weights)), plain_array(q, copy=True)
-    fractions = (given if given.dtype == FLOAT32 else plain_array(q, FLOAT64, copy=True)) / whole
+    # Under the float32 default an Array stands for NumPy's doubles, so dividing must not round it.
+    stands_for_doubles = whole != 1 and isinstance(q, Array) and not keeps_double()
+    is_single = given.dtype == FLOAT32 and not stands_for_doubles
+    fractions = (given if is_single else plain_array(q, FLOAT64, copy=True)) / whole
     wants_ends = (method, whole) == ("linear", 1) and given.dtype.kind in "biu"
     if wants_ends and keeps_double() and weights is None:
         method = "lower"  # As in NumPy, the ends are then chosen, and keep their dtype.
