@@ -75,6 +75,7 @@ class ArrayBase:
     device: _device.Device
     base: _array.Array | None
     _read_only: bool
+    _may_overlap_itself: bool
     _writable: bool
     storage: str
     _offset: int

@@ -179,6 +179,7 @@ py::bool_ get_is_scalar(const Array& a) { return a.layout->scalar; }
 py::bool_ get_adopted(const Array& a) {
   return a.contents->stored() && a.contents->stored()->wrapped();
 }
+py::bool_ get_may_overlap_itself(const Array& a) { return a.layout->may_overlap_itself(); }
 py::bool_ get_read_only(const Array& a) { return a.layout->read_only; }
 py::bool_ get_writable(const Array& a) {
   return a.layout->writable() && !(a.contents->stored() && a.contents->stored()->read_only);
@@ -227,6 +228,7 @@ py::handle define_type(py::module_& module) {
       attribute<get_device>("device"),
       attribute<get_storage>("storage"),
       attribute<get_base>("base"),
+      attribute<get_may_overlap_itself>("_may_overlap_itself"),
       attribute<get_read_only>("_read_only"),
       attribute<get_writable>("_writable"),
       attribute<get_offset>("_offset"),

@@ -1,5 +1,7 @@
 #include "bindings/layout.h"
 
+#include <cstdlib>
+
 namespace numetal::bindings {
 namespace {
 
@@ -103,6 +105,20 @@ bool Layout::aligned() const {
   py::ssize_t bits = offset;
   for (const py::ssize_t stride : strides) bits |= stride;
   return kind != 'V' && (bits & (itemsize - 1)) == 0;
+}
+
+bool Layout::may_overlap_itself() const {
+  if (contiguous) return false;
+  // It does not if each axis steps past all that the axes with smaller steps reach.
+  for (size_t axis = 0; axis < shape.size(); ++axis) {
+    py::ssize_t reach = itemsize;
+    for (size_t other = 0; other < shape.size(); ++other) {
+      const py::ssize_t step = std::abs(strides[other]);
+      if (other != axis && step <= std::abs(strides[axis])) reach += step * (shape[other] - 1);
+    }
+    if (shape[axis] > 1 && std::abs(strides[axis]) < reach) return true;
+  }
+  return false;
 }
 
 bool Layout::repeats_elements() const {

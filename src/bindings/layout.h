@@ -26,6 +26,8 @@ struct Layout {
   bool aligned() const;
   // Whether it is a broadcast view, which cannot be written.
   bool repeats_elements() const;
+  // Whether two of its elements may be the same memory, as those of sliding windows are.
+  bool may_overlap_itself() const;
   bool writable() const { return !read_only && !repeats_elements(); }
   bool same_type(const Layout& other) const {
     return kind == other.kind && itemsize == other.itemsize;

@@ -81,6 +81,11 @@ def repeats_elements(array: ArrayBase) -> bool:
     return bool(array.size) and any(extent > 1 and not stride for extent, stride in steps)
 
 
+def may_overlap_itself(array: ArrayBase) -> bool:
+    """Whether two of its elements may be the same memory, as those of sliding windows are."""
+    return array._may_overlap_itself
+
+
 def is_writable(array: ArrayBase) -> bool:
     """It is not a broadcast, marked read-only, or over host memory that is read-only."""
     return array._writable

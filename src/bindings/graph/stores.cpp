@@ -221,6 +221,13 @@ void store(Call call, const Operand& target) {
   if (target.layout->size == 0) return;
   release_orphans();
   prepare_operands(call);
+  // Even its own elements are then no safe operand: one could be updated before it is read again.
+  if (target.layout->may_overlap_itself()) {
+    for (const Operand& operand : call.operands) {
+      if (operand.contents) operand.contents->buffer();
+    }
+    while (copy_conflicting_operands(call, target, nullptr, shape)) continue;
+  }
   if (is_worth_detaching(call, target) && contents.can_detach()) {
     return contents.detach_and_defer(std::move(call), Layout::dense(target.layout->dtype, shape));
   }

@@ -32,6 +32,8 @@ view = m[1:]; view.shape = 8; view[0] = 0; view, m
 total = m + 1; total.shape = (4, 3); total.shape = 12; total.shape = (4, 3); total
 m.base is None, m[1:].base is m, m.T[1:].base is m, m.reshape(-1).base is m, m.real.base
 a = xp.sort(m); b = a[1:]; b.base is a, a.base, a.flags.owndata
+w = xp.lib.stride_tricks.sliding_window_view(v, 3, writeable=True); w += 1; w[...] = w * 2; v
+w = xp.lib.stride_tricks.sliding_window_view(z, 2, writeable=True); w *= 2; z
 m.copy().base, (m + 1).base, m.sum(0, keepdims=True).base, m[0, 0].base, m.flatten().base
 [str(each.flags) for each in (m, m.T, m[::2], m[:1], m[:0], xp.broadcast_to(v, (2, 5)))]
 [m.T.flags[key] for key in "C F O W A X B CA FA FNC FORC".split()]

@@ -61,20 +61,10 @@ def read(x: Array, key: Any) -> Array:
     return memory.as_scalar_if_0d(element) if parsed.scalar or isinstance(key, str) else element
 
 
-def _may_overlap_itself(x: Array) -> bool:
-    """Whether two of its elements may be the same memory, as those of sliding windows are."""
-    reach = x.itemsize
-    for step, extent in sorted(zip(map(abs, x.strides), x.shape, strict=True)):
-        if extent > 1 and step < reach:
-            return True
-        reach += step * (extent - 1)
-    return False
-
-
 def write_words_where(words: Array, mask: Expression, new: Expression) -> None:
     """Store `new` where `mask` is true. If `words` has a NumPy view, neither may overlap it."""
     # Storing an old value again could undo a write through another place, or by another thread.
-    if memory.has_writable_view(words) or _may_overlap_itself(words):
+    if memory.has_writable_view(words) or memory.may_overlap_itself(words):
         store_where(words, mask, new)
         return
     # LLVM turns a `select` in place into a branch around the store, which made a random mask six

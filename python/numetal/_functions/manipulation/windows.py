@@ -48,8 +48,7 @@ def as_strided(
 
     Unlike NumPy's, it raises ValueError if the view would reach outside `x`'s buffer. Work the
     strides out from `x.strides`, since an Array's dtype and order may not be those of NumPy's. If
-    one call writes an element through several places of the view, any of the values may stay, and
-    an update such as `+=` may be applied to it more than once.
+    one call writes an element through several places of the view, any of the values may stay.
     """
     if isinstance(x, np.ndarray) and not x.flags.c_contiguous and (shape, strides) != (None, None):
         raise ValueError(
