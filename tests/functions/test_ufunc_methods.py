@@ -310,7 +310,7 @@ def test_refusals_name_a_remedy():
     x = nm.zeros(3, nm.int32)
     for call, message in [
         (lambda: np.add.reduce(x, where=x), "bools.*compare"),
-        (lambda: nm.ldexp.reduce(x), "take and return one dtype"),
+        (lambda: nm.ldexp.accumulate(x), "take and return one dtype"),
         (lambda: nm.less.reduce(x), "only for bool.*astype"),
         (lambda: nm.divide.at(x, [0, 0], 2), "float32.*astype"),
         (lambda: nm.subtract.at(np.zeros(3), [0], 1), "writes to an Array"),

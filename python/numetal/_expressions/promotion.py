@@ -49,7 +49,8 @@ def apply(
 
     if name in ("power", "float_power") and isinstance(values[1], Constant):
         exponent = values[1].value.item()
-        if output.kind in "fc" and exponent in _SIMPLE_POWERS:
+        is_root = name == "float_power" and exponent == 0.5  # Unlike sqrt at -0.0 and -inf.
+        if output.kind in "fc" and exponent in _SIMPLE_POWERS and not is_root:
             return cast(apply(_SIMPLE_POWERS[exponent], values[0]), result)
         if output == FLOAT32 and exponent == 3:  # Within two units in the last place, as pow is.
             return cast(Call("cube", "{0} * {0} * {0}", values[:1], output), result)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, as_dtype, means_default_float, require_storable
+from numetal._arrays.dtypes import BOOL, FLOAT64, as_dtype, means_default_float, require_storable
 from numetal._arrays.strides import broadcast, common_shape
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import exact_pair
@@ -66,10 +66,12 @@ def call_ufunc(name: str, arguments: tuple[Any, ...], out: Any, options: UfuncOp
     if name in COMPARISONS and options.signature is None and _has_numbers_to_split(arguments):
         pair = exact_pair(*arguments)
         operands, tie_breaker = (pair.left, pair.right), pair.tie_breaker
+    elif len(arguments) == 1 and isinstance(arguments[0], int) and 2**63 <= arguments[0] < 2**64:
+        operands = (np.uint64(arguments[0]),)
     device = shared_device(*outputs) or shared_device(options.where)
     values, dtype = under_options(name, as_ufunc_operands(*operands, device=device), options)
     results = [
-        apply(formula, *values, dtype=dtype, out=output, device=device)
+        apply(formula, *values, dtype=dtype, out=destination(output, options), device=device)
         for formula, output in zip(formulas, outputs, strict=True)
     ]
     if tie_breaker is not None:
@@ -83,32 +85,50 @@ def under_options(
     name: str, operands: list[Operand], options: UfuncOptions
 ) -> tuple[list[Operand], Any]:
     """The operands and the `dtype=` that give `apply` the effect of `casting` and `signature`."""
-    dtype, signature, casting = _instance(options.dtype), options.signature, options.casting
+    dtype, signature, casting = dtype_instance(options.dtype), options.signature, options.casting
     if signature is None and casting == "same_kind":
         return operands, dtype
     if signature is not None and dtype is not None:
         raise TypeError("cannot specify both signature and dtype; pass one of them")
-    count = len(operands)
+    count, results = len(operands), numpy_ufunc(name).nout
     if isinstance(signature, tuple):
-        signature = tuple(None if each is None else as_dtype(_instance(each)) for each in signature)
-    elif signature is None:
+        signature = tuple(map(dtype_instance, signature))
+        if len(signature) == count + results and _says_as_much_as_dtype(name, signature, count):
+            dtype, signature = signature[-1], None
+        else:
+            signature = tuple(None if each is None else as_dtype(each) for each in signature)
+    if signature is not None:
+        loop = loop_under_rule(name, operands, signature, casting)
+    else:
         # Whatever is safe for NumPy's default float is safe for ours.
         is_default = dtype is not None and means_default_float(dtype) and casting == "safe"
         wanted = None if dtype is None else np.dtype(dtype) if is_default else as_dtype(dtype)
-        signature = (None,) * count + (wanted,) * numpy_ufunc(name).nout
-    loop = loop_under_rule(name, operands, signature, casting)
-    is_free = isinstance(signature, tuple) and all(each is None for each in signature)
-    if is_free or (options.signature is None and casting != "unsafe"):
-        return operands, dtype
-    if options.signature is None and not any(map(_drops_a_kind, operands, loop)):
-        return operands, dtype
+        loop = loop_under_rule(name, operands, (None,) * count + (wanted,) * results, casting)
+        if casting != "unsafe" or not any(map(_drops_a_kind, operands, loop)):
+            return operands, dtype
     return [_forced(x, as_dtype(kind)) for x, kind in zip(operands, loop, strict=False)], None
 
 
-def _instance(dtype: Any) -> Any:
+def dtype_instance(dtype: Any) -> Any:
     """A ufunc also takes the class of a dtype, such as `np.dtypes.Int8DType`."""
     is_class = isinstance(dtype, type) and issubclass(dtype, np.dtype)
     return dtype() if is_class else dtype
+
+
+def _says_as_much_as_dtype(name: str, signature: tuple[Any, ...], count: int) -> bool:
+    """Whether `dtype=` can stand for it. That keeps the digits of the operands, where converting
+    them to the default float would not."""
+    last = signature[-1]
+    repeats_last = last is not None and means_default_float(last) and name != "ldexp"
+    return all(each is last for each in signature[count:]) and all(
+        each is None or (repeats_last and each is last) for each in signature[:count]
+    )
+
+
+def destination(output: Any, options: UfuncOptions) -> Any:
+    """The `out` to compute for. Integers are to be cut from NumPy's float64, not from a float32."""
+    is_cut = options.casting == "unsafe" and output is not None and output.dtype.kind in "biu"
+    return np.empty(0, FLOAT64) if is_cut else output
 
 
 def _drops_a_kind(operand: Operand, dtype: np.dtype) -> bool:

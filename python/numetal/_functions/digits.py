@@ -47,11 +47,13 @@ def keeps_digits(
             )
             if leaves([given.get("out")]) or isinstance(given.get("out"), np.ndarray):
                 return result
-            if given.get("signature") is not None:
+            if any(each is not None for each in given.get("signature") or ()):
                 return result
             if given.get("dtype") is not None:
-                return _rounded(result) if "dtype" in changes else result
-            return result if any(map(has_double, operands.values())) else _rounded(result)
+                stays_double = "dtype" not in changes
+            else:
+                stays_double = any(map(has_double, operands.values()))
+            return result if stays_double else _rounded(result, given.get("order") in ("F", "f"))
 
         return call
 
@@ -66,7 +68,7 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
     # Host data goes where the function would send it.
-    candidates = (*values, *map(given.get, ("indices", "where")), *leaves(values), given.get("out"))
+    candidates = (*values, *leaves(values), *[x for x in given.values() if isinstance(x, Array)])
     arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None
     if not (values and can_keep_digits(candidates, device)):
@@ -106,7 +108,9 @@ def _is_python(value: Any) -> bool:
     return not (isinstance(value, Expression) or leaves(value))
 
 
-def _rounded(result: Any) -> Any:
+def _rounded(result: Any, fortran: bool) -> Any:
     if isinstance(result, tuple):
-        return tuple(map(_rounded, result))
+        return tuple(_rounded(each, fortran) for each in result)
+    if fortran and result.ndim > 1:
+        return _rounded(result.T, False).T
     return memory.scalar_like(result, converted(result, single(result.dtype)))

@@ -70,6 +70,11 @@ def _dtype_of(value: Any) -> np.dtype:
     return as_dtype(value.dtype if isinstance(value, Array | np.ndarray) else value)
 
 
+def _dtype_of_number_or_array(value: Any) -> np.dtype:
+    is_python = isinstance(value, int | float | complex) and not isinstance(value, np.generic)
+    return result_type(value) if is_python else _dtype_of(value)
+
+
 @public
 def finfo(type: Any, /) -> FloatInfo:
     """The limits of a floating-point dtype, or of an array's, as Python floats.
@@ -79,7 +84,7 @@ def finfo(type: Any, /) -> FloatInfo:
     >>> nm.finfo(nm.float16).max
     65504.0
     """
-    info = np.finfo(result_type(type) if isinstance(type, float | complex) else _dtype_of(type))
+    info = np.finfo(_dtype_of_number_or_array(type))
     names = ("eps", "max", "min", "resolution", "smallest_normal", "tiny")
     limits = {name: float(getattr(info, name)) for name in names}
     return FloatInfo(bits=info.bits, dtype=info.dtype, **limits)
@@ -88,7 +93,7 @@ def finfo(type: Any, /) -> FloatInfo:
 @public
 def iinfo(type: Any, /) -> np.iinfo:
     """The limits of an integer dtype, or of an array's: `min`, `max` and `bits`."""
-    return np.iinfo(_dtype_of(type))
+    return np.iinfo(_dtype_of_number_or_array(type))
 
 
 @public
@@ -179,18 +184,20 @@ def astype(
     result = converted(source, dtype)
     if device is not None:
         result = result.to_device(device)
-    must_copy = copy and result is x
-    if fortran or (result is x and not copy and order not in ("K", "k", None)):
-        if must_copy or not _is_in_order(result, str(order)):
-            result = laid_out(result, result.device, fortran=fortran)
-    elif must_copy:
-        result = copy_of(result)
+    if result is x and not copy:
+        if not _is_in_order(x, order or "K"):
+            result = laid_out(x, x.device, fortran=fortran)
+    elif fortran and result.ndim > 1:
+        # Even for a column, which has both orders: its plan would then serve other shapes.
+        result = laid_out(result, result.device, fortran=True)
+    elif result is x:
+        result = copy_of(x)
     return memory.scalar_like(source, result)
 
 
 def _is_in_order(x: Array, order: str) -> bool:
-    views = {"C": [x], "F": [x.T], "A": [x, x.T]}[order.upper()]
-    return any(map(memory.is_contiguous, views))
+    views = {"C": [x], "F": [x.T], "A": [x, x.T]}.get(order.upper())
+    return views is None or any(map(memory.is_contiguous, views))
 
 
 def _require_same_values(x: Array, dtype: np.dtype) -> None:

@@ -142,9 +142,9 @@ class SharedMethods:
     argmin, argmax = reductions.argmin, reductions.argmax
 
     @planned_elementwise
-    def conjugate(self, out: Any = None, *, where: Any = True, dtype: Any = None) -> Array:
+    def conjugate(self, out: Any = None, **options: Any) -> Array:
         """The complex conjugate of each element, with the options of `numetal.conjugate`."""
-        return ufuncs.conjugate(self, out=out, where=where, dtype=dtype)
+        return ufuncs.conjugate(self, out=out, **options)
 
     conj = conjugate
 

@@ -36,6 +36,7 @@ xp.vectorize(lambda a, p: a * len(p), excluded=["p"])(n, p=[1, 2])
 xp.vectorize(sum, signature="(n)->()")(x), xp.vectorize(otypes=[int])(abs)(x)
 xp.emath.sqrt(x), xp.emath.sqrt(x * x), xp.emath.sqrt(-4), xp.emath.sqrt(z), xp.emath.sqrt(n)
 xp.emath.log(n[:2]), xp.emath.log2([4, 8]), xp.emath.log10(-1e50), xp.emath.logn(2, [-4, 8])
+y = x[1:, :2].astype("float64"); xp.emath.logn(10, y), xp.emath.logn(n[:2].astype("f2"), y)
 xp.emath.arccos(x), xp.emath.arcsin([0.5]), xp.emath.arctanh(x)
 xp.emath.power([2, 4], 2), xp.emath.power([2, 4], -2), xp.emath.power(x, 2), np.emath.sqrt(x)
 xp.isscalar(x.sum()), xp.isscalar(x[0, 0, ...]), xp.isscalar(x), xp.isscalar(1), xp.isscalar("a")
@@ -45,6 +46,7 @@ xp.common_type(x), xp.common_type(x, z), xp.mintypecode([x, "F"]), xp.typename("
 xp.binary_repr(n[1], 8), xp.base_repr(n[1], 3, 1)
 xp.format_float_positional(x[1, 1] / 5), xp.format_float_scientific(x[0, 0], 1)
 f = xp.finfo(x.dtype); f.nmant, f.maxexp, float(f.smallest_subnormal), float(f.epsneg)
+xp.finfo(np.float64(1)).bits, xp.iinfo(1).bits
 n.astype(xp.longlong) + 1, xp.ones(2, xp.ubyte), xp.issubdtype(n.dtype, xp.signedinteger)
 """
 REFUSED = """

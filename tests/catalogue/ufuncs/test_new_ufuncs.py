@@ -80,6 +80,9 @@ xp.modf(x, dtype="float64")
 xp.ldexp(x, 3), xp.ldexp(0.1, n), xp.ldexp(1e-50, 160)
 xp.ldexp.outer([1.5, 2], [1, 2])
 xp.ldexp.at(x, [0, 0], n); x
+xp.ldexp.reduce(n[:2]), xp.ldexp.reduce(n, ()), xp.ldexp.reduce(n[:1])
+xp.ldexp.reduce(n, initial=0.5, where=n > 0, keepdims=True), xp.ldexp.reduce(n[:0], initial=3)
+xp.float_power(x[0] * np.inf, 0.5), xp.bitwise_count(2**64 - 1)
 xp.float_power(n, -1), xp.float_power(x, 2, dtype=float), xp.float_power(2, -2)
 xp.gcd.reduce(n), xp.lcm.reduce(n), xp.gcd.reduce(n[1:2]), xp.gcd.accumulate(n)
 y = x + 1; xp.divmod(x, y, out=(x, y)); x, y
@@ -101,6 +104,8 @@ xp.gcd(x, 2)
 xp.bitwise_count(x)
 xp.ldexp(x, x)
 xp.ldexp(x, 2**40)
+xp.ldexp.reduce(x)
+xp.ldexp.accumulate(n)
 xp.float_power(x, x, dtype="f4")
 xp.frexp(x * 1j)
 xp.modf(x, out=x)
@@ -117,6 +122,11 @@ xp.modf.at(x, [0])
 @pytest.mark.parametrize("line", lines(REFUSED))
 def test_refusals(line):
     both_raise(line, **OPERANDS)
+
+
+def test_a_chain_of_exponents():
+    """NumPy's vectorised loop can lose the running total, so it is no reference."""
+    assert nm.ldexp.reduce([[3, 20, -18], [1, 1, 1]], axis=1).tolist() == [12, 4]
 
 
 def test_spacing_is_a_step_of_the_result():

@@ -16,13 +16,19 @@ OPERANDS = {
 SAME = """
 xp.add(x, 1, out=n, casting="unsafe")
 xp.add(x, 1, out=n, casting="unsafe", where=m)
+t = n + 2**30; xp.multiply(t, 0.7, out=t, casting="unsafe")
+t = n + 2**30; xp.clip(t, 0.5, 2e9, out=t, casting="unsafe")
 xp.add(x, 1.9, dtype="i4", casting="unsafe")
 xp.add(1.5, 2, dtype=int, casting="unsafe")
 xp.add(n, 2**24, dtype=float, casting="unsafe"), xp.add(n, n, dtype=float, casting="safe")
 xp.add(x, x, casting="no"), xp.add(x, 1.0, casting="no"), xp.divide(n, n, casting="safe")
 xp.add(n, n, signature="ff->f"), xp.add(n, n, signature=(None, None, "float64"))
 xp.less(x, 0.75, signature="ii->?", casting="unsafe"), xp.add(n, 0.5, signature=(None,) * 3)
+xp.add(n + 2**30, -(2**30), signature=(float,) * 3), xp.less(n, 2**40, signature=(None, None, bool))
 xp.add(n, n, dtype=np.dtypes.Float32DType)
+xp.add.resolve_dtypes((n.dtype, n.dtype, None), signature=(None, None, np.dtypes.Float32DType))
+xp.add.outer([0.1, 2], [3, 4], order="F").flags.f_contiguous
+xp.add.outer([0.1], [3], signature=(None,) * 3)
 xp.add(x, 1, subok=False, order="c")
 xp.add(x, 1, order="F").strides, xp.add(x.T, 1, order="C").strides, xp.add(x, 1, order="F")
 xp.add(x[:, :1], 1, order="F").shape, xp.add(x, 1, order="F").strides
@@ -52,12 +58,17 @@ x.astype("f4", "C", "no", True, False) is x, n.astype(float, casting="safe")
 t = x.T; [t.astype("f4", order, copy=False) is t for order in "CFAK"]
 [y.astype("f4", "C", copy=False) is y for y in (x[:, ::2], x, x.T, x)]
 x.astype("f4", "F", copy=False).strides, x[:, ::2].astype("f4", "A", copy=False).strides
+[y.astype("u2", order="F").strides[0] for y in (n.reshape(6, 1), n)]
+xp.clip(n, 0, 5, signature="fff->f"), xp.clip(n, 0, None, signature=(None, None, "i8"))
+xp.clip(0.1, x, 1, dtype="float64"), xp.clip([0.1], x, 1, dtype="float64")
 xp.clip(a=x, a_min=0, a_max=1), x.clip(0, 1, out=(x,)), xp.clip(n, -5, 5, dtype="f4")
 xp.clip(x, -1.5, 4.5, out=n, casting="unsafe"), xp.clip(x, 0, 1, out=x, where=m)
 xp.clip(x, 0, 1, order="F").strides, xp.clip(n, None, None, dtype="f4")
 xp.round(a=x, decimals=1), xp.round(x * (1 + 0.3j), 1), xp.round(x, 400), xp.round(x, -400)
 xp.nan_to_num(odd, nan=np.inf, posinf=-np.inf)
 y = np.float32([np.nan]); xp.nan_to_num(y, copy=False); y.tolist()
+ys = np.array(0.1), np.array(np.inf); [xp.nan_to_num(y, False) for y in ys]; [*map(float, ys)]
+xp.nan_to_num(xp.broadcast_to(n[0], (2, 3)), copy=False)
 xp.isclose(x, 1, atol=x), xp.isclose(x, 1, rtol=[0, 0.5, 4]), xp.allclose(n, 0, atol=abs(n))
 """
 REFUSED = """
@@ -87,6 +98,8 @@ x.astype("i4", casting="same_kind")
 x.astype("i4", order="Z")
 xp.clip(x, 0, 1, out=n)
 xp.clip(x, 0, 1, unknown=1)
+xp.clip(x, 0, 1, signature="ffd->d")
+xp.clip(x, 0, 1, signature="ff->f")
 xp.nan_to_num(odd, nan=1j)
 xp.nan_to_num(odd[:1], nan=odd)
 """
@@ -112,6 +125,11 @@ def test_options_under_the_float64_default(real_device):
 
 def test_elements_that_where_leaves_out_are_zero():
     assert nm.divide(6, nm.asarray([2.0, 0.0]), where=[True, False]).tolist() == [3, 0]
+
+
+def test_the_conjugate_method_takes_every_option():
+    assert nm.asarray([[1j, 2], [3, 4]]).conj(order="F").flags.f_contiguous
+    assert nm.asarray([1.5]).conjugate(nm.zeros(1, int), casting="unsafe").tolist() == [1]
 
 
 def test_the_equiv_rule_with_a_python_number():
@@ -158,6 +176,9 @@ def test_results_are_where_the_arrays_are():
         nm.add(1, 2, where=mask),
         nm.add.reduce([1.0, 2.0], where=mask),
         nm.subtract.reduce([1, 2], where=mask, initial=1),
+        nm.maximum.reduce([0.1, 2.0], initial=mask[0]),
+        nm.ldexp.outer([0.1], mask),
+        nm.clip([1.0, 2.0], 0, 1, where=mask),
         nm.select([[True, False]], [mask]),
         nm.piecewise([1.0, 2.0], [mask], [1]),
         nm.vectorize(int)(mask),

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import COMPLEX64, COMPLEX128, narrowed
+from numetal._arrays.dtypes import COMPLEX64, COMPLEX128, FLOAT64, narrowed
 from numetal._expressions.copies import converted
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._expressions.precision import computes_float64, exceeds_float32
@@ -29,8 +29,14 @@ def _complex_if(is_outside: Callable[[Array], Array], x: Array) -> Array:
         return x
     if x.dtype.char in _BECOME_COMPLEX64:
         return converted(x, COMPLEX64)
+    return converted(x, COMPLEX128 if computes_float64(x.device) else narrowed(COMPLEX128, x.dtype))
+
+
+def _unrounded_log(x: Array) -> Array:
+    """In NumPy's precision, which for wide integers is double, since a division follows."""
+    x = _complex_if(_negative, x)
     is_wide = exceeds_float32(x.dtype) and computes_float64(x.device)
-    return converted(x, COMPLEX128 if is_wide else narrowed(COMPLEX128, x.dtype))
+    return ufuncs.log(x, dtype=FLOAT64 if is_wide else None)
 
 
 def _answer(result: Array, *operands: Array) -> Array:
@@ -124,8 +130,7 @@ def logn(n: Any, x: Any) -> Array:
     Finding that out waits for the device.
     """
     n, x = as_arrays(n, x)
-    above, below = (ufuncs.log(_complex_if(_negative, each)) for each in (x, n))
-    return _answer(above / below, n, x)
+    return _answer(_unrounded_log(x) / _unrounded_log(n), n, x)
 
 
 @public(module="numetal.emath")

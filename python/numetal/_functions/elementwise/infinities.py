@@ -74,7 +74,12 @@ def nan_to_num(
         result = complex_of(replaced(value.real), replaced(value.imag), value.dtype)
     elif value.dtype.kind == "f":
         result = replaced(value)
+    elif not copy and isinstance(x, Array):
+        return x
     answer = finish(result, (x,), x if not copy and isinstance(x, Array) else None)
     if not copy and isinstance(x, np.ndarray) and x.flags.writeable:
-        finish(lazy(answer), (), x)
+        if x.ndim:
+            finish(lazy(answer), (), x)
+        else:  # A 0-d double was rounded on its way in. One with an axis is not.
+            nan_to_num(x[None], False, nan, posinf, neginf)
     return answer

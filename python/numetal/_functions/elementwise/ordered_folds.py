@@ -43,9 +43,23 @@ def fold_lines(name: str, lines: Array, *, running: bool) -> Array:
     totals = memory.empty(lines.device, (rows, length if running else 1, columns), lines.dtype)
     assign(totals[:, :1], lines[:, :1])
     if totals.size and length > 1:
-        table = literal(lines.device, np.array([[0], [length], [0]], index_dtype(lines.size)))
-        advance(Segments(name, totals, lines, running=running), table, 1, length)
+        advance(Segments(name, totals, lines, running=running), _whole(lines), 1, length)
     return totals
+
+
+def fold_lines_from(name: str, first: Expression, lines: Array) -> Array:
+    """Each line's total, in the dtype of `first`, which broadcasts to one element of each."""
+    rows, length, columns = lines.shape
+    totals = memory.empty(lines.device, (rows, 1, columns), first.dtype)
+    assign(totals, first)
+    if lines.size:
+        advance(Segments(name, totals, lines), _whole(lines), 0, length)
+    return totals
+
+
+def _whole(lines: Array) -> Array:
+    """The table of segments in which each line is one."""
+    return literal(lines.device, np.array([[0], [lines.shape[1]], [0]], index_dtype(lines.size)))
 
 
 def fold_slices(name: str, lines: Array, begins: Array) -> Array:

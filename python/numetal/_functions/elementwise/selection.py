@@ -5,7 +5,7 @@ from typing import Any, overload
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import BOOL, is_double, promoted_dtype
+from numetal._arrays.dtypes import BOOL, as_dtype, is_double, promoted_dtype
 from numetal._expressions.conversion import has_double
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.nodes import Expression, select, shared_device
@@ -13,7 +13,15 @@ from numetal._expressions.operands import Operand, as_operands, as_ufunc_operand
 from numetal._expressions.outputs import device_of_out, is_inner
 from numetal._expressions.precision import takes_double
 from numetal._expressions.promotion import apply
-from numetal._expressions.ufunc_calls import finish_call, options_of, outputs_of, under_options
+from numetal._expressions.ufunc_calls import (
+    UfuncOptions,
+    destination,
+    dtype_instance,
+    finish_call,
+    options_of,
+    outputs_of,
+    under_options,
+)
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._registry import public
 from numetal._runtime.plans import planned_elementwise
@@ -81,12 +89,14 @@ def clip(
     """
     limits = {"maximum": a_min if min is None else min, "minimum": a_max if max is None else max}
     limits = {name: limit for name, limit in limits.items() if limit is not None}
-    chosen, (output,) = options_of("clip", options), outputs_of(out)
-    if chosen.signature is not None:
-        raise TypeError("numetal's clip takes no signature=; pass dtype=")
-    device = shared_device(a, *limits.values()) or device_of_out(output)
+    chosen, (output,) = _with_dtype(options_of("clip", options), len(limits)), outputs_of(out)
+    device = shared_device(a, *limits.values(), chosen.where) or device_of_out(output)
+    output = destination(output, chosen)
+    names_double = chosen.dtype is not None and is_double(as_dtype(dtype_instance(chosen.dtype)))
     value, *bounds = as_ufunc_operands(a, *limits.values(), device=device)
-    result = typed(value, _dtype_to_clip(value, bounds, takes_double(output, device)))
+    result = typed(
+        value, _dtype_to_clip(value, bounds, names_double or takes_double(output, device))
+    )
     steps = [(name, [bound]) for name, bound in zip(limits, bounds, strict=True)]
     if not steps and chosen.dtype is not None:
         steps = [("positive", [])]
@@ -95,6 +105,21 @@ def clip(
         operands, dtype = under_options(name, [result, *others], chosen)
         result = apply(name, *operands, dtype=dtype, out=output, device=device)
     return finish_call([result], (a, *limits.values()), out, chosen)
+
+
+def _with_dtype(options: UfuncOptions, limit_count: int) -> UfuncOptions:
+    """`signature` as `dtype`, since clipping takes and gives one dtype."""
+    if (signature := options.signature) is None:
+        return options
+    if options.dtype is not None:
+        raise TypeError("cannot specify both signature and dtype; pass one of them")
+    entries = signature.replace("->", "") if isinstance(signature, str) else signature
+    named = [dtype_instance(each) for each in entries if each is not None]
+    if len(entries) != limit_count + 2:
+        raise ValueError(f"clip's signature needs {limit_count + 2} dtypes, not {signature!r}")
+    if len(set(map(np.dtype, named))) > 1:
+        raise TypeError(f"clip computes in one dtype, but the signature is {signature!r}")
+    return options._replace(dtype=named[0] if named else None, signature=None)
 
 
 def _within_reach(name: str, bound: Operand, dtype: np.dtype) -> Operand:

@@ -42,6 +42,7 @@ from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise.ordered_folds import (
     add_repeats,
     fold_lines,
+    fold_lines_from,
     fold_repeats,
     fold_slices,
 )
@@ -73,7 +74,8 @@ def reduce(
         _require_start(name, sample, initial)
         return total_of(row.fold, sample, dtype, out, keepdims, start)
 
-    dtype, result = _folding_dtypes(name, x, dtype, out)
+    # Integers ask for the same float in ldexp, whose operands differ in dtype, as in hypot.
+    dtype, result = _folding_dtypes("hypot" if name == "ldexp" else name, x, dtype, out)
     if len(axes) > 1 and not row.reorderable:
         raise ValueError(f"{name} is not reorderable, so it reduces at most one axis; name one")
     _require_start(name, sample, initial)
@@ -81,13 +83,18 @@ def reduce(
     if row.reorderable:
         fold = formula_fold(name, dtype, seeded=initial is not None)
         return _deliver(_reduce_reorderable(name, sample, fold, keepdims, first), result, out)
-    if not axes and first is None:
+    if name == "ldexp":
+        totals = _reduce_exponents(sample, dtype, first)
+    elif not axes and first is None:
         return deliver(evaluate(cast(x, result)), out)
-    values = converted(x.array, dtype) if isinstance(x, Load) else evaluate(cast(x, dtype))
-    if first is None:
-        totals = fold_lines(name, _lines(values, axes[0]), running=False)
     else:
-        totals = _fold_after(name, first, values, mask, axes)
+        values = converted(x.array, dtype) if isinstance(x, Load) else evaluate(cast(x, dtype))
+        if first is None:
+            totals = fold_lines(name, _lines_along(values, axes), running=False)
+        elif mask is None or not values.size:
+            totals = fold_lines_from(name, first, _lines_along(values, axes))
+        else:
+            totals = _fold_chosen(name, first, values, mask, axes)
     shape = [1 if i in axes else n for i, n in enumerate(x.shape) if keepdims or i not in axes]
     return _deliver(reshape(totals, shape), result, out)
 
@@ -122,8 +129,18 @@ def _reduce_reorderable(
     return evaluate(result)
 
 
-def _fold_after(
-    name: str, first: Expression, values: Array, mask: Expression | None, axes: Shape
+def _reduce_exponents(sample: Sample, dtype: np.dtype, first: Expression | None) -> Array:
+    x, mask, axes = sample
+    if x.dtype.kind not in "biu" or x.dtype == np.uint64:
+        raise TypeError(f"ldexp reduces exponents, which must fit int64, not {x.dtype}; use astype")
+    lines = _lines_along(evaluate(masked(x, mask, 0)), axes)
+    if first is None:
+        first, lines = cast(Load(lines[:, :1]), dtype), contiguous(lines[:, 1:])
+    return fold_lines_from("ldexp", first, lines)
+
+
+def _fold_chosen(
+    name: str, first: Expression, values: Array, mask: Expression, axes: Shape
 ) -> Array:
     """The totals in C order, along one axis or none, of lines that begin with `first`."""
 
@@ -134,10 +151,7 @@ def _fold_after(
         assign(lines[..., 1:], tail)
         return lines
 
-    lines = prefixed(first, values)
-    if mask is None or not lines.size:
-        return fold_lines(name, _lines(lines, lines.ndim - 1), running=False)
-    chosen = prefixed(Constant(np.True_), evaluate(mask))
+    lines, chosen = prefixed(first, values), prefixed(Constant(np.True_), evaluate(mask))
     counts = reshape(chosen.sum(-1), -1)
     return fold_slices(name, lines[chosen][None, :, None], counts.cumsum() - counts)
 
@@ -283,6 +297,11 @@ def _one_axis(method: str, axis: Any, ndim: int) -> int:
 def _lines(x: Array, axis: int) -> Array:
     before, after = math.prod(x.shape[:axis]), math.prod(x.shape[axis + 1 :])
     return reshape(contiguous(x), (before, x.shape[axis], after))
+
+
+def _lines_along(x: Array, axes: Shape) -> Array:
+    """Along one axis. With none, each element is a line."""
+    return _lines(x, axes[0]) if axes else _lines(x[..., None], x.ndim)
 
 
 def _replaced(shape: Shape, axis: int, extents: Shape) -> Shape:

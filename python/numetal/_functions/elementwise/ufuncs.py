@@ -12,7 +12,13 @@ from numetal._arrays.array import Array
 from numetal._arrays.dtypes import NUMERIC, as_dtype, narrowed
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
 from numetal._expressions.operands import as_arrays
-from numetal._expressions.ufunc_calls import UfuncOptions, call_ufunc, options_of, outputs_of
+from numetal._expressions.ufunc_calls import (
+    UfuncOptions,
+    call_ufunc,
+    dtype_instance,
+    options_of,
+    outputs_of,
+)
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufunc_methods
 from numetal._registry import public, public_values
@@ -106,7 +112,7 @@ class Ufunc(_core.PlannedFunction):
         if isinstance(signature := options.get("signature", ()), str):
             return tuple(map(as_dtype, loop))
         given = [each for each in dtypes if isinstance(each, np.dtype)]
-        given += [as_dtype(each) for each in signature if each is not None]
+        given += [as_dtype(dtype_instance(each)) for each in signature if each is not None]
         return tuple(as_dtype(narrowed(dtype, *given)) for dtype in loop)
 
     def outer(self, a: Any, b: Any, /, **options: Any) -> Array:
@@ -272,6 +278,8 @@ def _docstring(name: str) -> str:
     source = "" if formula.like else f" As `numpy.{name}`."
     if _operand_count(name) == 1:
         methods = "Its method `at` applies it in place, at chosen indices."
+    elif name == "ldexp":
+        methods = "Its methods are `reduce`, `outer` and `at`."
     else:
         order = "is reorderable" if formula.reorderable else "is not reorderable"
         methods = (
