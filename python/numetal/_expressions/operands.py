@@ -61,12 +61,13 @@ def _meets_double(values: tuple[Any, ...]) -> bool:
     return not all(isinstance(x, Array) for x in values) and any(map(has_double, values))
 
 
-def lazy(value: Any) -> Expression:
+def lazy(value: Any, device: Device | None = None) -> Expression:
+    """`device` is where host data goes."""
     if isinstance(value, Expression):
         return value
     if (known := _unrounded.get(id(value))) and memory.write_count(value) == known[1]:
         return RoundedLoad(value, known[0])
-    return Load(as_array(value))
+    return Load(as_array(value, device))
 
 
 @contextlib.contextmanager

@@ -177,6 +177,8 @@ def test_results_are_where_the_arrays_are():
         nm.add.reduce([1.0, 2.0], where=mask),
         nm.subtract.reduce([1, 2], where=mask, initial=1),
         nm.maximum.reduce([0.1, 2.0], initial=mask[0]),
+        nm.isposinf([1, 2], out=mask.copy()),
+        nm.round([1, 2], out=mask.astype(int)),
         nm.ldexp.outer([0.1], mask),
         nm.clip([1.0, 2.0], 0, 1, where=mask),
         nm.select([[True, False]], [mask]),

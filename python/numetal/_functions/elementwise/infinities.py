@@ -9,8 +9,8 @@ from numetal._arrays.dtypes import require_storable
 from numetal._arrays.strides import broadcast_strides
 from numetal._core import planned
 from numetal._expressions.nodes import Expression, complex_of, select, shared_device
-from numetal._expressions.operands import as_array, as_operands, lazy, typed
-from numetal._expressions.outputs import finish
+from numetal._expressions.operands import as_operands, lazy, typed
+from numetal._expressions.outputs import device_of_out, finish
 from numetal._expressions.promotion import apply
 from numetal._functions.digits import keeps_digits
 from numetal._registry import public
@@ -22,7 +22,7 @@ from numetal._runtime.host_data import refuse_masked
 @keeps_digits("x")
 def isposinf(x: Any, out: Any = None) -> Array:
     """Whether each element of a real array is positive infinity."""
-    value = lazy(x)
+    value = lazy(x, device_of_out(out))
     return finish(apply("isinf", value) & ~apply("signbit", value), (x,), out)
 
 
@@ -31,7 +31,7 @@ def isposinf(x: Any, out: Any = None) -> Array:
 @keeps_digits("x")
 def isneginf(x: Any, out: Any = None) -> Array:
     """Whether each element of a real array is negative infinity."""
-    value = lazy(x)
+    value = lazy(x, device_of_out(out))
     return finish(apply("isinf", value) & apply("signbit", value), (x,), out)
 
 
@@ -51,7 +51,7 @@ def nan_to_num(
     """
     refuse_masked(nan, posinf, neginf)
     device = shared_device(x, nan, posinf, neginf)
-    result = value = lazy(x if isinstance(x, Expression) else as_array(x, device))
+    result = value = lazy(x, device)
 
     def substitute(given: Any, dtype: np.dtype) -> Expression:
         (operand,) = as_operands(given, device=value.device)

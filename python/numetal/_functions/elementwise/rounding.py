@@ -11,7 +11,7 @@ from numetal._arrays.strides import as_integer
 from numetal._core import planned
 from numetal._expressions.nodes import Expression, cast, complex_of
 from numetal._expressions.operands import lazy
-from numetal._expressions.outputs import finish
+from numetal._expressions.outputs import device_of_out, finish
 from numetal._expressions.promotion import apply
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufuncs
@@ -29,7 +29,7 @@ def round(a: Any, decimals: int = 0, out: Any = None) -> Array:
     >>> nm.round(nm.asarray([0.5, 1.5, 2.6])).tolist()
     [0.0, 2.0, 3.0]
     """
-    value, decimals = lazy(a), as_integer(decimals)
+    value, decimals = lazy(a, device_of_out(out)), as_integer(decimals)
     if value.dtype.kind in "iu":
         # Any 64-bit integer rounds to 0 at 10**20, so a larger unit changes nothing.
         result = value if decimals >= 0 else _round_integer(value, 10 ** min(-decimals, 20))
