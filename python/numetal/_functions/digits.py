@@ -68,7 +68,7 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
     # Host data goes where the function would send it.
-    others = [x for name, x in given.items() if isinstance(x, Array) and name != "out"]
+    others = map(given.get, ("indices", "where", "initial"))
     candidates = (*values, *others, *leaves(values), given.get("out"))
     arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None

@@ -11,6 +11,7 @@ from numetal import _core
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import NUMERIC, as_dtype, narrowed
 from numetal._expressions.formulas import FORMULAS, numpy_ufunc
+from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.ufunc_calls import (
     UfuncOptions,
@@ -22,6 +23,7 @@ from numetal._expressions.ufunc_calls import (
 from numetal._functions.digits import keeps_digits
 from numetal._functions.elementwise import ufunc_methods
 from numetal._registry import public, public_values
+from numetal._runtime.device import resolve_device
 
 _ARGUMENTS = """\
 out: an Array or an ndarray that receives the result, and is returned; or a tuple of one for each
@@ -124,10 +126,10 @@ class Ufunc(_core.PlannedFunction):
         [[1, 10, 100], [2, 20, 200]]
         """
         self._require_two_operands("outer")
-        # An exponent stays an integer, whatever it meets.
-        return (_outer_of_first if self.__name__ == "ldexp" else _outer_of_both)(
-            self, a, b, **options
-        )
+        if self.__name__ != "ldexp":
+            return _outer_of_both(self, a, b, **options)
+        with resolve_device(shared_device(a, b)):  # An exponent stays an integer.
+            return _outer_of_first(self, a, b, **options)
 
     def reduce(
         self,
