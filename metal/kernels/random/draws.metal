@@ -37,6 +37,7 @@ inline Real wald(Real mean, Real scale, thread Source& source) {
   const uint4 bits = next_bits(source);
   const Real x = standard_normal(bits), y = 0.5f * x * x * (mean / scale);
   const Real w = 1.0f + y + sqrt(y) * sqrt(y + 2.0f);
+  if (isinf(w)) return scale / (x * x);  // The limit of mean / w.
   return fraction(bits.w) * (1.0f + w) < 1.0f ? mean * w : mean / w;
 }
 

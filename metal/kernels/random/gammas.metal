@@ -72,7 +72,10 @@ inline Real variance_ratio(Gamma above, Real dfnum, Real dfden, thread Source& s
 }
 
 inline Real gamma(Real shape, Real scale, thread Source& source) {
-  return scale * value_of(gamma_parts(shape, source));
+  const Gamma g = gamma_parts(shape, source);
+  // In two halves, since a large scale can bring back what would underflow without it.
+  const Real root = exp(-0.5f * g.decay / g.shape);
+  return (scale * root) * (g.factor * root);
 }
 
 // `unit` times the logarithm of a gamma draw, which is finite if `unit` is near the shape.

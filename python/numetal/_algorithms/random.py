@@ -48,6 +48,12 @@ def _packed_stream(counter: Counter) -> _core.Packed:
     return _core.Packed(struct.pack("=IQQ", FIRST, *counter))
 
 
+def _grid(threads: int, cost: int, real: np.dtype, device: Device) -> Grid:
+    if threads >= 2**32:
+        raise ValueError("this draw needs 2**32 threads or more; draw the array in parts")
+    return Grid(threads, cost * slowdown(msl_type(real), device), group_size=None)
+
+
 def _one_for_each_draw(parameter: Array, shape: Shape) -> Array:
     spread = broadcast(parameter, shape)
     return contiguous(spread) if is_aligned(spread) else copy_of(spread)
@@ -73,8 +79,7 @@ def _launch(
             FLOATS_PER_THREAD=_BYTES_PER_THREAD // real.itemsize,
         )
         constants = [_packed_stream(counter), _core.Packed(parameters)]
-        cost = _DRAW_COST * slowdown(msl_type(real), result.device)
-        kernel.launch(Grid(threads, cost, group_size=None), inputs, [result], constants)
+        kernel.launch(_grid(threads, _DRAW_COST, real, result.device), inputs, [result], constants)
 
 
 def draw_floats(
@@ -152,8 +157,8 @@ def draw_from(
         _one_for_each_draw(p, shape) if isinstance(p, Array) else _core.Packed(p.tobytes())
         for p in parameters
     ]
-    packs = memory.empty(device, (ceil_div(size, each), each), dtype)
-    grid = Grid(len(packs), cost * slowdown(msl_type(real), device), group_size=None)
+    grid = _grid(ceil_div(size, each), cost, real, device)
+    packs = memory.empty(device, (grid.size, each), dtype)
     for trials, only_nans in _passes(law, device, size, real):
         kernel = templates.kernel(
             file,

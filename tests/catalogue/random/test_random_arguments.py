@@ -37,7 +37,7 @@ rng.dirichlet([0, 0]); rng.multinomial([[1], [2]], [[0.5, 0.5]] * 3)
 rng.multinomial(0, [0.5, 0.5], 0); rng.multivariate_normal(v, np.eye(3), (2, 1))
 rng.multivariate_hypergeometric([], 0); rng.multivariate_hypergeometric(m[1], 4, 2, 'count')
 rng.permuted(m); rng.permuted(m[:0], axis=0); rng.permutation(m.sum())
-rng.choice(2**40, (2, 3), False)
+rng.choice(2**40, (2, 3), False); rng.integers(np.array([True])); rng.integers(v > 0)
 """),
 )
 def test_the_result_has_numpys_shape_and_kind(call):
@@ -75,7 +75,8 @@ rng.permuted(m, axis=2); rng.permuted(m, out=m[0]); rng.permuted(v, out=m[:, 0])
 rng.shuffle([1, 2], 1); rng.shuffle(xp.array(1)); rng.shuffle((1, 2)); r.choice(m); r.rand(-1)
 r.rand((2, 3)); r.rand(2.0); r.seed(-1); r.seed(2**32); r.seed(0.5); r.seed([])
 r.seed([[1, 2], [3, 4]]); r.RandomState('a'); r.default_rng(-1); r.default_rng(0.5)
-r.Generator(r.PCG64); r.set_state(()); r.set_state(3)
+r.Generator(r.PCG64); r.set_state(()); r.set_state(3); rng.binomial([nan[1]], 0.5)
+rng.normal(None); rng.lognormal(None); rng.lognormal(v * 1j); rng.uniform(v * 1j)
 """),
 )
 def test_what_numpy_refuses(call):
@@ -110,6 +111,28 @@ def test_numbers_past_float32s_range_may_cancel():
     assert_fits(nm.random.default_rng(0).gamma(1e10, 1e-43, 50_000), stats.gamma(1e10, 0, 1e-43))
 
 
+def test_a_step_on_the_way_may_leave_float32s_range():
+    rng = nm.random.default_rng(0)
+    assert_fits(rng.wald(1e25, 1e-25, 50_000), stats.levy(0, 1e-25))
+    below = (np.array(rng.gamma(0.01, 1e25, 50_000)) < 1e-33).sum()
+    assert stats.binomtest(below, 50_000, stats.gamma(0.01).cdf(1e-58)).pvalue > 1e-6
+
+
+def test_the_modules_choice_is_fair_to_each_of_many_items():
+    items, count = 10**5, 200_000
+    p = np.full(items, 1e-8)  # Added to the first, each would be lost in float32.
+    p[0] = 1 - p[1:].sum()
+    draws = np.array(nm.random.RandomState(0).choice(items, count, p=p))
+    rare = draws[draws > 0]
+    assert stats.binomtest(len(rare), count, 1 - p[0]).pvalue > 1e-6
+    assert_fits(rare, stats.randint(1, items))
+
+
+def test_a_draw_that_outruns_the_counter_is_refused():
+    with pytest.raises(ValueError, match="in parts"):
+        nm.random.default_rng(0).poisson(size=2**32)
+
+
 def test_no_size_gives_a_value():
     rng = nm.random.default_rng(0)
     for draw in (rng.poisson, rng.lognormal, rng.exponential):
@@ -129,6 +152,7 @@ def test_a_result_lives_with_its_parameters():
     rng, v = nm.random.default_rng(0), nm.asarray([1, 2], device="cpu:discrete")
     results = [rng.poisson(v), rng.integers(v), rng.permuted(v), rng.multinomial(v, [0.5, 0.5])]
     results += [rng.multivariate_normal(v, np.eye(2)), rng.multivariate_hypergeometric(v, 1)]
+    results += [rng.standard_gamma(list(v)), rng.integers(list(v)), rng.choice(list(v))]
     assert {each.device.id for each in results} == {"cpu:discrete"}
 
 

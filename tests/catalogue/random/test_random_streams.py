@@ -33,7 +33,8 @@ def test_the_forms_of_one_seed_agree():
         default_rng(RandomState(5)),
     ]
     assert {next_of(each) for each in forms} == {next_of(default_rng(5))}
-    assert next_of(default_rng([5, 1])) == next_of(RandomState(np.array([5, 1])))
+    assert next_of(RandomState([5, 1])) == next_of(RandomState(np.array([5, 1])))
+    assert len({next_of(RandomState(seed)) for seed in (5, [5, 0], [5, 0, 0], [5, 0, 2])}) == 4
     assert len({next_of(default_rng(seed)) for seed in (5, [5, 1], 2**100, None, None)}) == 5
 
 
@@ -89,6 +90,28 @@ def test_spawning_follows_the_seed_sequence():
     assert [next_of(child) for child in children] == expected
     jumps = [next_of(Generator(rng.bit_generator.jumped(count))) for count in (1, 2)]
     assert len({*expected, *jumps, next_of(rng)}) == 6
+
+
+def test_jumped_streams_spawn_children_of_their_own():
+    stream = default_rng(1).bit_generator
+    parents = [stream.jumped(1), stream.jumped(2), stream]
+    assert len({next_of(Generator(parent.spawn(1)[0])) for parent in parents}) == 3
+
+
+def test_a_copy_keeps_the_attributes_of_a_subclass():
+    class Labelled(Generator):
+        pass
+
+    rng = Labelled(1)
+    rng.label = "noise"
+    twin = copy.deepcopy(rng)
+    assert (twin.label, next_of(twin)) == ("noise", next_of(rng))
+
+
+def test_a_fused_function_draws_anew():
+    rng = default_rng(1)
+    noisy = nm.fuse(lambda x: x + rng.exponential(x))
+    assert len({tuple(noisy(nm.ones(3)).tolist()) for _ in range(4)}) == 4
 
 
 def test_functions_and_methods_pickle_by_their_public_names():

@@ -32,7 +32,7 @@ def test_a_covariance_is_checked_as_closely_as_its_dtype_allows(rng):
         assert np.linalg.lstsq(thin, np.array(draw))[1] < 1e-4
 
 
-@pytest.mark.parametrize("alpha", [[1, 2, 0, 3.5], [0.02, 0.05, 0, 0.2], [1e6, 1e5, 0, 1e7]])
+@pytest.mark.parametrize("alpha", [[1, 2, -0.0, 3.5], [0.02, 0.05, -0.0, 0.2], [1e6, 1e5, 0, 1e7]])
 def test_dirichlet(rng, alpha):
     draws = np.array(rng.dirichlet(alpha, COUNT))
     np.testing.assert_allclose(draws.sum(axis=1), 1, rtol=1e-6)

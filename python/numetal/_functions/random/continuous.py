@@ -3,9 +3,7 @@
 from typing import Any
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    FLOAT64,
-)
+from numetal._arrays.dtypes import FLOAT64
 from numetal._expressions.outputs import deliver
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.random.parameters import (

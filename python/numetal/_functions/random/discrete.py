@@ -7,9 +7,7 @@ import numpy as np
 
 from numetal._algorithms.random import draw_integers
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    INT64,
-)
+from numetal._arrays.dtypes import INT64
 from numetal._arrays.strides import as_integer
 from numetal._functions.random.drawing import Drawing
 from numetal._functions.random.parameters import (

@@ -6,9 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    is_bfloat16,
-)
+from numetal._arrays.dtypes import is_bfloat16
 from numetal._expressions.outputs import deliver
 from numetal._functions.elementwise import ufuncs
 from numetal._functions.random.continuous import ContinuousDraws

@@ -6,26 +6,22 @@ import numpy as np
 
 from numetal._algorithms.random import draw_integers, draw_integers_between
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    INT64,
-    as_dtype,
-)
-from numetal._expressions.copies import converted
+from numetal._arrays.dtypes import INT64, as_dtype
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.random.drawing import Drawing
 from numetal._functions.random.parameters import (
     anywhere,
     device_of,
     drawn_shape,
-    everywhere,
     is_on_device,
     scalar_unless_sized,
+    truncated,
 )
 from numetal._runtime import memory
 from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import plain_array
 
-_truncated = np.frompyfunc(int, 1, 1)
+_python_integers = np.frompyfunc(int, 1, 1)
 
 
 def _as_limit(value: Any) -> Any:
@@ -40,13 +36,9 @@ def _as_limit(value: Any) -> Any:
         raise TypeError(f"low and high must hold integers, not {value!r}")
     if not data.ndim:
         return int(data.item())
-    if data.dtype.kind in "biu":
+    if data.dtype.kind in "iu":
         return data
-    if not isinstance(data, Array):
-        return _truncated(data)
-    if not everywhere(abs(data) < 2.0**63):
-        raise ValueError("low and high are out of bounds for int64, or NaN")
-    return converted(data, INT64)
+    return truncated("low and high", data) if isinstance(data, Array) else _python_integers(data)
 
 
 def _as_words(limit: Any, less: int, dtype: np.dtype) -> Any:

@@ -8,10 +8,9 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    default_float,
-)
+from numetal._arrays.dtypes import FLOAT64, default_float
 from numetal._arrays.strides import as_integers
+from numetal._expressions.precision import computes_float64
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.random.continuous import ContinuousDraws
 from numetal._functions.random.drawing import warn_caller
@@ -20,6 +19,7 @@ from numetal._functions.random.multivariate import MultivariateDraws
 from numetal._functions.random.parameters import (
     anywhere,
     counts,
+    device_of,
     is_on_device,
 )
 from numetal._functions.random.streams import (
@@ -40,15 +40,17 @@ def _legacy_seed(seed: Any) -> Any:
         return seed
     seed = host_seed(seed)
     np.random.RandomState(0).seed(seed)  # For its errors.
-    return np.ravel(seed).astype(np.uint32).tolist()
+    words = np.ravel(seed).astype(np.uint32).tolist()
+    # A SeedSequence ignores zeros at the end, but to a RandomState 5 and [5, 0] are two seeds.
+    return words if len(words) == 1 else [*words, len(words)]
 
 
 @public(module="numetal.random")
 class RandomState(ContinuousDraws, MultivariateDraws):
     """NumPy's older kind of generator, with its names and arguments but not its stream.
 
-    It draws as a Generator with the same seed does. The seed is an integer below 2**32, a sequence
-    of them, a bit generator, or None for fresh entropy.
+    The seed is an integer below 2**32, a sequence of them, a bit generator, or None for fresh
+    entropy.
     """
 
     def __init__(self, seed: Any = None) -> None:
@@ -164,6 +166,10 @@ class RandomState(ContinuousDraws, MultivariateDraws):
         """
         if np.ndim(asarray(a) if is_on_device(a) else a) > 1:
             raise ValueError("a must be a vector or an integer; a Generator can choose among rows")
+        device = device_of(device, a, p)
+        if p is not None and computes_float64(device):
+            # Running sums in float32 misjudge the chances of many items.
+            p = asarray(p, FLOAT64, device=device)
         return self._generator.choice(a, size, replace, p, device=device)
 
     def permutation(self, x: Any, *, device: DeviceLike = None) -> Array:

@@ -6,11 +6,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    FLOAT32,
-    FLOAT64,
-    INT64,
-)
+from numetal._arrays.dtypes import FLOAT32, FLOAT64, INT64
 from numetal._arrays.strides import as_integer, broadcast
 from numetal._errors import ArgumentError
 from numetal._functions.creation.arrays import asarray
@@ -151,6 +147,7 @@ class MultivariateDraws(DiscreteDraws, UniformAndNormalDraws):
             raise ArgumentError(f"alpha must be a vector, but has shape {shapes.shape}")
         if anywhere(shapes.values < 0):
             raise ValueError("alpha must not be negative")
+        shapes = shapes._replace(values=abs(shapes.values))  # The kernel divides by a -0.0.
         shape = (*shape_of(size), *shapes.shape)
         greatest = float(shapes.values.max()) if shape[-1] else 0.0
         if 0 < greatest < 1:

@@ -72,15 +72,14 @@ def dtype_for(*values: Any) -> np.dtype:
 
 def device_of(device: DeviceLike, *operands: Any) -> Device:
     if device is None:
-        device = next((x.device for x in operands if isinstance(x, Array)), None)
+        found = (x for operand in operands for x in leaves(operand) if isinstance(x, Array))
+        device = next((x.device for x in found), None)
     return resolve_device(device)
 
 
 def is_on_device(value: Any) -> bool:
     """Whether it is an Array, or a list that holds one."""
-    if isinstance(value, list | tuple):
-        return any(isinstance(leaf, Array) for leaf in leaves(value))
-    return isinstance(value, Array)
+    return any(isinstance(leaf, Array) for leaf in leaves(value))
 
 
 def anywhere(condition: Any) -> bool:
@@ -89,6 +88,13 @@ def anywhere(condition: Any) -> bool:
 
 def everywhere(condition: Any) -> bool:
     return bool(condition.all() if getattr(condition, "ndim", 0) else condition)
+
+
+def truncated(name: str, data: Array) -> Array:
+    """As int64. A conversion alone would make a number of NaN."""
+    if data.dtype.kind not in "biu" and not everywhere(abs(data) < 2.0**63):
+        raise ValueError(f"{name} must be within the bounds of int64, and not NaN")
+    return converted(data, INT64)
 
 
 def _numbers(name: str, value: Any) -> Array | np.ndarray:
@@ -140,7 +146,7 @@ def counts(name: str, value: Any) -> DrawParameter:
     if data.ndim and data.dtype.kind not in "biu" and not isinstance(value, list | tuple):
         raise TypeError(f"{name} must hold integers, not {data.dtype}; convert it with astype")
     if isinstance(data, Array):
-        values: Any = converted(data, INT64)
+        values: Any = truncated(name, data)
     elif data.ndim:
         values = np.asarray(value, INT64)
     else:

@@ -7,10 +7,7 @@ from typing import Any
 import numpy as np
 
 from numetal._arrays.array import Array
-from numetal._arrays.dtypes import (
-    INT64,
-    default_float,
-)
+from numetal._arrays.dtypes import INT64, default_float
 from numetal._arrays.strides import Shape, as_integer
 from numetal._errors import ArgumentError
 from numetal._expressions.outputs import deliver
@@ -120,6 +117,9 @@ class SamplingDraws(IntegerDraws, UniformAndNormalDraws):
         gives each slice's probability, and must sum to 1; checking that waits for the device. The
         sample is always in random order, so `shuffle` has no effect. Strings and objects stay on
         the host, and give what NumPy does.
+
+        `p` is used in the default float, unless it is a float64 Array. Pass one for more than
+        about 10,000 slices, since float32 then makes some of them far too likely, or never drawn.
 
         >>> nm.random.default_rng(0).choice(nm.asarray([0.5, 1.5, 2.5]), size=(2, 4)).shape
         (2, 4)

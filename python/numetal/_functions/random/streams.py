@@ -1,6 +1,5 @@
 """Where a generator's bits come from: seeds, the state, and spawning."""
 
-import copy
 import os
 import threading
 from typing import Any
@@ -92,12 +91,17 @@ class Seeded:
 
     def __getstate__(self) -> dict[str, Any]:
         key, calls = self._cursor.counter
-        return {"_key": key, "_calls": calls, "_seeds": self._cursor.seeds}
+        state = vars(self) | {"_key": key, "_calls": calls, "_seeds": self._cursor.seeds}
+        del state["_cursor"]
+        return state
 
     def __setstate__(self, state: dict[str, Any]) -> None:
+        attributes = dict(state)
+        counter = Counter(attributes.pop("_key"), attributes.pop("_calls"))
         # The first release kept no seed, so its generators spawn from their key.
-        self._cursor = Cursor(state.get("_seeds", state["_key"]))
-        self._cursor.move_to(Counter(state["_key"], state["_calls"]))
+        self._cursor = Cursor(attributes.pop("_seeds", counter.key))
+        self._cursor.move_to(counter)
+        vars(self).update(attributes)  # Those of a subclass.
 
 
 @public(module="numetal.types")
@@ -130,8 +134,9 @@ class BitStream(Seeded):
     def jumped(self, jumps: int = 1) -> "BitStream":
         """A new stream, which is independent of this one and differs for each number of jumps."""
         key, calls = self._cursor.counter
-        other = copy.deepcopy(self)
-        other.state = _state_of(Counter((key + as_integer(jumps) * _KEY_STEP) % 2**64, calls))
+        key = (key + as_integer(jumps) * _KEY_STEP) % 2**64
+        other = BitStream(key)  # With this one's seed, it would spawn the same children.
+        other.state = _state_of(Counter(key, calls))
         return other
 
     def spawn(self, n_children: int) -> list["BitStream"]:

@@ -30,10 +30,13 @@ from numetal._runtime.device import Device, DeviceLike
 
 
 def _parameters(
-    size: Any, device: Device, dtype: np.dtype, *values: Any
+    size: Any, device: Device, dtype: np.dtype, **values: Any
 ) -> tuple[Shape, list[Array]]:
     """The shape to draw, and a distribution's parameters as arrays that broadcast to it."""
-    arrays = [asarray(value, dtype, device=device) for value in values]
+    for name, value in values.items():
+        if value is None or (isinstance(value, Array | np.ndarray) and value.dtype.kind == "c"):
+            raise TypeError(f"{name} must hold real numbers, not {getattr(value, 'dtype', None)}")
+    arrays = [asarray(value, dtype, device=device) for value in values.values()]
     return drawn_shape(size, *(array.shape for array in arrays)), arrays
 
 
@@ -93,7 +96,7 @@ class UniformAndNormalDraws(Drawing):
     def _uniform_between_arrays(
         self, low: Any, high: Any, size: Any, device: Device, dtype: np.dtype
     ) -> Array:
-        shape, (start, end) = _parameters(size, device, dtype, low, high)
+        shape, (start, end) = _parameters(size, device, dtype, low=low, high=high)
         if not _are_finite(start, end):
             raise OverflowError(f"low and high must be finite in {dtype}")
         least = start
@@ -139,7 +142,7 @@ class UniformAndNormalDraws(Drawing):
             raise ValueError("scale must not be negative")
         dtype = dtype_for(loc, scale)
         if not (np.isscalar(loc) and np.isscalar(scale)):
-            shape, (loc, scale) = _parameters(size, device, dtype, loc, scale)
+            shape, (loc, scale) = _parameters(size, device, dtype, loc=loc, scale=scale)
             return scalar_unless_sized(
                 loc + scale * self._standard_normal(shape, device, dtype), size
             )
