@@ -16,8 +16,6 @@ xp.unwrap([0.1, 0.9], period=one)
 
 @pytest.mark.parametrize("call", lines(CALLS))
 def test_an_option_can_say_where_a_list_goes(call):
-    if "cpu:discrete" not in {each.id for each in nm.devices()}:
-        pytest.skip("needs two devices")
     with nm.device("cpu"):
         result = eval(call, {"xp": nm, "one": nm.ones((), device="cpu:discrete")})
     assert result.device.id == "cpu:discrete"

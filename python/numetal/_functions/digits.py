@@ -68,8 +68,8 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
     # Host data goes where the function would send it.
-    others = [each for each in given.values() if isinstance(each, Array | Expression)]
-    candidates = (*values, *leaves(values), *others, given.get("out"))
+    others = [x for name, x in given.items() if name != "out" and isinstance(x, Array | Expression)]
+    candidates = (*values, *others, *leaves(values), given.get("out"))
     arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None
     if not (values and can_keep_digits(candidates, device)):
