@@ -63,15 +63,6 @@ def deliver_where(mask: Expression, result: Expression, out: Any) -> Any:
     return out
 
 
-def is_fortran(order: Any) -> bool:
-    """Whether an `order=` asks for Fortran's. The others all give C order."""
-    if order is not None and not isinstance(order, str):
-        raise TypeError(f"order must be a string, not {type(order).__name__}")
-    if order is not None and order.upper() not in ("C", "F", "A", "K"):
-        raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
-    return order in ("F", "f")
-
-
 def laid_out(result: Array | Expression, device: Device, *, fortran: bool) -> Array:
     """A new array in C or Fortran order. It is stored at once, so its plan serves one layout."""
     step = -1 if fortran else 1

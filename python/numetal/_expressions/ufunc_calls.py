@@ -7,6 +7,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, FLOAT64, as_dtype, means_default_float, require_storable
+from numetal._arrays.orders import as_order
 from numetal._arrays.strides import broadcast, common_shape
 from numetal._expressions.evaluation import evaluate
 from numetal._expressions.exact import exact_pair
@@ -17,7 +18,6 @@ from numetal._expressions.outputs import (
     deliver,
     deliver_where,
     finish,
-    is_fortran,
     is_inner,
     laid_out,
 )
@@ -148,7 +148,7 @@ def finish_call(
     is_plain = options.where is True and options.order == "K" and options.subok is True
     if is_plain and out is None and len(results) == 1:
         return finish(results[0], arguments)
-    outputs, fortran = outputs_of(out, len(results)), is_fortran(options.order)
+    outputs, fortran = outputs_of(out, len(results)), as_order(options.order) == "F"
     if not isinstance(options.subok, bool):
         raise TypeError(f"subok must be True or False, not {options.subok!r}")
     results = [_storable(x, to, options.casting) for x, to in zip(results, outputs, strict=True)]

@@ -7,10 +7,11 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT32, as_dtype, keeps_double, promoted_dtype
+from numetal._arrays.orders import as_order
 from numetal._expressions.copies import converted, copy_of
 from numetal._expressions.nodes import Expression, cast
 from numetal._expressions.operands import as_arrays, lazy
-from numetal._expressions.outputs import is_fortran, laid_out
+from numetal._expressions.outputs import laid_out
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 from numetal._runtime.plans import planned_elementwise
@@ -172,7 +173,7 @@ def astype(
     >>> nm.asarray([1.9, -1.9]).astype(nm.int64).tolist()
     [1, -1]
     """
-    spec, dtype, fortran = dtype, as_dtype(dtype), is_fortran(order)
+    spec, dtype, fortran = dtype, as_dtype(dtype), as_order(order) == "F"
     if isinstance(x, Expression):
         return cast(x, dtype)  # type: ignore[return-value]
     source = x if isinstance(x, Array) else as_arrays(x, unrounded=dtype != FLOAT32)[0]

@@ -6,6 +6,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, keeps_double, means_default_float
+from numetal._arrays.orders import as_order
 from numetal._arrays.strides import as_integer, as_integers, as_shape
 from numetal._expressions.assignment import require_writable
 from numetal._functions.creation.arrays import empty
@@ -38,9 +39,7 @@ def _over_host_memory(data: np.ndarray) -> Array:
 def construct(shape: Any, dtype: Any, buffer: Any, offset: int, strides: Any, order: Any) -> Array:
     shape = as_shape(shape)
     dtype = as_dtype(dtype if buffer is None else dtype_of_bytes("ndarray", dtype))
-    if order not in (None, "C", "F", "c", "f"):
-        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
-    is_fortran = order in ("F", "f")
+    is_fortran = as_order(order, allowed="CF") == "F"
     if buffer is None and strides is None:
         return empty(shape[::-1], dtype).T if is_fortran else empty(shape, dtype)
     if buffer is None:

@@ -6,11 +6,11 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, default_float
+from numetal._arrays.orders import as_order
 from numetal._arrays.strides import Shape, as_integer, as_shape
 from numetal._expressions.conversion import host_array, to_array
 from numetal._expressions.copies import contiguous, copy_of
 from numetal._expressions.operands import as_array
-from numetal._functions.manipulation.orders import as_order
 from numetal._registry import public
 from numetal._runtime import memory
 from numetal._runtime.device import Device, DeviceLike, resolve_device, traits_of

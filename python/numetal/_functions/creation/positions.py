@@ -8,6 +8,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
+from numetal._arrays.orders import as_order
 from numetal._arrays.strides import Shape, as_integer, as_shape
 from numetal._expressions.conversion import leaves
 from numetal._expressions.evaluation import evaluate
@@ -19,7 +20,6 @@ from numetal._functions.creation.ranges import arange, tri
 from numetal._functions.manipulation import shapes
 from numetal._functions.manipulation.compaction import nonzero
 from numetal._functions.manipulation.indexing import brought_in_range, is_within, require_mode
-from numetal._functions.manipulation.orders import as_order
 from numetal._registry import public
 from numetal._runtime.device import DeviceLike
 from numetal._runtime.host_data import plain_array

@@ -7,13 +7,13 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import as_dtype, is_double, narrowed, require_numeric, single
+from numetal._arrays.orders import as_order
 from numetal._expressions.conversion import has_double
 from numetal._expressions.copies import contiguous, converted
 from numetal._expressions.nodes import shared_device
 from numetal._expressions.operands import as_arrays
 from numetal._expressions.outputs import deliver
 from numetal._expressions.precision import exceeds_float32, takes_double, working_dtype
-from numetal._functions.manipulation.orders import as_order
 from numetal._runtime import memory
 
 

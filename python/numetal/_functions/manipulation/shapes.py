@@ -6,6 +6,7 @@ from typing import Any, overload
 import numpy as np
 
 from numetal._arrays.array import Array
+from numetal._arrays.orders import as_order, axes_by_stride, is_only_fortran
 from numetal._arrays.strides import (
     Shape,
     as_counts,
@@ -20,7 +21,6 @@ from numetal._core import planned
 from numetal._expressions.copies import copy_of
 from numetal._expressions.operands import as_array, as_arrays
 from numetal._functions.axes import as_axes, as_axis, none_if_0d
-from numetal._functions.manipulation.orders import as_order, axes_by_stride, is_only_fortran
 from numetal._registry import public, public_values
 from numetal._runtime import memory
 
