@@ -6,10 +6,13 @@ BIN := $(CURDIR)/.venv/bin
 export PATH := $(BIN):$(PATH)
 # A Mac has the real Metal. Elsewhere the Metal driver runs on the stand-in under tests/.
 STANDIN ?= $(if $(filter Darwin,$(shell uname)),OFF,ON)
+# The long comparisons, which `make test` leaves to `make test-sweeps`.
+SWEEPS := tests/catalogue tests/differential tests/float64 tests/random_kernels \
+  tests/checker/test_builtin_kernels.py tests/metal/test_omissions.py
 NATIVE = $(shell git ls-files '*.h' '*.cpp' '*.mm' '*.metal')
 
 .DEFAULT_GOAL := build
-.PHONY: build demo docs test test-catalogue lint format sanitize check-wheel
+.PHONY: build demo docs test test-sweeps lint format sanitize check-wheel
 
 .venv/ready: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' || { \
@@ -40,10 +43,10 @@ docs: build
 test: build
 	@# Hundreds of tests start an interpreter, which would otherwise compile these each time.
 	python -m compileall -q python/numetal tests
-	python -m pytest -q -n auto --ignore tests/catalogue
+	python -m pytest -q -n auto $(addprefix --ignore=,$(SWEEPS))
 
-test-catalogue: build
-	python -m pytest -q -n auto tests/catalogue
+test-sweeps: build
+	python -m pytest -q -n auto $(SWEEPS)
 
 lint: .venv/ready
 	ruff check

@@ -60,7 +60,7 @@ jobs:
       - name: Fail rather than pass on the CPU alone
         if: runner.arch == 'ARM64'
         run: .venv/bin/python -m numetal selftest --device metal
-      - run: make test test-catalogue
+      - run: make test test-sweeps
 
   wheels:
     name: Wheels, on ${{ matrix.os }}
