@@ -313,7 +313,7 @@ def test_refusals_name_a_remedy():
         (lambda: nm.ldexp.accumulate(x), "take and return one dtype"),
         (lambda: nm.less.reduce(x), "only for bool.*astype"),
         (lambda: nm.divide.at(x, [0, 0], 2), "float32.*astype"),
-        (lambda: nm.subtract.at(np.zeros(3), [0], 1), "writes to an Array"),
+        (lambda: nm.subtract.at([0, 0, 0], [0], 1), "writes to an Array"),
     ]:
         with pytest.raises(TypeError, match=message):
             call()

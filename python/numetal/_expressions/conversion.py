@@ -12,7 +12,7 @@ from numetal._expressions.copies import converted, copy_of, stacked
 from numetal._expressions.nodes import Expression, shared_device
 from numetal._runtime import memory
 from numetal._runtime.device import DeviceLike, resolve_device
-from numetal._runtime.host_data import plain_array
+from numetal._runtime.host_data import any_array, plain_array
 
 
 def leaves(value: Any) -> list[Any]:
@@ -50,7 +50,7 @@ def has_double(value: Any) -> bool:
         return any(map(has_double, leaves(value)))
     if value is None or isinstance(value, int | float | complex):
         return False
-    data = np.asarray(value)
+    data = any_array(value)
     return data.ndim > 0 and is_double(data.dtype)
 
 

@@ -44,10 +44,17 @@ def as_array(value: Any, device: Device | None = None, *, unrounded: bool = Fals
 def as_arrays(*values: Any, unrounded: bool = False) -> list[Array]:
     """Arrays on one device, which a kernel can index by element. Python's floats become float64
     beside an operand that has it, and if `unrounded`, on any device that can compute with it."""
-    device = shared_device(*values)
+    device = shared_device(*values) or _device_in_lists(values)
     unrounded = _meets_double(values) or (unrounded and can_keep_digits(values))
     arrays = [as_array(value, device, unrounded=unrounded) for value in values]
     return [array if is_aligned(array) else array.copy() for array in arrays]
+
+
+def _device_in_lists(values: tuple[Any, ...]) -> Device | None:
+    """Where the Arrays in lists are, if that is one place, for other operands to follow."""
+    found = leaves(values) if len(values) > 1 else []
+    devices = {leaf.device for leaf in found if isinstance(leaf, Array)}
+    return devices.pop() if len(devices) == 1 else None
 
 
 def can_keep_digits(values: Sequence[Any], device: Device | None = None) -> bool:

@@ -78,6 +78,9 @@ class flatiter:
         elif values.size:
             array[key] = values.reshape(())
 
+    def __delitem__(self, key: Any) -> None:
+        raise TypeError("an Array's size is fixed; nm.delete gives a copy without those elements")
+
     __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
     __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
     __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)

@@ -228,6 +228,9 @@ class ArrayOnlyMethods:
         """
         indexing.write(self, key, value)
 
+    def __delitem__(self, key: Any, /) -> NoReturn:
+        raise ValueError("an Array's size is fixed; nm.delete gives a copy without those elements")
+
     def __contains__(self, value: Any) -> bool:
         return bool(reductions.any(self == value))
 

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from numetal import _core
 from numetal._errors import ArgumentError
 
 _WITHOUT_MASKS = {bool, int, float, complex, str, bytes, bytearray, memoryview, range, np.ndarray}
@@ -49,6 +50,18 @@ def _refuse_masked_among(values: Sequence[Any]) -> None:
             )
 
 
+def any_array(value: Any, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+    """`np.asanyarray`, but an `__array__` method may give an Array, as one that was written for
+    NumPy does once its import is changed."""
+    try:
+        return np.asanyarray(value, dtype, copy=copy)
+    except ValueError:
+        inner = value.__array__() if hasattr(value, "__array__") else None
+        if not isinstance(inner, _core.ArrayBase):
+            raise
+    return np.asanyarray(inner, dtype, copy=copy)
+
+
 def plain_array(value: Any, dtype: Any = None, *, copy: bool | None = None) -> np.ndarray:
     """`np.asarray`, for what a caller passes."""
     if type(value) is np.ndarray:
@@ -58,7 +71,7 @@ def plain_array(value: Any, dtype: Any = None, *, copy: bool | None = None) -> n
         raise ArgumentError(
             f"numetal has no sparse arrays; pass this {type(value).__name__}'s toarray()"
         )
-    data = np.asanyarray(value, dtype, copy=copy)
+    data = any_array(value, dtype, copy)
     if data is not value:
         refuse_masked(data)  # An `__array__` method may return one, as netCDF's variables do.
     return np.asarray(data)

@@ -91,6 +91,8 @@ def array_equal(a1: Any, a2: Any, equal_nan: bool = False) -> bool:
     Nothing is broadcast, and NaN equals NaN only with `equal_nan`. The answer is a Python bool, so
     the call waits for the device.
     """
+    if a1 is None or a2 is None:
+        return a1 is a2
     pair = exact_pair(a1, a2)
     left, right = map(lazy, comparable_arrays(pair.left, pair.right))
     if left.shape != right.shape or pair.remainder is not None:
@@ -107,6 +109,8 @@ def array_equiv(a1: Any, a2: Any) -> bool:
 
     The answer is a Python bool, so the call waits for the device.
     """
+    if a1 is None or a2 is None:  # None broadcasts to any shape, and equals no number.
+        return a1 is a2 or 0 in shapes.shape(a2 if a1 is None else a1)
     try:
         common_shape(shapes.shape(a1), shapes.shape(a2))
     except ValueError:

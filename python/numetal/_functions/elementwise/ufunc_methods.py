@@ -54,7 +54,7 @@ from numetal._functions.statistics.moments import Sample
 from numetal._functions.statistics.reductions import reduced_axes, sample_of, total_of
 from numetal._functions.statistics.widening import deliver_total
 from numetal._runtime import memory
-from numetal._runtime.host_data import plain_array
+from numetal._runtime.host_data import plain_array, refuse_masked
 from numetal._runtime.plans import planned_reduction
 
 # Their identity changes a negative number, so it cannot stand in for an element that is left out.
@@ -194,12 +194,18 @@ def reduceat(name: str, array: Any, indices: Any, axis: Any, dtype: Any, out: An
     return _deliver(totals_in(dtype), result, out)
 
 
-def at(ufunc: Any, a: Array, indices: Any, others: tuple[Any, ...]) -> None:
+def at(ufunc: Any, a: Array | np.ndarray, indices: Any, others: tuple[Any, ...]) -> None:
     """`others` has the second operand, if the ufunc takes one."""
     name = ufunc.__name__
+    if isinstance(a, np.ndarray):  # Only NumPy can write to its own memory.
+        refuse_masked(a, indices, *others)
+        on_host = [memory.snapshot(x) if isinstance(x, Array) else x for x in (indices, *others)]
+        numpy_ufunc(name).at(a, *on_host)
+        return
     if not isinstance(a, Array):
         raise TypeError(
-            f"{name}.at writes to an Array, not to {type(a).__name__}; make one with nm.asarray"
+            f"{name}.at writes to an Array or an ndarray, not to {type(a).__name__}; "
+            "make one with nm.asarray"
         )
     view, selection, distinct, *_ = parse(a, indices)
     if selection is None:

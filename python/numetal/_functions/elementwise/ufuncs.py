@@ -134,7 +134,6 @@ class Ufunc(_core.PlannedFunction):
     def reduce(
         self,
         array: Any,
-        /,
         axis: Any = 0,
         dtype: Any = None,
         out: Any = None,
@@ -169,7 +168,7 @@ class Ufunc(_core.PlannedFunction):
         return total[...] if out is ... else total
 
     def accumulate(
-        self, array: Any, /, axis: Any = 0, dtype: Any = None, out: Any = None, **options: Any
+        self, array: Any, axis: Any = 0, dtype: Any = None, out: Any = None, **options: Any
     ) -> Array:
         """The running results along one axis: a[0], f(a[0], a[1]) and so on, in `array`'s shape.
 
@@ -184,7 +183,7 @@ class Ufunc(_core.PlannedFunction):
         return ufunc_methods.accumulate(self.__name__, array, axis, dtype, out)
 
     def reduceat(
-        self, array: Any, /, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
+        self, array: Any, indices: Any, axis: Any = 0, dtype: Any = None, out: Any = None
     ) -> Array:
         """Reduce each slice `indices[i]:indices[i + 1]` of one axis. The last runs to the end.
 
@@ -200,12 +199,12 @@ class Ufunc(_core.PlannedFunction):
         out = self._output_of_fold("reduceat", out, {})
         return ufunc_methods.reduceat(self.__name__, array, indices, axis, dtype, out)
 
-    def at(self, a: Array, indices: Any, b: Any = None, /) -> None:
+    def at(self, a: Array | np.ndarray, indices: Any, b: Any = None, /) -> None:
         """Set `a[indices]` to f(a[indices], b) in place, once for each time an index appears.
 
         `indices` is any key that indexing takes, and `b` broadcasts to what it selects. A function
         of one operand takes no `b`. The result must fit `a` as it would in `out=`: a float for an
-        integer array raises TypeError, where NumPy truncates it.
+        integer array raises TypeError, where NumPy truncates it. NumPy itself updates an ndarray.
 
         `add` of numbers with 32 bits or more is parallel, in no fixed order; in double precision it
         waits for the device. Otherwise the repeats of an index apply in order: the call sorts the

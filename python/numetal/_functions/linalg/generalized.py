@@ -13,6 +13,7 @@ from numpy.exceptions import AxisError
 from numetal._arrays.array import Array
 from numetal._arrays.strides import Shape, as_integer
 from numetal._expressions.copies import converted
+from numetal._expressions.ufunc_calls import dtype_instance
 from numetal._functions.axes import as_axes
 from numetal._functions.linalg.options import finished, is_by_columns, promote
 from numetal._functions.manipulation.shapes import moveaxis
@@ -93,11 +94,11 @@ def _core_axes(name: str, axes: Any, axis: Any, counts: list[int]) -> list[Shape
 def _dtype_of(name: str, dtype: Any, signature: Any) -> Any:
     """Each of these functions' loops has one dtype throughout, so a signature names only that."""
     if signature is None:
-        return dtype
+        return dtype_instance(dtype)
     if dtype is not None:
         raise TypeError(f"{name} takes dtype= or signature=, not both")
     entries = signature.replace("->", "") if isinstance(signature, str) else signature
-    dtypes = {np.dtype(entry) for entry in entries if entry is not None}
+    dtypes = {np.dtype(dtype_instance(entry)) for entry in entries if entry is not None}
     if len(entries) != 3 or len(dtypes) > 1:
         raise TypeError(
             f"{name} has no loop for signature={signature!r}; give one dtype three times"

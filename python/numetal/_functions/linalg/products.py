@@ -60,6 +60,8 @@ def _are_like_vectors(a: Array, b: Array) -> bool:
 def _with_options(
     name: str, product: Callable[..., Array], x1: Any, x2: Any, out: Any, *options: Any
 ) -> Array:
+    if out is ...:
+        return _with_options(name, product, x1, x2, None, *options)[...]
     if all(map(operator.is_, options, _NO_OPTIONS)) and not isinstance(out, tuple):
         return product(x1, x2, out)
     from numetal._functions.linalg import generalized  # Here, so that few programs load it.
