@@ -1,6 +1,6 @@
 """Holds the built-in and generated kernels to C++14, MSL 3.0 and the checks that a user's get.
 
-    NUMETAL_BUILTIN_TEXTS=FOLDER make test
+    NUMETAL_BUILTIN_TEXTS=FOLDER make test test-sweeps
     python tests/mac/check_builtin_kernels.py FOLDER
 
 At run time these kernels skip the checks, and the front end takes later C++ and MSL than the
