@@ -43,7 +43,9 @@ def histogram2d(bench: Bench) -> Result:
 
 
 def cov(bench: Bench) -> Result:
-    return _compare(bench, lambda xp, a: xp.cov(a, rowvar=False), bench.a.reshape(-1, _VARIABLES))
+    # NumPy computes it in float64, and numetal in float32.
+    data = bench.a.reshape(-1, _VARIABLES)
+    return _compare(bench, lambda xp, a: xp.cov(a, rowvar=False), data, tolerance=1e-5)
 
 
 def gradient(bench: Bench) -> Result:

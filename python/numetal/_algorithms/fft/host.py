@@ -1,13 +1,12 @@
 """Transforms by NumPy, with the work of a large array shared among threads."""
 
 import math
-import threading
-from collections.abc import Callable
 
 import numpy as np
 
 from numetal._algorithms.fft.request import Request
 from numetal._algorithms.fft.roots import roots
+from numetal._algorithms.host_threads import share
 from numetal._algorithms.providers import host_values
 from numetal._arrays.array import Array
 from numetal._runtime import memory
@@ -46,7 +45,7 @@ def _by_lines(values: np.ndarray, out: np.ndarray, request: Request, threads: in
         piece = (*[slice(None)] * longest, slice(start, stop)) if max(extents) > 1 else ...
         function(values[piece], request.n, request.axis, request.norm, out[piece])
 
-    _share(compute, extents[longest], threads)
+    share(compute, extents[longest], threads)
 
 
 def _matrix_rows(x: Array, request: Request) -> int | None:
@@ -78,32 +77,4 @@ def _as_matrix(
             block *= roots(first * powers, request.n).astype(out.dtype)
             function(block, columns, 1, request.norm, transposed[chosen])
 
-    _share(compute, ceil_div(rows, _BLOCK_ROWS), threads)
-
-
-def _share(work: Callable[[int, int], None], count: int, threads: int) -> None:
-    """Calls `work(start, stop)` for a part of `range(count)` in each thread. The threads end with
-    the call, so a fork finds none."""
-    threads = max(min(threads, count), 1)
-    errors: list[BaseException] = []
-
-    def run(part: int) -> None:
-        try:
-            with np.errstate(all="ignore"):
-                work(count * part // threads, count * (part + 1) // threads)
-        except BaseException as error:
-            errors.append(error)
-
-    # Python's thread pools refuse work once the main thread has ended.
-    started = []
-    for part in range(1, threads):
-        try:
-            (thread := threading.Thread(target=run, args=(part,))).start()
-            started.append(thread)
-        except RuntimeError:  # The interpreter is shutting down, or has no more threads.
-            run(part)
-    run(0)
-    for thread in started:
-        thread.join()
-    if errors:
-        raise errors[0]
+    share(compute, ceil_div(rows, _BLOCK_ROWS), threads)

@@ -1,13 +1,15 @@
 """Sorts and selections by NumPy, for a device that computes in the host's memory."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from numetal._algorithms.host_threads import share
 from numetal._algorithms.providers import host_values
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import FLOAT16, FLOAT32, INT64, UINT64
 from numetal._runtime import memory
+from numetal._runtime.device import traits_of
 
 # Rows are taken in blocks of about this many elements, so that several passes stay in the cache.
 _BLOCK = 2**15
@@ -16,6 +18,7 @@ _SHORTEST_PACKED_ROW, _FEWEST_PACKED = 8, 1024
 # NumPy's stable sort of narrow integers is a radix sort, which wins from about these lengths, by
 # itemsize. They were measured likewise.
 _SHORTEST_RADIX_ARGSORT, _SHORTEST_RADIX_SORT = {1: 32, 2: 64}, {1: 32, 2: 1024}
+_ELEMENTS_PER_THREAD = 2**19  # An estimate: partitioning them takes about a millisecond.
 MOST_PARTITIONS = 16  # With more ranks than this, a sort is as fast. An estimate.
 
 
@@ -23,6 +26,16 @@ def _blocks(values: np.ndarray) -> list[slice]:
     rows, length = values.shape
     step = max(_BLOCK // length, 1)
     return [slice(start, start + step) for start in range(0, rows, step)]
+
+
+def _for_each_block(x: Array, values: np.ndarray, work: Callable[[slice], None]) -> None:
+    blocks = _blocks(values)
+
+    def run(start: int, stop: int) -> None:
+        for block in blocks[start:stop]:
+            work(block)
+
+    share(run, len(blocks), min(x.size // _ELEMENTS_PER_THREAD, traits_of(x.device).compute_units))
 
 
 def _suits_radix(values: np.ndarray, shortest: dict[int, int]) -> bool:
@@ -175,9 +188,12 @@ def _select_into(target: np.ndarray, values: np.ndarray, ranks: list[int]) -> No
 def partition(x: Array, ranks: Sequence[int]) -> Array:
     arranged = memory.empty(x.device, x.shape, x.dtype)
     values, result = host_values(x), memory.host_view(arranged, True)
-    for block in _blocks(values):
+
+    def arrange(block: slice) -> None:
         result[block] = values[block]
         _partition_in_place(result[block], list(ranks))
+
+    _for_each_block(x, values, arrange)
     return arranged
 
 
@@ -195,6 +211,9 @@ def _partition_in_place(values: np.ndarray, ranks: list[int]) -> None:
 def argpartition(x: Array, ranks: Sequence[int]) -> Array:
     positions = memory.empty(x.device, x.shape, INT64)
     values, target = host_values(x), memory.host_view(positions, True)
-    for block in _blocks(values):
+
+    def arrange(block: slice) -> None:
         target[block] = values[block].argpartition(ranks)
+
+    _for_each_block(x, values, arrange)
     return positions

@@ -20,6 +20,9 @@ _ITEMS = 17  # For each thread of a tile, as in a sort.
 _TILE = _ITEMS * GROUP_SIZE
 _SHORTEST_ROW = 2048  # On an H200, sorting rows of this length took only a seventh longer.
 _MOST_CHUNK_TILES = 16  # An estimate of what is not too much work for one group.
+# NumPy partitions values three times as fast as positions. For 2**24 float32 on two cores, finding
+# the pivot and then comparing with it took two thirds of the time. This threshold is an estimate.
+_LONG_VECTOR = 2**20
 _BAND_COST = 32  # An estimate for Grid.cost: an element or its position, read and written.
 
 
@@ -40,7 +43,21 @@ def _by_host(x: Array, ranks: Sequence[int], wants_positions: bool) -> Array:
     # NumPy uses vector instructions for one rank only, and positions cannot be found by turns.
     if len(ranks) > (1 if wants_positions else host.MOST_PARTITIONS):
         return _by_sorting(x, wants_positions)
+    if wants_positions and len(x) == 1 and x.size >= _LONG_VECTOR and x.dtype.kind in "iuf":
+        pivot = host.partition(x, ranks)[0, ranks[0]]
+        if pivot == pivot:
+            return _positions_around(x, pivot)
     return (host.argpartition if wants_positions else host.partition)(x, ranks)
+
+
+def _positions_around(x: Array, pivot: Array) -> Array:
+    """Those of one row's elements that are less than the pivot, equal to it, and neither."""
+    positions, row, start = memory.empty(x.device, x.shape, INT64), x[0], 0
+    for band in (row < pivot, row == pivot, ~(row <= pivot)):
+        (found,) = band.nonzero()
+        positions[0, start : start + found.size] = found
+        start += found.size
+    return positions
 
 
 def _by_msl(x: Array, ranks: Sequence[int], wants_positions: bool) -> Array:
