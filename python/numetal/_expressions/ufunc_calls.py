@@ -100,13 +100,14 @@ def under_options(
     if signature is not None:
         loop = loop_under_rule(name, operands, signature, casting)
     else:
-        # Whatever is safe for NumPy's default float is safe for ours.
-        is_default = dtype is not None and means_default_float(dtype) and casting == "safe"
+        # Whatever is safe for NumPy's default float is safe for ours. float_power has no other.
+        asks_numpys = casting == "safe" or name == "float_power"
+        is_default = dtype is not None and means_default_float(dtype) and asks_numpys
         wanted = None if dtype is None else np.dtype(dtype) if is_default else as_dtype(dtype)
         loop = loop_under_rule(name, operands, (None,) * count + (wanted,) * results, casting)
         if casting != "unsafe" or not any(map(_drops_a_kind, operands, loop)):
             return operands, dtype
-    return [_forced(x, as_dtype(kind)) for x, kind in zip(operands, loop, strict=False)], None
+    return [_forced(x, as_dtype(kind)) for x, kind in zip(operands, loop, strict=False)], dtype
 
 
 def dtype_instance(dtype: Any) -> Any:
@@ -119,7 +120,8 @@ def _says_as_much_as_dtype(name: str, signature: tuple[Any, ...], count: int) ->
     """Whether `dtype=` can stand for it. That keeps the digits of the operands, where converting
     them to the default float would not."""
     last = signature[-1]
-    repeats_last = last is not None and means_default_float(last) and name != "ldexp"
+    is_mixed = name in ("ldexp", "absolute")  # A float result does not imply float operands.
+    repeats_last = last is not None and means_default_float(last) and not is_mixed
     return all(each is last for each in signature[count:]) and all(
         each is None or (repeats_last and each is last) for each in signature[:count]
     )

@@ -39,7 +39,7 @@ def _over_host_memory(data: np.ndarray) -> Array:
 def construct(shape: Any, dtype: Any, buffer: Any, offset: int, strides: Any, order: Any) -> Array:
     shape = as_shape(shape)
     dtype = as_dtype(dtype if buffer is None else dtype_of_bytes("ndarray", dtype))
-    is_fortran = as_order(order, allowed="CF") == "F"
+    is_fortran = as_order(order) == "F"
     if buffer is None and strides is None:
         return empty(shape[::-1], dtype).T if is_fortran else empty(shape, dtype)
     if buffer is None:

@@ -46,7 +46,7 @@ m.T.tobytes("A"), m.T.tobytes("a"), m.tobytes("F"), m.T.tobytes()
 made = xp.ndarray((2, 3), "i2"); made[...] = 1; made, xp.ndarray(2).dtype == xp.zeros(2).dtype
 xp.ndarray((2, 3), "i2", order="F").strides, xp.ndarray(3, "i2", strides=(2,)).strides
 xp.ndarray((2, 2), "i4", m, 4), xp.ndarray((2, 2), "i4", m[1], order="F")
-xp.ndarray(3, "i4", m, 44, (-16,))
+xp.ndarray(3, "i4", m, 44, (-16,)), xp.ndarray((2, 3), "i2", order="A").strides
 v.sort(0, "stable", None); v, m.view(xp.ndarray), m.view("i2", xp.ndarray)
 v.partition(2); v[2], xp.sort(v[:2]), m.argpartition(1)[:, 1]
 v.put([0, -1], [8, 9]); v, m.compress([0, 1], axis=0), (v % 2).choose(v, -v), (v % 2).choose([3, 4])
