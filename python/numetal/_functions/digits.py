@@ -18,6 +18,18 @@ from numetal._runtime import memory
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
 
+# Unlike a parameter that the host reads, such as `q`, these meet the operands in a kernel.
+_OPTIONS_THAT_CHOOSE_THE_DEVICE = (
+    "indices",
+    "where",
+    "initial",
+    "weights",
+    "to_begin",
+    "to_end",
+    "period",
+    "discont",
+)
+
 
 def keeps_digits(
     *names: str,
@@ -68,7 +80,7 @@ def _in_double_precision(operands: dict[str, Any], given: dict[str, Any]) -> dic
     if not is_default and len(values) == 1 and isinstance(values[0], Array | Expression):
         return {}
     # Host data goes where the function would send it.
-    others = [x for name, x in given.items() if name != "out" and isinstance(x, Array | Expression)]
+    others = map(given.get, _OPTIONS_THAT_CHOOSE_THE_DEVICE)
     candidates = (*values, *others, *leaves(values), given.get("out"))
     arrays = [x for x in candidates if isinstance(x, Array | Expression)]
     device = arrays[0].device if arrays else None
