@@ -9,7 +9,7 @@ from numetal._arrays.array import Array
 from numetal._expressions.assignment import require_writable
 from numetal._expressions.conversion import to_array
 from numetal._functions.creation.ranges import arange
-from numetal._functions.manipulation.joining import tile
+from numetal._functions.manipulation.joining import cycled
 from numetal._registry import public
 from numetal._runtime import memory
 
@@ -71,10 +71,7 @@ class flatiter:
             selected = array[key]
             if not selected.ndim:
                 raise ValueError(f"cannot set one element to {values.size} values; pass one")
-            values = values.reshape(-1)
-            if values.size < selected.size:
-                values = tile(values, -(-selected.size // values.size))
-            array[key] = values[: selected.size].reshape(selected.shape)
+            array[key] = cycled(values, selected.shape)
         elif values.size:
             array[key] = values.reshape(())
 

@@ -5,9 +5,9 @@ import warnings
 from types import FrameType
 
 
-def warn_caller(message: str) -> None:
+def warn_caller(message: str, category: type[Warning] = RuntimeWarning) -> None:
     frame: FrameType | None = sys._getframe()
     level = 1
     while frame and frame.f_globals.get("__name__", "").partition(".")[0] in ("numetal", "numpy"):
         frame, level = frame.f_back, level + 1
-    warnings.warn(message, RuntimeWarning, stacklevel=level)
+    warnings.warn(message, category, stacklevel=level)

@@ -1,15 +1,13 @@
 """Checks the arguments of the transforms, and turns them into a request for each axis."""
 
-import warnings
 from typing import Any, cast
 
 from numetal._algorithms.fft.request import Function, Norm, Request
 from numetal._arrays.strides import Shape, as_integer
 from numetal._functions.axes import as_axis
+from numetal._runtime.caller import warn_caller
 
 _OPPOSITES: dict[Norm, Norm] = {"backward": "forward", "ortho": "ortho", "forward": "backward"}
-# Above `_deprecated` are two functions here, the public one, its wrapper, and then the caller.
-_CALLER = 6
 
 
 def as_norm(norm: Any) -> Norm:
@@ -74,4 +72,4 @@ def _lengths_and_axes(shape: Shape, s: Any, axes: Any) -> list[tuple[Any, int]]:
 
 
 def _deprecated(what: str, remedy: str) -> None:
-    warnings.warn(f"NumPy 2.0 deprecated {what}; {remedy}", DeprecationWarning, _CALLER)
+    warn_caller(f"NumPy 2.0 deprecated {what}; {remedy}", DeprecationWarning)

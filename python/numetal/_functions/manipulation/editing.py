@@ -1,6 +1,5 @@
 """Arrays with elements added or left out."""
 
-import math
 from typing import Any, TypeVar, overload
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from numetal._algorithms.gather import Pick, scatter
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import BOOL, INT64
-from numetal._arrays.strides import Shape, as_shape
+from numetal._arrays.strides import as_shape
 from numetal._core import planned
 from numetal._expressions.conversion import leaves, to_array
 from numetal._expressions.copies import converted, copy_of
@@ -26,27 +25,14 @@ from numetal._functions.manipulation.indexing import (
     stored_values,
     values_for,
 )
-from numetal._functions.manipulation.joining import concat, stack, tile
+from numetal._functions.manipulation.joining import concat, cycled, stack
 from numetal._functions.manipulation.keys import select_along
-from numetal._functions.manipulation.shapes import broadcast_to, flip, moveaxis, reshape
+from numetal._functions.manipulation.shapes import flip, moveaxis, reshape
 from numetal._functions.ordering.sorting import argsort
 from numetal._functions.statistics.scans import cumsum
 from numetal._registry import public
 
 Listed = TypeVar("Listed", list[Any], tuple[Any, ...])
-
-
-def cycled(values: Array, shape: Shape) -> Array:
-    """The values, of which there is at least one, repeated or cut to fill `shape` in C order. It
-    may be a view."""
-    if values.size == 1:
-        return broadcast_to(reshape(values, ()), shape)
-    if values.shape == shape:
-        return values
-    flat, count = reshape(values, -1), math.prod(shape)
-    if count > flat.size:
-        flat = tile(flat, -(-count // flat.size))
-    return reshape(flat[:count], shape)
 
 
 @public

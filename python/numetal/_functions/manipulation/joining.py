@@ -10,7 +10,7 @@ import numpy as np
 from numetal._algorithms.rolling import rolled
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import COMPLEX64, FLOAT32, as_dtype, is_double
-from numetal._arrays.strides import as_counts, as_shape, require_int64
+from numetal._arrays.strides import Shape, as_counts, as_shape, require_int64
 from numetal._core import planned
 from numetal._expressions.assignment import assign
 from numetal._expressions.copies import copy_of, joined_dtype, require_one_shape
@@ -189,6 +189,19 @@ def tile(A: Any, reps: Any) -> Array:
     spaced = reshape(x, [n for extent in extents for n in (1, extent)])
     copies = broadcast_to(spaced, [n for pair in pairs for n in pair])
     return reshape(copies, [math.prod(pair) for pair in pairs], copy=True)
+
+
+def cycled(values: Array, shape: Shape) -> Array:
+    """The values, of which there is at least one, repeated or cut to fill `shape` in C order. It
+    may be a view."""
+    if values.size == 1:
+        return broadcast_to(reshape(values, ()), shape)
+    if values.shape == shape:
+        return values
+    flat, count = reshape(values, -1), math.prod(shape)
+    if count > flat.size:
+        flat = tile(flat, -(-count // flat.size))
+    return reshape(flat[:count], shape)
 
 
 @public

@@ -20,7 +20,6 @@ from numetal._expressions.words import as_words, word_dtype
 from numetal._functions.axes import as_axis
 from numetal._functions.creation.ranges import arange
 from numetal._functions.dtypes import result_type
-from numetal._functions.manipulation.editing import cycled
 from numetal._functions.manipulation.indexing import (
     gather,
     selection_along_axis,
@@ -29,6 +28,7 @@ from numetal._functions.manipulation.indexing import (
     values_for,
     write_words_where,
 )
+from numetal._functions.manipulation.joining import cycled
 from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.statistics.scans import cumsum
 from numetal._registry import public

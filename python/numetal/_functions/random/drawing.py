@@ -1,8 +1,5 @@
 """What every family of distributions is built on: a stream, and a launch that advances it."""
 
-import inspect
-import traceback
-import warnings
 from typing import Any
 
 import numpy as np
@@ -21,15 +18,6 @@ from numetal._functions.random.parameters import (
 )
 from numetal._functions.random.streams import Seeded
 from numetal._runtime.device import Device, DeviceLike
-
-
-def warn_caller(message: str, category: type[Warning]) -> None:
-    """A module function is one frame deeper than its method, so look for the caller's."""
-    frames = enumerate(traceback.walk_stack(inspect.currentframe()), 1)
-    level = next(
-        (n for n, (frame, _) in frames if frame.f_globals.get("__package__") != __package__), 1
-    )
-    warnings.warn(message, category, stacklevel=level)
 
 
 def _argument(parameter: DrawParameter, real: np.dtype, device: Device) -> Array | np.generic:

@@ -13,7 +13,6 @@ from numetal._arrays.strides import as_integers
 from numetal._expressions.precision import computes_float64
 from numetal._functions.creation.arrays import asarray
 from numetal._functions.random.continuous import ContinuousDraws
-from numetal._functions.random.drawing import warn_caller
 from numetal._functions.random.generator import Generator
 from numetal._functions.random.multivariate import MultivariateDraws
 from numetal._functions.random.parameters import (
@@ -31,6 +30,7 @@ from numetal._functions.random.streams import (
     require_our_state,
 )
 from numetal._registry import public
+from numetal._runtime.caller import warn_caller
 from numetal._runtime.device import DeviceLike, resolve_device
 
 

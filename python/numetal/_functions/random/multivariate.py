@@ -15,7 +15,6 @@ from numetal._functions.linalg.products import matmul
 from numetal._functions.manipulation.joining import concat, stack
 from numetal._functions.manipulation.shapes import reshape
 from numetal._functions.random.discrete import DiscreteDraws, is_large
-from numetal._functions.random.drawing import warn_caller
 from numetal._functions.random.parameters import (
     DrawParameter,
     anywhere,
@@ -31,6 +30,7 @@ from numetal._functions.random.parameters import (
 from numetal._functions.random.uniform_and_normal import UniformAndNormalDraws
 from numetal._functions.statistics import reductions
 from numetal._runtime import memory
+from numetal._runtime.caller import warn_caller
 from numetal._runtime.device import Device, DeviceLike
 from numetal._runtime.grids import power_of_two_above
 from numetal._runtime.host_data import plain_array
@@ -99,7 +99,7 @@ def _covariance_factor(cov: np.ndarray, method: str, check_valid: str, tol: floa
         message = "the covariance is not symmetric positive-semidefinite"
         if check_valid == "raise":
             raise ValueError(message)
-        warn_caller(message, RuntimeWarning)
+        warn_caller(message)
     return axes * np.sqrt(abs(variances))
 
 
