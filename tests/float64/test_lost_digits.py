@@ -153,6 +153,17 @@ def test_a_fused_function_and_matrix_sum_keep_them_too():
     assert nm.matrix_sum([t, nm.full(1, 2.0**24)], scales=[1, -1]).tolist() == [1]
 
 
+def test_a_fused_function_keeps_them_in_an_argument_whose_shape_it_sets():
+    needs("64-bit integers")
+
+    @nm.fuse
+    def subtract(a, b):
+        b.shape = (1, 1)
+        return a - b
+
+    assert subtract(nm.asarray([2**24 + 1]), np.array(2**24 + 0.5)).tolist() == [[0.5]]
+
+
 def test_clip_rounds_nothing_before_it_meets_a_double_limit():
     needs("64-bit integers")
     for x in (0.3, 1e300, [0.3], np.int32([2**24 + 1]), np.float32([0])):

@@ -73,7 +73,7 @@ def lazy(value: Any, device: Device | None = None) -> Expression:
     if isinstance(value, Expression):
         return value
     if (known := _unrounded.get(id(value))) and memory.write_count(value) == known[1]:
-        return RoundedLoad(value, known[0])
+        return RoundedLoad(value, known[0].reshape(value.shape))  # Its shape can be set in place.
     return Load(as_array(value, device))
 
 

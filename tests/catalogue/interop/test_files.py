@@ -17,6 +17,23 @@ def in_a_folder_of_its_own(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
+@pytest.mark.parametrize(
+    "read",
+    [
+        lambda xp: xp.loadtxt(["1 2"], like=3),
+        lambda xp: xp.genfromtxt(["1 2"], like=3),
+        lambda xp: xp.fromstring("1 2", sep=" ", like=3),
+        lambda xp: xp.fromiter([1], int, like=3),
+        lambda xp: xp.frombuffer(b"ab", "u1", like=3),
+        lambda xp: xp.fromfile(__file__, "u1", like=3),
+    ],
+)
+def test_like_must_be_an_array(read):
+    for xp in (np, nm):
+        with pytest.raises(TypeError, match="must be an array"):
+            read(xp)
+
+
 @pytest.mark.parametrize("shape", [(), (0, 2), (3, 4)])
 def test_a_stored_dtype_is_kept(shape):
     for dtype in (*DTYPES, *DOUBLES):

@@ -12,6 +12,7 @@ import numpy as np
 
 from numetal._arrays.array import Array
 from numetal._arrays.dtypes import keeps_double, means_default_float
+from numetal._functions.creation.arrays import device_like
 from numetal._functions.host.transfer import IN_NUMPY, from_host, to_host
 from numetal._registry import public
 from numetal._runtime.device import Device, DeviceLike, resolve_device
@@ -21,7 +22,7 @@ _UTF8 = "utf-8-sig"
 
 
 def device_of(like: Any, device: DeviceLike) -> Device:
-    return like.device if device is None and isinstance(like, Array) else resolve_device(device)
+    return resolve_device(device_like(like, device))
 
 
 def _codec(encoding: str | None) -> str:
