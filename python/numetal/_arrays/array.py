@@ -77,7 +77,7 @@ class Array(ArrayMethods, _core.ArrayBase):
 
         It waits for the device. The view shows what kernels write, and they see what it writes, so
         calls on the array are synchronous while it lives: drop it promptly, or take a copy with
-        `np.array(a)`. `writable=False` saves uploading the view before each call. The view of a
+        `a.to_numpy()`. `writable=False` saves uploading the view before each call. The view of a
         read-only array, such as a broadcast that repeats elements, is always read-only.
 
         >>> a = nm.zeros(3, storage="shared")

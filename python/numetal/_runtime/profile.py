@@ -16,7 +16,7 @@ from numetal._runtime.device import Device, opened_devices, set_tracing
 @public(module="numetal.types")
 class Event(NamedTuple):
     """One command. `kind` is "kernel", "blit", "upload" or "download", or "host" for what NumPy's
-    BLAS or LAPACK computed on the device's behalf. Times are in seconds."""
+    BLAS, LAPACK or FFT computed on the device's behalf. Times are in seconds."""
 
     device: str
     kind: str
@@ -61,7 +61,7 @@ class Profile:
     """What ran inside a `with nm.profile()` block. Printing it gives a table.
 
     Once the block has ended, `events` has an Event for each kernel and transfer, and for each call
-    of the host's BLAS or LAPACK.
+    of the host's BLAS, LAPACK or FFT.
     """
 
     def __init__(self) -> None:

@@ -26,7 +26,8 @@ public_values(ndindex=np.ndindex, s_=np.s_, index_exp=np.index_exp)
 class ndenumerate:
     """An iterator over each index of an array, in C order, paired with the element there.
 
-    Each element is a scalar Array, so a loop over `np.ndenumerate(np.array(a))` is far quicker.
+    Each element is a scalar Array, so a loop over `numpy.ndenumerate(a.to_numpy())` is far
+    quicker.
     """
 
     def __init__(self, arr: Any) -> None:
