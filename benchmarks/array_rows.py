@@ -1,6 +1,5 @@
 """NumPy-style functions on large arrays."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,7 +9,7 @@ from numetal._benchmark import workloads
 from numetal._benchmark.contenders import Contender
 from numetal._benchmark.workloads import ROUNDING, Work
 
-from .bench import Bench, Row
+from .bench import Bench, Row, complex_parts, judged_by
 from .harness import Result
 from .libraries import installed
 
@@ -139,14 +138,6 @@ def matmul(bench: Bench) -> Result:
 
 
 def complex_product(dtype: type, *, of_vectors: bool = False) -> Row:
-    def parts(values: np.ndarray) -> np.ndarray:
-        return np.stack([values.real, values.imag])
-
-    def with_parts(contender: Contender) -> Contender:
-        fetch = contender.fetch
-        assert fetch
-        return replace(contender, fetch=lambda result: parts(fetch(result)))
-
     def row(bench: Bench) -> Result:
         a, b = (x.view(np.complex64) for x in (bench.a, bench.b))
         if not of_vectors:
@@ -156,11 +147,13 @@ def complex_product(dtype: type, *, of_vectors: bool = False) -> Row:
         # Neither has complex128 on Metal.
         absent = dict.fromkeys(["MLX", "PyTorch"] if is_double and bench.kind == "metal" else [])
         operands = a.astype(dtype), b.astype(dtype)
-        expected = parts(a.astype(complex) @ b.astype(complex))
+        expected = complex_parts(a.astype(complex) @ b.astype(complex))
         # NumPy's BLAS adds two vectors' products in a few long runs.
         tolerance = 1e-12 if is_double else 1e-2 if of_vectors else 2e-5
         work = Work(lambda xp, a, b: a @ b, operands, expected, tolerance, absent)
-        return bench.compare(map(with_parts, bench.each(work)), expected, tolerance=tolerance)
+        return bench.compare(
+            judged_by(complex_parts, bench.each(work)), expected, tolerance=tolerance
+        )
 
     return row
 

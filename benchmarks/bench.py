@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +17,24 @@ from .harness import COPY, Result
 from .libraries import peers_of
 
 Row = Callable[["Bench"], Result]
+
+
+def judged_by(
+    summary: Callable[[np.ndarray], np.ndarray], contenders: Iterable[Contender]
+) -> list[Contender]:
+    """The contenders, with `summary` of each answer checked in its place."""
+
+    def summarising(contender: Contender) -> Contender:
+        fetch = contender.fetch
+        assert fetch
+        return replace(contender, fetch=lambda result: summary(fetch(result)))
+
+    return [summarising(contender) for contender in contenders]
+
+
+def complex_parts(values: np.ndarray) -> np.ndarray:
+    """The harness compares real numbers."""
+    return np.stack([values.real, values.imag])
 
 
 class Bench:

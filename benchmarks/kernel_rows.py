@@ -1,6 +1,5 @@
 """Hand-written kernels, against the same kernels in CUDA C and OpenCL C."""
 
-from dataclasses import replace
 from functools import reduce
 
 import numpy as np
@@ -8,7 +7,7 @@ import numpy as np
 from numetal._benchmark.contenders import Contender
 from numetal._benchmark.workloads import square
 
-from .bench import Bench, Row
+from .bench import Bench, Row, judged_by
 from .harness import Result
 from .runners import Launch, on_each
 
@@ -63,12 +62,10 @@ def mandelbrot(bench: Bench) -> Result:
     expected = _escape_counts(side, step)
 
     # Rounding decides the count on the set's edge, so the answer is the share that agrees.
-    def agreement(contender: Contender) -> Contender:
-        fetch = contender.fetch
-        assert fetch
-        return replace(contender, fetch=lambda r: np.mean(fetch(r)[::step, ::step] == expected))
+    def agreement(answer: np.ndarray) -> np.ndarray:
+        return np.asarray(np.mean(answer[::step, ::step] == expected))
 
-    return bench.compare(map(agreement, on_each(bench, launch)), 1.0, tolerance=0.01)
+    return bench.compare(judged_by(agreement, on_each(bench, launch)), 1.0, tolerance=0.01)
 
 
 def blur(bench: Bench) -> Result:

@@ -11,7 +11,7 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import OURS
 from numetal._benchmark.workloads import Work
 
-from ..bench import Bench, Row
+from ..bench import Bench, Row, complex_parts, judged_by
 from ..harness import Result
 
 _PRIME = 10_007
@@ -23,17 +23,6 @@ def _points(bench: Bench, dtype: str) -> np.ndarray:
     real, imaginary = (each[: bench.size // 4] - 0.5 for each in (bench.a, bench.b))
     points: np.ndarray = real if dtype == "f" else real + 1j * imaginary
     return points.astype(dtype)
-
-
-def _parts(spectrum: np.ndarray) -> np.ndarray:
-    """The harness compares real numbers."""
-    return np.stack([spectrum.real, spectrum.imag])
-
-
-def _reading_parts(contender: Contender) -> Contender:
-    fetch = contender.fetch
-    assert fetch
-    return Contender(contender.name, contender.run, contender.finish, lambda r: _parts(fetch(r)))
 
 
 def _vector(points: np.ndarray) -> np.ndarray:
@@ -60,11 +49,11 @@ def transform(name: str, arrange: Callable[[np.ndarray], np.ndarray], dtype: str
 
     def row(bench: Bench) -> Result:
         data = arrange(_points(bench, dtype))
-        expected = _parts(operation(np, data.astype(np.promote_types(dtype, np.float64))))
+        expected = complex_parts(operation(np, data.astype(np.promote_types(dtype, np.float64))))
         # MLX has no complex128, and nor has PyTorch on a Mac's GPU.
         absent = ["MLX", *["PyTorch"] * (bench.kind == "metal")] if dtype == "D" else []
         work = Work(operation, (data,), expected, spellings=dict.fromkeys(absent))
-        contenders = map(_reading_parts, bench.each(work))
+        contenders = judged_by(complex_parts, bench.each(work))
         return bench.compare(contenders, expected, tolerance=_TOLERANCES[dtype])
 
     return row
@@ -81,13 +70,13 @@ def tenfold(bench: Bench) -> Result:
             nm.fft.fft(usual)
 
     def every_tenth(spectrum: Any) -> np.ndarray:
-        return _parts(np.array(spectrum[::10].copy()))
+        return complex_parts(np.array(spectrum[::10].copy()))
 
     contenders = [
         Contender(OURS, lambda: nm.fft.fft(large), bench.ours.finish, every_tenth),
         Contender("ten calls", ten_calls, bench.ours.finish, None),
     ]
-    expected = _parts(10 * np.fft.fft(data.astype(np.complex128)))
+    expected = complex_parts(10 * np.fft.fft(data.astype(np.complex128)))
     return bench.compare(contenders, expected, tolerance=_TOLERANCES["F"])
 
 

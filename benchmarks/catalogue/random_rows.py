@@ -10,7 +10,7 @@ from numetal._benchmark.contenders import Contender
 from numetal._benchmark.libraries import OURS
 from numetal._benchmark.workloads import Work
 
-from ..bench import Bench, Row
+from ..bench import Bench, Row, judged_by
 from ..harness import Result
 
 _STANDARD_ERRORS = 10  # How far a sample's mean and deviation may stray.
@@ -25,15 +25,9 @@ def _tolerance(count: int) -> float:
     return _STANDARD_ERRORS / math.sqrt(count)
 
 
-def _by_moments(contender: Contender) -> Contender:
-    fetch = contender.fetch
-    assert fetch
-    return Contender(contender.name, contender.run, contender.finish, lambda r: _moments(fetch(r)))
-
-
 def _compare(bench: Bench, work: Work) -> Result:
     return bench.compare(
-        map(_by_moments, bench.each(work)), work.expected, tolerance=work.tolerance
+        judged_by(_moments, bench.each(work)), work.expected, tolerance=work.tolerance
     )
 
 

@@ -1,14 +1,12 @@
 """Convolution, interpolation and partial sorts."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 
-from numetal._benchmark.contenders import Contender
 from numetal._benchmark.workloads import ROUNDING, Work, square
 
-from ..bench import Bench, Row
+from ..bench import Bench, Row, judged_by
 from ..growth_rows import tenfold
 from ..harness import Result
 
@@ -21,13 +19,7 @@ _TAPS = 32
 
 def _compare_part(bench: Bench, work: Work, part: Callable[[np.ndarray], np.ndarray]) -> Result:
     """Checks `part` of each library's answer, where the rest is free or is costly to know."""
-
-    def narrowed(contender: Contender) -> Contender:
-        fetch = contender.fetch
-        assert fetch
-        return replace(contender, fetch=lambda result: part(fetch(result)))
-
-    contenders = map(narrowed, bench.each(work))
+    contenders = judged_by(part, bench.each(work))
     return bench.compare(contenders, work.expected, tolerance=work.tolerance)
 
 
