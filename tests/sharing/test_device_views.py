@@ -228,6 +228,21 @@ def test_a_kernel_takes_host_tensors(sample_device):
         kernel(y, source, threads=4)
 
 
+def test_writes_to_a_tensor_that_is_lent_as_a_copy_are_refused(sample_device):
+    x, y = np.arange(4, dtype="f4"), np.zeros(4, "f4")
+    kernel = nm.Library(SCALE).scale
+    lent = peer.Tensor((peer.CPU, 0), x.ctypes.data, [4], flags=peer.COPIED)
+    kernel(lent, y, threads=4)
+    assert y.tolist() == [0, 2, 4, 6]
+    with pytest.raises(nm.ArgumentError, match="read-only"):
+        kernel(y, lent, threads=4)
+    with pytest.raises(ValueError, match="read-only"):
+        nm.from_dlpack(lent, device="cpu", copy=False)[0] = 9
+    ours = nm.from_dlpack(lent)
+    ours += 1
+    assert ours.tolist() == [1, 2, 3, 4]
+
+
 def test_a_tensor_leaves_the_other_arguments_as_they_are(cpu):
     class Settings(dict):
         __getattr__ = dict.__getitem__

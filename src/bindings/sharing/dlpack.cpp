@@ -80,8 +80,8 @@ Consumed take(py::handle capsule) {
       throw py::buffer_error("the tensor follows DLPack " + std::to_string(managed->major) +
                              ", and numetal reads version 1; upgrade numetal");
     }
-    taken.read_only = managed->flags & Versioned::kReadOnly;
-    taken.copied = managed->flags & Versioned::kCopied;
+    // Writes to a copy would never reach the tensor that the user passed.
+    taken.read_only = managed->flags & (Versioned::kReadOnly | Versioned::kCopied);
   }
   const Tensor& tensor = managed->tensor;
   if (tensor.ndim < 0 || size_t(tensor.ndim) > kMaxDimensions) {
