@@ -77,7 +77,7 @@ kernel void plain(device float* out) {
 }
 """
 REASONS = {
-    "traces": "uses ray tracing, so it runs only on Metal",
+    "traces": "uses ray tracing, which numetal cannot run; launch it from your own Metal",
     "encodes": "encodes indirect commands",
     "calls": "calls through a function table",
     "tiles": "uses an imageblock",

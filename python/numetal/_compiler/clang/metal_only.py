@@ -10,18 +10,18 @@ from numetal._compiler.source.kernels import KernelFunction
 from numetal._errors import CompileError
 
 _MARKER = re.compile(r"__numetal::needs_(\w+)")
-_ONLY_ON_METAL = "so it runs only on Metal devices"
+_CANNOT_RUN = "which numetal cannot run; launch it from your own Metal program"
 _REASONS = {
-    "function_tables": f"calls through a function table, {_ONLY_ON_METAL}",
+    "function_tables": f"calls through a function table, {_CANNOT_RUN}",
     "graphics": (
         "calls a function that is only for graphics, such as dfdx or discard_fragment; move that "
         "work to a fragment function"
     ),
-    "imageblocks": f"uses an imageblock, {_ONLY_ON_METAL}",
-    "indirect_commands": f"encodes indirect commands, {_ONLY_ON_METAL}",
-    "ray_tracing": f"uses ray tracing, {_ONLY_ON_METAL}",
-    "stage_in": f"has a [[stage_in]] parameter, {_ONLY_ON_METAL}",
-    "tiles": f"has an input of a render pass's tiles, {_ONLY_ON_METAL}",
+    "imageblocks": f"uses an imageblock, {_CANNOT_RUN}",
+    "indirect_commands": f"encodes indirect commands, {_CANNOT_RUN}",
+    "ray_tracing": f"uses ray tracing, {_CANNOT_RUN}",
+    "stage_in": f"has a [[stage_in]] parameter, {_CANNOT_RUN}",
+    "tiles": f"has an input of a render pass's tiles, {_CANNOT_RUN}",
 }
 
 
