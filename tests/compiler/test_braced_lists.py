@@ -1,6 +1,7 @@
 """Braced lists that C++ would refuse or misread, since vectors are classes here."""
 
 import numpy as np
+import pytest
 
 from compiler.support import library, output_of
 
@@ -59,3 +60,20 @@ def test_default_arguments_may_compare(portable_device):
     }
     kernel void k(device int* out) { *out = g(0, true, true, true, {1, 7}); }""").k
     assert output_of(kernel, 1) == [7]
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "conditional_t<N == 2, float, int> a,",
+        "enable_if_t<N != 1 && N >= 1 && N <= 4, float> a,",
+        "enable_if_t<1 << N == 4, float> a,",
+        "float a, // 1) The offset, in metres.\n",
+        "float a /* x, or y */,",
+    ],
+)
+def test_earlier_parameters_may_hold_operators_and_comments(portable_device, first):
+    kernel = library(f"""
+    template <int N> float g({first} float3 v) {{ return a + v.y + v.z; }}
+    kernel void k(device int* out) {{ *out = g<2>(1, {{1, 7}}); }}""").k
+    assert output_of(kernel, 1) == [8]

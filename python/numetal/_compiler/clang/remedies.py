@@ -62,6 +62,8 @@ _TEXT_IN_CONSTANT = re.compile(
 _STRING = rb'"(?:\\.|[^"\\])*"'
 _STRINGS = re.compile(rb"\s*%s(?:\s*%s)*\s*" % (_STRING, _STRING))
 _PUNCTUATION = re.compile(_STRING + rb"|'(?:\\.|[^'\\])*'|[][(){},;]")
+# Text whose commas, brackets and `=` say nothing about a list of parameters.
+_INERT = re.compile(_STRING + rb"|//.*|/\*(?s:.*?)\*/|<<|[<>=!]=")
 # Brackets with none inside. A comparison in a default argument does not pair with a later one.
 _NESTED = re.compile(rb"[({[][^][(){}]*[])}]|<[^][(){}<>=]*>")
 _SWIZZLE = re.compile(rb"(\.|->)\s*([xyzw]{1,4}|[rgba]{1,4})[\s)]*\Z")
@@ -137,12 +139,13 @@ def _zero_extended(brace: int, end: int) -> Wrap:
 
 def _parameter_index(text: bytes, line: int, column: int) -> int:
     """Of the parameter that is declared here. An object parameter does not count."""
-    start = end = len(text) - len(text.split(b"\n", line - 1)[-1]) + column - 1
-    depth = 0
+    end = len(text) - len(text.split(b"\n", line - 1)[-1]) + column - 1
+    text = _INERT.sub(b" ", text[:end])
+    start, depth = len(text), 0
     while start > 0 and depth >= 0:
         start -= 1
         depth += (text[start] in b")]}") - (text[start] in b"([{")
-    earlier = text[start + 1 : end]
+    earlier = text[start + 1 :]
     while (shorter := _NESTED.sub(b"", earlier)) != earlier:
         earlier = shorter
     return earlier.count(b",") - text.startswith(b"(this ", start)
