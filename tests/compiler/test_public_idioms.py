@@ -276,3 +276,21 @@ def test_a_member_with_that_name_leaves_the_address_space_usable():
     [[object]] void choose(object_data Work& work [[payload]]) { work.object_data = 1; }
     kernel void k(device int* out) { *out = Work{4}.object_data + 1; }""").k
     assert output_of(kernel, 1) == [5]
+
+
+@pytest.mark.portable
+@pytest.mark.parametrize(
+    ("declared", "value"),
+    [
+        ("struct alignas(16) ray_data { enum { n = 4 }; };", "ray_data::n"),
+        ("struct alignas(16) ray_data { int f() thread { return 4; } };", "ray_data().f()"),
+        ("typedef struct { enum { n = 4 }; } ray_data __attribute__((unused));", "ray_data::n"),
+        ("namespace a::ray_data { constant int n = 4; } using namespace a;", "ray_data::n"),
+        ("constant int ray_data alignas(16) = 4;", "ray_data"),
+        ("constant int __attribute__((unused)) ray_data = 1;", "2 * ray_data * 2"),
+        ("constant int ray_data = 6;", "(ray_data not_eq n) + (ray_data xor 5)"),
+    ],
+)
+def test_that_name_is_kept_beside_attributes_scopes_and_word_operators(declared, value):
+    source = f"constant int n = 8; {declared} kernel void k(device int* out) {{ *out = {value}; }}"
+    assert output_of(library(source).k, 1) == [4]

@@ -13,7 +13,7 @@ import re
 from collections.abc import Iterator
 
 from numetal._compiler.source.kernels import BINDINGS, INPUTS
-from numetal._compiler.source.syntax import OTHER_SPACES, QUALIFIERS, Outline
+from numetal._compiler.source.syntax import OPERATORS, OTHER_SPACES, Outline
 from numetal._compiler.source.tokens import Edits, Token
 
 _STAGES = {"kernel", "vertex", "fragment"}
@@ -54,7 +54,8 @@ LATER_KEYWORDS = {"char8_t", "concept", "consteval", "constinit", "requires"}
 _SUFFIXES = {"H": "h", "bf": "_bf", "BF": "_bf"}
 _NARROW_LITERAL = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?)(H|bf|BF)")
 _BEFORE_A_TYPES_NAME = {"struct", "class", "union", "enum", "namespace", "typename", "using"}
-_AFTER_A_NAME = {"=", ";", ",", ":", "(", ")", "[", "]", "{", "}", ">"}
+_WORD_OPERATORS = {"and", "or", "xor", "bitand", "bitor", "not_eq", "and_eq", "or_eq", "xor_eq"}
+_AFTER_A_NAME = {*"=;,:()[]{}>", "alignas", "__attribute__", *_WORD_OPERATORS}
 _COHERENCE_SCOPES = {"device", "threadgroup", "system"}
 
 
@@ -78,15 +79,13 @@ def remove_attributes(outline: Outline, edits: Edits) -> None:
                 edits.replace(found.first, found.last)
 
 
-def _follows_parameters(outline: Outline, i: int) -> bool:
-    """As a method's qualifier does, which methods.py rewrites."""
-    while outline.text(i - 1) in QUALIFIERS:
-        i -= 1
-    return outline.text(i - 1) == ")" and outline.text(outline.partner[i - 1] - 1) != "decltype"
-
-
 def _declares_type(outline: Outline, i: int) -> bool:
-    if outline.text(i - 1) in _BEFORE_A_TYPES_NAME:
+    before = i - 1
+    while outline.text(before) == "::":
+        before -= 2
+    while outline.text(before) == ")" and outline.text(outline.partner[before] - 1) in OPERATORS:
+        before = outline.partner[before] - 2
+    if outline.text(before) in _BEFORE_A_TYPES_NAME:
         return True
     if outline.text(i + 1) not in _AFTER_A_NAME:
         return False
@@ -102,11 +101,11 @@ def _other_spaces(outline: Outline) -> Iterator[Token]:
     names = {
         outline.text(i)
         for i in places
-        if outline.text(i + 1) in _AFTER_A_NAME and not _follows_parameters(outline, i)
+        if outline.text(i + 1) in _AFTER_A_NAME and not outline.follows_parameters(i)
     }
     for i in places:
         before, token, after = (outline.tokens[i + step] for step in (-1, 0, 1))
-        leads = after.is_name or after.text == "::"
+        leads = (after.is_name and after.text not in _AFTER_A_NAME) or after.text == "::"
         follows_type = (before.is_name and before.text != "return") or before.text in (">", "*")
         trails = follows_type and after.text in ("*", "&", "&&") and token.text not in names
         if (leads or trails) and token.text not in types:

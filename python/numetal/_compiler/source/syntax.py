@@ -174,6 +174,12 @@ class Outline:
                 if words & ADDRESS_SPACES and words.isdisjoint(("*", "(")):
                     yield name, self.partner[name + 1]
 
+    def follows_parameters(self, i: int) -> bool:
+        """As a method's qualifier does."""
+        while self.text(i - 1) in QUALIFIERS:
+            i -= 1
+        return self.text(i - 1) == ")" and self.text(self.partner[i - 1] - 1) not in OPERATORS
+
     def name_start(self, last: int, first: int) -> int:
         """Where the qualified name, with its template arguments, that ends at `last` begins."""
         start = last
@@ -214,7 +220,7 @@ class Outline:
             if text == "{" and i > first:
                 if previous == ")" and self.text(self.partner[i - 1] - 1) == "alignas":
                     continue
-                if previous in OTHER_SPACES and self.text(i - 2) in (")", "const", "volatile"):
+                if previous in OTHER_SPACES and self.follows_parameters(i - 1):
                     return self.partner[i], i
                 if has_trailing_type or previous in (")", "}", "&", "&&", "noexcept", *QUALIFIERS):
                     return self.partner[i], i
