@@ -5,6 +5,7 @@ import statistics
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from itertools import groupby
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -110,13 +111,15 @@ def write_json(path: Path, setting: dict[str, object], results: dict[str, Result
 
 
 def _bars(run: dict[str, Any], *, programs: bool) -> dict[str, float]:
-    """Each row's first comparison, by its label."""
-    return {
-        f"{name.removeprefix(_PROGRAM)} ({first['peer']})": first["ratio"]
-        for name, row in run["rows"].items()
-        if name.startswith(_PROGRAM) == programs and not name.startswith("tenfold")
-        for first in row["comparisons"][:1]
-    }
+    """By its label, each row's ratio to the fastest array library, or else to its first peer."""
+    bars = {}
+    for name, row in run["rows"].items():
+        compared = row["comparisons"]
+        if compared and name.startswith(_PROGRAM) == programs and not name.startswith("tenfold"):
+            libraries = [each for each in compared if each["peer"] in run["versions"]]
+            shown = min(libraries, key=itemgetter("ratio"), default=compared[0])
+            bars[f"{name.removeprefix(_PROGRAM)} ({shown['peer']})"] = shown["ratio"]
+    return bars
 
 
 def _draw_panel(axes: Any, title: str, bars: dict[str, float]) -> None:

@@ -58,6 +58,18 @@ def test_whole_programs_have_a_table_and_a_panel_of_their_own(tmp_path):
     assert chart.index("Whole programs") < chart.index("Single calls")
 
 
+def test_the_chart_shows_the_faster_of_two_libraries(tmp_path):
+    from benchmarks import report
+    from benchmarks.harness import Result
+
+    seconds = {"numetal": 4.0, "CuPy": 6.0, "PyTorch": 3.0, "copy bandwidth": 1.0}
+    setting = {"device": "cuda:0", "hardware": "", "versions": {"CuPy": "", "PyTorch": ""}}
+    report.write_json(tmp_path / "run.json", setting, {"unique": Result(seconds)})
+    report.draw_chart(tmp_path / "chart.svg", [tmp_path / "run.json"])
+    chart = "".join(ElementTree.parse(tmp_path / "chart.svg").getroot().itertext())
+    assert "unique (PyTorch)" in chart and "0.75" in chart
+
+
 def test_the_mean_against_jax_leaves_out_small_programs():
     from benchmarks.harness import Result
     from benchmarks.report import geometric_means
