@@ -26,7 +26,9 @@ def text(number):
 def loaded_images():
     gc.collect()
     lines = Path("/proc/self/maps").read_text().splitlines()
-    return {line.split()[-1] for line in lines if str(cache.directory()) in line}
+    paths = (line.split(maxsplit=5)[5] for line in lines if str(cache.directory()) in line)
+    # Another process that shares the cache may replace a file that is mapped here.
+    return {path.removesuffix(" (deleted)") for path in paths}
 
 
 def test_old_specialisations_go_unless_they_are_held(device, monkeypatch):
