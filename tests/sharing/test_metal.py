@@ -131,6 +131,16 @@ def test_copy_and_device_are_honoured(gpu):
         nm.from_dlpack(writable, device="cpu", copy=False)
 
 
+def test_a_buffer_that_is_lent_as_a_copy_is_not_written(gpu):
+    buffer, values = foreign("private", 4)
+    lent = tensor_of(buffer, [4], flags=peer.COPIED)
+    with pytest.raises(ValueError, match="read-only"):
+        nm.from_dlpack(lent, copy=False)[0] = 9
+    ours = nm.from_dlpack(lent)
+    ours += 1
+    assert ours.tolist() == [1, 2, 3, 4] and values.tolist() == [0, 1, 2, 3]
+
+
 def test_a_buffers_ends_are_respected(gpu):
     buffer, _ = foreign("shared", 1, length=7)
     odd = nm.from_dlpack(tensor_of(buffer, [7], code=1, bits=8))
